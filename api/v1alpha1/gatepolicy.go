@@ -1,0 +1,133 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// GatePolicy configures the gate for the whole cluster. It is optional.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster
+// +kubebuilder:printcolumn:name=Mode,type=string,JSONPath=`.spec.mode`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name == 'cluster'",message="the GatePolicy must be named cluster"
+type GatePolicy struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec GatePolicySpec `json:"spec,omitzero"`
+}
+
+// GatePolicyList is a list of GatePolicy objects.
+//
+// +kubebuilder:object:root=true
+type GatePolicyList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []GatePolicy `json:"items"`
+}
+
+// Mode says how far the gate acts on its findings.
+//
+// +kubebuilder:validation:Enum=off;audit;warn;enforce;strict
+type Mode string
+
+// The modes, from the mildest.
+const (
+	ModeOff     Mode = "off"
+	ModeAudit   Mode = "audit"
+	ModeWarn    Mode = "warn"
+	ModeEnforce Mode = "enforce"
+	ModeStrict  Mode = "strict"
+)
+
+// Action overrides what the mode does with one finding code.
+//
+// +kubebuilder:validation:Enum=Ignore;Warn;Deny
+type Action string
+
+const (
+	// ActionIgnore drops the finding everywhere.
+	ActionIgnore Action = "Ignore"
+	// ActionWarn never denies over the finding.
+	ActionWarn Action = "Warn"
+	// ActionDeny denies over the finding in enforce and strict, unless it is Unverified.
+	ActionDeny Action = "Deny"
+)
+
+// GatePolicySpec is the cluster's policy. Its zero value holds the defaults.
+type GatePolicySpec struct {
+	// Mode applies to namespaces without the subgate.io/mode label. The default is warn.
+	// +optional
+	Mode Mode `json:"mode,omitempty"`
+
+	// MinimumMode is a floor under the subgate.io/mode label.
+	// +optional
+	MinimumMode Mode `json:"minimumMode,omitempty"`
+
+	// Actions overrides the mode's action, by finding code.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=128
+	Actions map[string]Action `json:"actions,omitempty"`
+
+	// ForbidBypass makes the gate disregard the subgate.io/bypass annotation.
+	// +optional
+	ForbidBypass bool `json:"forbidBypass,omitempty"`
+
+	// +optional
+	Exemptions Exemptions `json:"exemptions,omitzero"`
+	// +optional
+	Users Users `json:"users,omitzero"`
+	// +optional
+	Budgets Budgets `json:"budgets,omitzero"`
+	// +optional
+	Images Images `json:"images,omitzero"`
+	// +optional
+	Network Network `json:"network,omitzero"`
+}
+
+// Exemptions lists what the gate does not judge. In an entry, * matches any run of characters.
+type Exemptions struct {
+	// +optional
+	Namespaces []string `json:"namespaces,omitempty"`
+	// +optional
+	Users []string `json:"users,omitempty"`
+	// +optional
+	Packages []string `json:"packages,omitempty"`
+}
+
+// Users names the clients that get special treatment. A list that is set replaces its default.
+type Users struct {
+	// GitOps users are never denied on a dry run, nor over a fault in another object. The default is Flux's controllers.
+	// +optional
+	GitOps []string `json:"gitOps,omitzero"`
+	// Restore users are never denied. The default is Velero and OADP.
+	// +optional
+	Restore []string `json:"restore,omitzero"`
+	// OLM users create the Subscriptions for dependencies and are never denied. The default is OLM's own service account.
+	// +optional
+	OLM []string `json:"olm,omitzero"`
+}
+
+// Budgets bounds how long the gate works and waits.
+type Budgets struct {
+	// Check bounds one answer. The API server's timeout, less a margin, bounds it too. The default is 12s.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('100ms')",message="must be a duration of at least 100ms"
+	Check *metav1.Duration `json:"check,omitempty"`
+
+	// CatalogWait is how long the validating webhook waits for a starting catalog. The default is 8s.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration that is not negative"
+	CatalogWait *metav1.Duration `json:"catalogWait,omitempty"`
+
+	// CatalogGracePeriod is how long a new or changed catalog may take to turn READY. The default is 3m.
+	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration that is not negative"
+	CatalogGracePeriod *metav1.Duration `json:"catalogGracePeriod,omitempty"`
+}

@@ -1,0 +1,50 @@
+package facts
+
+import (
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Bundle is one bundle that the judged Subscription makes OLM install.
+type Bundle struct {
+	Pick
+	// Content is read from the bundle image, or from the catalog when there is none.
+	// It is Unknown with an empty Why when an entry of Images already says what went wrong.
+	Content Fact[*Content]
+	// Listed is the catalog's copy of the CSV, if it has one. It may lack the deployments.
+	Listed *operators.ClusterServiceVersion
+	Images []Image
+	// EligibleNodes counts, by deployment name, the nodes that its selector and required affinity match, spec.config included.
+	EligibleNodes map[string]int
+	// Gaps says what could not be checked about the images, a sentence each.
+	Gaps []string
+}
+
+// Content is what the checks need of a bundle's manifests.
+type Content struct {
+	// CSV is nil when the manifests hold none.
+	CSV *operators.ClusterServiceVersion
+	// Objects lists every manifest, the CSV and CRDs included.
+	Objects []Object
+	// CRDs have no schemas. Those of v1beta1 are only in Objects.
+	CRDs            []apiextensionsv1.CustomResourceDefinition
+	ServiceAccounts []corev1.ServiceAccount
+}
+
+// Object identifies one manifest.
+type Object struct {
+	schema.GroupVersionKind
+	Name string
+	// Optional is set when the bundle marks the manifest as one that OLM may skip.
+	Optional bool
+}
+
+// CSV returns the best known copy of the bundle's CSV, or nil.
+func (b *Bundle) CSV() *operators.ClusterServiceVersion {
+	if content, ok := b.Content.Get(); ok {
+		return content.CSV
+	}
+	return b.Listed
+}

@@ -1,0 +1,53 @@
+package facts
+
+import (
+	"time"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Catalog is a CatalogSource that the Subscription's namespace can see.
+type Catalog struct {
+	Source *operators.CatalogSource
+	// Standalone is set when the caller supplied the content, so that the object's status says nothing.
+	Standalone bool
+	// Pods are the serving pods. Update pods are left out.
+	Pods Fact[[]corev1.Pod]
+	// ConfigMap is looked up only for a configmap catalog that is not READY.
+	ConfigMap Fact[struct{}]
+	// Packages is the outcome of a real query. Absent means that the server was asked and did not answer, and Why says how.
+	Packages Fact[[]string]
+	// LastReady is the last time that this process saw the catalog READY.
+	LastReady time.Time
+	// SpecChanged is when this process saw the spec change.
+	SpecChanged time.Time
+	// NotReadySince is when this process first saw the catalog in its present run of states other than READY.
+	NotReadySince time.Time
+}
+
+// Key returns the catalog's namespace and name.
+func (c *Catalog) Key() types.NamespacedName {
+	return types.NamespacedName{Namespace: c.Source.Namespace, Name: c.Source.Name}
+}
+
+// CatalogAddress returns where OLM connects for this spec, or "" before OLM has made the Service.
+func CatalogAddress(source *operators.CatalogSource) string {
+	if source.Spec.Address != "" {
+		return source.Spec.Address
+	}
+	if service := source.Status.RegistryServiceStatus; service != nil && service.ServiceName != "" {
+		return service.Address()
+	}
+	return ""
+}
+
+// CatalogReady reports whether OLM says READY, and says it of the address that the spec now gives.
+func CatalogReady(source *operators.CatalogSource) bool {
+	state := source.Status.GRPCConnectionState
+	if state == nil || state.LastObservedState != "READY" {
+		return false
+	}
+	return state.Address == "" || state.Address == CatalogAddress(source)
+}

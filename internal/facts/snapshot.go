@@ -1,0 +1,90 @@
+package facts
+
+import (
+	"time"
+
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+)
+
+// Snapshot is all that is known about one Subscription at one time.
+type Snapshot struct {
+	Now          time.Time
+	Subscription *operators.Subscription
+	// ImagePolicy and GracePeriod are the parts of the GatePolicy that describe the cluster.
+	ImagePolicy v1alpha1.Images
+	GracePeriod time.Duration
+	// Complete says that no CatalogSource or OperatorGroup is still to be applied.
+	Complete bool
+
+	GlobalNamespace Fact[string]
+	// Catalogs are the visible ones, by name.
+	Catalogs Fact[[]Catalog]
+	// Namesakes are the CatalogSources that have the wanted name but cannot be seen from here.
+	Namesakes []types.NamespacedName
+
+	Groups Fact[[]operatorsv1.OperatorGroup]
+	// GroupAccount is the service account that the only group names.
+	GroupAccount Fact[struct{}]
+	// Targets are the namespaces that the only group selects. One empty name means all.
+	Targets Fact[[]string]
+	// OtherGroups are the groups in other namespaces that provide one of the bundles' APIs.
+	OtherGroups Fact[[]operatorsv1.OperatorGroup]
+
+	// Neighbours are the namespace's other Subscriptions, and CSVs its own CSVs, without copies.
+	Neighbours Fact[[]operators.Subscription]
+	CSVs       Fact[[]operators.ClusterServiceVersion]
+
+	Resolution Fact[Resolution]
+	// Bundles are the Subscription's own bundle, then its dependencies.
+	Bundles []Bundle
+
+	KubeVersion Fact[string]
+	APIs        Fact[*APIs]
+	// DownAPIServices names the aggregated APIs that are not Available.
+	DownAPIServices Fact[[]string]
+	// StoredVersions holds status.storedVersions of the bundles' CRDs that already exist, by name.
+	StoredVersions Fact[map[string][]string]
+}
+
+// APIs is the cluster's discovery.
+type APIs struct {
+	Served map[schema.GroupVersionKind]bool
+	// Failed are the versions whose discovery failed, so that nothing is known of their kinds.
+	Failed map[schema.GroupVersion]bool
+}
+
+const hideGlobalCatalogs = "olm.operatorframework.io/exclude-global-namespace-resolution"
+
+// Group returns the namespace's OperatorGroup, or nil unless there is exactly one.
+func (s *Snapshot) Group() *operatorsv1.OperatorGroup {
+	if groups, ok := s.Groups.Get(); ok && len(groups) == 1 {
+		return &groups[0]
+	}
+	return nil
+}
+
+// GlobalCatalogsHidden reports whether the OperatorGroup opts out of the global catalogs.
+func (s *Snapshot) GlobalCatalogsHidden() bool {
+	group := s.Group()
+	return group != nil && group.Annotations[hideGlobalCatalogs] == "true"
+}
+
+// Source returns the catalog that the Subscription names. Both parts are empty when it names none.
+func (s *Snapshot) Source() types.NamespacedName {
+	return types.NamespacedName{Namespace: s.Subscription.Spec.CatalogSourceNamespace, Name: s.Subscription.Spec.CatalogSource}
+}
+
+// Catalog returns the visible catalog with that key, or nil.
+func (s *Snapshot) Catalog(key types.NamespacedName) *Catalog {
+	for i := range s.Catalogs.Value {
+		if s.Catalogs.Value[i].Key() == key {
+			return &s.Catalogs.Value[i]
+		}
+	}
+	return nil
+}

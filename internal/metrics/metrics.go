@@ -1,0 +1,47 @@
+// Package metrics declares the gate's Prometheus series. Every label takes its values from a fixed set.
+package metrics
+
+import "github.com/prometheus/client_golang/prometheus"
+
+// The series that the webhook exports.
+var (
+	Decisions = counter("decisions_total", "Admission answers.", "webhook", "mode", "decision")
+	Findings  = counter("findings_total", "Findings reported by the validating webhook.", "code", "class")
+
+	RegistryErrors = counter("registry_errors_total", "Registry requests that gave no answer about an image.", "cause")
+	CatalogErrors  = counter("catalog_errors_total", "Catalog queries that failed.", "cause")
+	cacheLookups   = counter("cache_lookups_total", "Look-ups in the gate's caches.", "cache", "result")
+
+	Duration = prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Namespace: namespace, Name: "admission_duration_seconds", Help: "Time to answer a review.",
+		Buckets: []float64{.001, .005, .025, .1, .25, .5, 1, 2.5, 5, 10, 15},
+	}, []string{"webhook"})
+
+	Stalled = prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Namespace: namespace, Name: "stalled_subscriptions", Help: "Unfinished Subscriptions whose verdict is broken or waiting. Only the leader reports it.",
+	}, []string{"verdict"})
+
+	PolicyValid = prometheus.NewGauge(prometheus.GaugeOpts{
+		Namespace: namespace, Name: "policy_valid", Help: "0 while the GatePolicy is unusable and the last good one holds.",
+	})
+)
+
+const namespace = "subgate"
+
+func counter(name, help string, labels ...string) *prometheus.CounterVec {
+	return prometheus.NewCounterVec(prometheus.CounterOpts{Namespace: namespace, Name: name, Help: help}, labels)
+}
+
+// CacheLookup counts one hit or miss.
+func CacheLookup(cache string, hit bool) {
+	result := "miss"
+	if hit {
+		result = "hit"
+	}
+	cacheLookups.WithLabelValues(cache, result).Inc()
+}
+
+// Register adds every series to r.
+func Register(r prometheus.Registerer) {
+	r.MustRegister(Decisions, Findings, RegistryErrors, CatalogErrors, cacheLookups, Duration, Stalled, PolicyValid)
+}
