@@ -1,0 +1,10 @@
+# While the gate is down, no Subscription can be created or have its spec changed.
+# The mutating webhook only annotates, so it stays open.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+patches:
+  - target: {kind: ValidatingWebhookConfiguration, name: subgate}
+    patch: |-
+      - op: replace
+        path: /webhooks/0/failurePolicy
+        value: Fail

@@ -1,0 +1,33 @@
+# The gate on OpenShift: a certificate from the service CA, the cluster's image
+# settings and global pull secret, and openshift-marketplace as the global namespace.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../../webhook
+  - rbac.yaml
+components:
+  - ../../components/mounted-certificate
+labels:
+  - pairs:
+      app.kubernetes.io/name: subgate
+patches:
+  - target: {name: subgate-catalog-secrets}
+    patch: |-
+      - op: replace
+        path: /metadata/namespace
+        value: openshift-marketplace
+  - patch: |-
+      apiVersion: v1
+      kind: Service
+      metadata:
+        name: subgate
+        namespace: subgate-system
+        annotations:
+          service.beta.openshift.io/serving-cert-secret-name: subgate-tls
+  - target: {group: admissionregistration.k8s.io, name: subgate}
+    patch: |-
+      kind: Any
+      metadata:
+        name: any
+        annotations:
+          service.beta.openshift.io/inject-cabundle: "true"

@@ -1,0 +1,104 @@
+#!/usr/bin/env bash
+# Installs the gate from config/ into kubectl's current cluster, or removes it.
+set -euo pipefail
+
+usage() {
+  cat <<'USAGE'
+Usage: hack/deploy.sh [apply|delete|render]
+
+  apply    install or upgrade, and wait until the gate is ready (the default)
+  delete   uninstall; give the variables that apply had
+  render   print the manifests; needs no cluster
+
+Variables:
+  IMG                the gate's image; required to apply
+  CATALOG_NAMESPACE  OLM's global catalog namespace, if not olm (or openshift-marketplace)
+  OVERLAY            cert-manager or openshift; unset for self-managed certificates
+  COMPONENTS         any of fail-closed, pull-secrets and monitoring, comma-separated
+  TIMEOUT            how long to wait (default 5m)
+  KUBECTL            the kubectl to run
+USAGE
+}
+
+die() {
+  echo "deploy: $*" >&2
+  exit 2
+}
+
+config=$(cd "$(dirname "${BASH_SOURCE[0]}")/../config" && pwd)
+kubectl=${KUBECTL:-kubectl}
+timeout=${TIMEOUT:-5m}
+action=${1:-apply}
+components=${COMPONENTS:-}
+components=${components//,/ }
+
+check_input() {
+  command -v "$kubectl" >/dev/null || die "$kubectl is not installed"
+  [[ $action != apply || -n ${IMG:-} ]] ||
+    die "set IMG to an image built from the Dockerfile, such as IMG=registry.example.com/subgate:v0.1.0"
+  [[ ${IMG:-} =~ ^[][A-Za-z0-9._:/@-]*$ ]] || die "IMG '$IMG' is not an image reference"
+  [[ ${CATALOG_NAMESPACE:-} =~ ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$ ]] ||
+    die "CATALOG_NAMESPACE '$CATALOG_NAMESPACE' is not a namespace name"
+  [[ ${OVERLAY:-} =~ ^(cert-manager|openshift)?$ ]] ||
+    die "no overlay '$OVERLAY'; there are cert-manager and openshift"
+  for component in $components; do
+    [[ $component =~ ^(fail-closed|pull-secrets|monitoring)$ ]] ||
+      die "no component '$component'; there are fail-closed, pull-secrets and monitoring"
+  done
+}
+
+kustomization() {
+  local base=webhook
+  [[ -z ${OVERLAY:-} ]] || base=overlays/$OVERLAY
+  echo "resources: [config/$base]"
+  [[ -z $components ]] || echo "components:"
+  for component in $components; do
+    echo "  - config/components/$component"
+  done
+  [[ -z ${IMG:-} ]] || echo "images: [{name: subgate, newName: '$IMG'}]"
+  [[ -z ${CATALOG_NAMESPACE:-} ]] || cat <<PATCHES
+patches:
+  - target: {name: subgate-catalog-secrets}
+    patch: '[{"op": "replace", "path": "/metadata/namespace", "value": "$CATALOG_NAMESPACE"}]'
+  - target: {kind: Deployment, name: subgate}
+    patch: '[{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--catalog-namespace=$CATALOG_NAMESPACE"}]'
+PATCHES
+}
+
+# Without this, a wrong namespace would fail halfway through the install.
+check_catalog_namespace() {
+  local namespace=olm found
+  [[ ${OVERLAY:-} != openshift ]] || namespace=openshift-marketplace
+  namespace=${CATALOG_NAMESPACE:-$namespace}
+  found=$("$kubectl" get namespace "$namespace" --ignore-not-found -o name)
+  [[ -n $found ]] ||
+    die "the cluster has no namespace '$namespace'; install OLM, or set CATALOG_NAMESPACE to its global catalog namespace (on OpenShift, set OVERLAY=openshift)"
+}
+
+case $action in
+  apply | delete | render) check_input ;;
+  -h | --help) usage; exit ;;
+  *) usage >&2; exit 2 ;;
+esac
+
+# Kustomize takes no absolute paths, and the checkout must stay as it is.
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp -R "$config" "$work/config"
+kustomization >"$work/kustomization.yaml"
+
+case $action in
+  render)
+    "$kubectl" kustomize "$work"
+    ;;
+  apply)
+    check_catalog_namespace
+    "$kubectl" apply -k "$work"
+    "$kubectl" -n subgate-system rollout status deployment/subgate --timeout="$timeout"
+    ;;
+  delete)
+    # The webhooks go first, so that no request is sent to a gate that has gone.
+    "$kubectl" delete mutatingwebhookconfiguration,validatingwebhookconfiguration subgate --ignore-not-found
+    "$kubectl" delete -k "$work" --ignore-not-found --timeout="$timeout"
+    ;;
+esac
