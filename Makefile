@@ -1,0 +1,66 @@
+# One setting for every build, so that they all share Go's build cache.
+export CGO_ENABLED := 0
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# The integration tests build and run the commands, which go test's result cache cannot see.
+TESTFLAGS ?= -count=1
+
+MODULES := . test/conformance
+# The packages that share state between goroutines.
+CONCURRENT := ./internal/... ./pkg/admission/...
+
+.DEFAULT_GOAL := help
+.PHONY: help demo build test race e2e bench lint generate check-generated deploy undeploy dist clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: ## Show the gate at work on a local control plane; KEEP=1 leaves it up
+	@hack/tools.sh control-plane >/dev/null
+	@echo "Compiling the demo; the first time takes a few minutes."
+	@go build -o bin/demo ./test/demo
+	@exec bin/demo $(if $(filter-out 0,$(KEEP)),--keep)
+
+build: ## Build the webhook and kubectl-subgate into bin/
+	go build -ldflags "-X github.com/subgate/subgate/internal/version.Version=$(VERSION)" -o bin/ ./cmd/...
+
+test: ## Run the unit and integration tests; TESTFLAGS go to go test
+	@hack/tools.sh control-plane >/dev/null
+	@hack/tools.sh helm >/dev/null
+	@set -e; for module in $(MODULES); do go -C $$module test -timeout 30m $(TESTFLAGS) ./...; done
+
+race: ## Run the concurrent packages' tests under the race detector (needs a C compiler)
+	CGO_ENABLED=1 go test -race -timeout 30m $(TESTFLAGS) $(CONCURRENT)
+
+e2e: ## Compare the gate with a real OLM on a one-node cluster (needs Linux and root)
+	test/e2e/run.sh
+
+bench: ## Print each benchmark beside its baseline
+	test/bench/run.sh
+
+lint: ## Run go vet and golangci-lint
+	@set -e; lint=$$(hack/tools.sh golangci-lint); for module in $(MODULES); do \
+		echo "lint $$module"; (cd $$module && go vet ./... && "$$lint" run --config "$(CURDIR)/.golangci.yml" ./...); \
+	done
+
+generate: ## Regenerate the deep-copy code, the CRD and the generated docs
+	@set -e; gen=$$(hack/tools.sh controller-gen); \
+		"$$gen" object paths=./api/...; \
+		crd=$$("$$gen" crd paths=./api/... output:crd:stdout); \
+		printf '%s\n' "$$crd" >config/webhook/crd.yaml
+	go generate ./...
+
+check-generated: ## Fail if make generate would change a file
+	@hack/check-generated.sh
+
+deploy: ## Install into the current cluster; set IMG, and if need be CATALOG_NAMESPACE, OVERLAY, COMPONENTS
+	hack/deploy.sh
+
+undeploy: ## Remove the gate from the current cluster
+	hack/deploy.sh delete
+
+dist: ## Build the release archives, checksums, chart and install.yaml into dist/
+	hack/dist.sh
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist

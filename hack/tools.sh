@@ -1,0 +1,127 @@
+#!/usr/bin/env bash
+# Prints the path of a development tool, fetching or building it the first time. Needs no root.
+#
+#   hack/tools.sh control-plane    the folder that holds kube-apiserver, etcd and kubectl
+#   hack/tools.sh helm | controller-gen | golangci-lint | promtool
+#
+# A tool comes from conda-forge if micromamba is present, and otherwise from its Go module under tools/.
+# SUBGATE_TOOLS=go forces the latter. KUBEBUILDER_ASSETS names a control plane that you already have.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+cache=${SUBGATE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/subgate}
+
+say() { echo "tools: $*" >&2; }
+
+# once DIR COMMAND... runs COMMAND unless it has already filled DIR.
+once() {
+	local dir=$1
+	shift
+	[ ! -e "$dir/.complete" ] || return 0
+	mkdir -p "$cache"
+	(
+		# Test packages run side by side and may all ask for the same tool.
+		if command -v flock >/dev/null; then flock 9; fi
+		[ ! -e "$dir/.complete" ] || exit 0
+		rm -rf "$dir"
+		"$@" >&2 9>&- &
+		local job=$! start=$SECONDS next=30
+		# shellcheck disable=SC2064 # $job is local, so it must be expanded now.
+		trap "kill $job 2>/dev/null" INT TERM
+		while kill -0 "$job" 2>/dev/null; do
+			sleep 1
+			if ((SECONDS - start >= next)); then
+				say "still working ($((SECONDS - start)) s)"
+				next=$((next + 30))
+			fi
+		done
+		wait "$job" && touch "$dir/.complete"
+	) 9>"$dir.lock"
+}
+
+# from_conda NAME PACKAGE... sets bin. It fails if conda-forge cannot supply the packages.
+from_conda() {
+	local name=$1 dir
+	shift
+	[ "${SUBGATE_TOOLS:-}" != go ] && command -v micromamba >/dev/null || return 1
+	dir=$cache/$name-conda-$(echo "$*" | cksum | cut -d' ' -f1)
+	once "$dir" conda_install "$dir" "$@" || {
+		say "conda-forge could not supply $name; building it instead"
+		return 1
+	}
+	bin=$dir/bin
+}
+
+conda_install() {
+	local dir=$1
+	shift
+	say "installing $* from conda-forge into $dir"
+	micromamba create --yes --quiet --root-prefix "$cache/mamba" --prefix "$dir" --override-channels --channel conda-forge "$@"
+}
+
+# from_go MODULE sets bin to the built tools of tools/MODULE.
+from_go() {
+	local dir
+	dir=$cache/$1-go-$(cksum <"$root/tools/$1/go.mod" | cut -d' ' -f1)
+	once "$dir" go_build "$1" "$dir"
+	bin=$dir
+}
+
+go_build() {
+	local dir=$2 ldflags="-s -w" version minor package name
+	cd "$root/tools/$1"
+	if [ "$1" = control-plane ]; then
+		# Kubernetes calls itself v0.0.0 unless told, which would fail every minKubeVersion.
+		version=$(go list -m -f '{{.Version}}' k8s.io/kubernetes)
+		minor=$(echo "$version" | cut -d. -f2)
+		for name in "gitVersion=$version" gitMajor=1 "gitMinor=$minor"; do
+			ldflags+=" -X k8s.io/component-base/version.$name -X k8s.io/client-go/pkg/version.$name"
+		done
+	fi
+	for package in $(go list tool); do
+		name=${package##*/}
+		case $package in go.etcd.io/*) name=etcd ;; esac
+		say "building $name into $dir; this happens once, and can take several minutes"
+		CGO_ENABLED=0 go build -buildvcs=false -ldflags "$ldflags" -o "$dir/$name" "$package"
+	done
+}
+
+case ${1:-} in
+control-plane)
+	if [ -n "${KUBEBUILDER_ASSETS:-}" ]; then
+		bin=$KUBEBUILDER_ASSETS
+	else
+		from_conda control-plane kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd || from_go control-plane
+	fi
+	for program in kube-apiserver etcd kubectl; do
+		[ -x "$bin/$program" ] || {
+			say "$bin has no $program${KUBEBUILDER_ASSETS:+; correct or unset KUBEBUILDER_ASSETS}"
+			exit 1
+		}
+	done
+	echo "$bin"
+	;;
+helm)
+	from_conda helm kubernetes-helm=4.2.0 || from_go helm
+	echo "$bin/helm"
+	;;
+golangci-lint)
+	from_conda golangci-lint golangci-lint=2.12.2 || from_go golangci-lint
+	echo "$bin/golangci-lint"
+	;;
+promtool)
+	from_conda promtool prometheus || {
+		say "promtool comes only from conda-forge, which needs micromamba"
+		exit 1
+	}
+	echo "$bin/promtool"
+	;;
+controller-gen)
+	from_go controller-gen
+	echo "$bin/controller-gen"
+	;;
+*)
+	say "usage: hack/tools.sh control-plane|helm|controller-gen|golangci-lint|promtool"
+	exit 2
+	;;
+esac
