@@ -2,7 +2,7 @@
 # Prints the path of a development tool, fetching or building it the first time. Needs no root.
 #
 #   hack/tools.sh control-plane    the folder that holds kube-apiserver, etcd and kubectl
-#   hack/tools.sh helm | controller-gen | golangci-lint | promtool
+#   hack/tools.sh helm | controller-gen | golangci-lint
 #
 # A tool comes from conda-forge if micromamba is present, and otherwise from its Go module under tools/.
 # SUBGATE_TOOLS=go forces the latter. KUBEBUILDER_ASSETS names a control plane that you already have.
@@ -109,19 +109,12 @@ golangci-lint)
 	from_conda golangci-lint golangci-lint=2.12.2 || from_go golangci-lint
 	echo "$bin/golangci-lint"
 	;;
-promtool)
-	from_conda promtool prometheus || {
-		say "promtool comes only from conda-forge, which needs micromamba"
-		exit 1
-	}
-	echo "$bin/promtool"
-	;;
 controller-gen)
 	from_go controller-gen
 	echo "$bin/controller-gen"
 	;;
 *)
-	say "usage: hack/tools.sh control-plane|helm|controller-gen|golangci-lint|promtool"
+	say "usage: hack/tools.sh control-plane|helm|controller-gen|golangci-lint"
 	exit 2
 	;;
 esac
