@@ -1,0 +1,109 @@
+name: sibling-manual-approval
+about: A Manual Subscription in the namespace makes this Automatic one wait too.
+packages: [{name: $name-other}]
+before: [{install: {package: $name-other, approval: Manual}}]
+gate: {findings: [ManualApprovalInherited=Advisory], mentions: [$name-other]}
+olm: {awaitsApproval: $name.v1.0.0}
+---
+name: duplicate-subscription
+about: The package is installed here already.
+before: [{install: {name: first}}]
+gate: {findings: [DuplicateSubscription=Broken], mentions: [first]}
+olm: {stalls: [ConstraintsNotSatisfiable, subscription first]}
+---
+name: duplicate-other-channel
+about: Two Subscriptions that are not installed yet want the package from different channels.
+bundles: [{}, {channels: [candidate]}]
+before: [{subscribe: {name: first, channel: candidate, approval: Manual}}]
+gate: {findings: [DuplicateSubscription=Broken], mentions: [first]}
+olm: {stalls: [ConstraintsNotSatisfiable, subscription first]}
+---
+name: duplicate-that-coexists
+about: The first Subscription has an upgrade pending, which the second can choose too.
+bundles: [{}, {}]
+before: [{install: {name: first, startingCSV: $name.v1.0.0, approval: Manual}}]
+subscription: {approval: Manual}
+olm: {awaitsApproval: $name.v1.1.0}
+---
+name: sibling-subscription-broken
+about: Another Subscription here names an absent package.
+before: [{subscribe: {name: stuck, package: $name-absent}}]
+gate: {findings: [NamespaceBlocked=Broken], mentions: [stuck]}
+olm: {stalls: [no operators found in package $name-absent]}
+---
+name: sibling-catalog-deleted
+about: An installed neighbour has lost its catalog, which blocks the namespace.
+otherCatalogs: [{form: no-image}]
+before:
+- install: {name: orphan, package: $name-other}
+- delete: {kind: CatalogSource, name: other}
+gate: {findings: [NamespaceBlocked=Broken], mentions: [orphan]}
+olm: {stalls: [no operators found from catalog other]}
+---
+name: sibling-bundle-image-missing
+about: A neighbour's bundle cannot be unpacked, which holds back the one plan that the namespace shares.
+packages: [{name: $name-other, bundles: [{image: {missing: true}}]}]
+before: [{subscribe: {name: stuck, package: $name-other}}]
+gate: {findings: [NamespaceBlocked=Broken], mentions: [stuck]}
+olm: {stalls: ["$name-other/bundle:v1.0.0: not found"]}
+---
+name: leftover-csv
+about: The Subscription was deleted but its CSV was not, and now it is created again.
+before:
+- install: {}
+- delete: {kind: Subscription, name: $name}
+gate: {findings: [UnownedCSV=Broken], mentions: [$name.v1.0.0]}
+olm: {stalls: [exists and is not referenced by a subscription]}
+---
+name: unrelated-leftover-csv
+about: The leftover CSV of another package is in nobody's way.
+packages: [{name: $name-other}]
+before:
+- install: {package: $name-other}
+- delete: {kind: Subscription, name: $name-other}
+---
+name: reinstall
+about: The Subscription and its CSV were deleted, and the CRD was left behind.
+bundles: [{provides: [Widget.$name.test]}]
+before:
+- install: {}
+- delete: {kind: Subscription, name: $name}
+- delete: {kind: ClusterServiceVersion, name: $name.v1.0.0}
+---
+name: channel-change
+about: An installed operator moves to a channel that upgrades it.
+bundles: [{channels: [stable, fast]}, {channels: [fast]}]
+before: [{install: {}}]
+subscription: {channel: fast}
+---
+name: channel-change-no-upgrade
+about: An installed operator moves to a channel that has no upgrade for it. It stays as it is, so that channel's missing image is harmless.
+bundles: [{}, {channels: [fast], operator: {missing: true}}]
+before: [{install: {}}]
+subscription: {channel: fast}
+olm: {installs: [$name.v1.0.0]}
+---
+name: channel-change-typo
+about: An installed operator moves to a channel that does not exist.
+before: [{install: {}}]
+subscription: {channel: stabel}
+gate: {findings: [ChannelNotFound=Broken]}
+olm: {stalls: [no operators found in channel stabel]}
+---
+name: startingcsv-after-install
+about: Once a CSV is installed, OLM ignores the starting CSV, even one that does not exist.
+before: [{install: {}}]
+subscription: {startingCSV: $name.v9.0.0}
+olm: {installs: [$name.v1.0.0]}
+---
+name: typo-repaired
+about: An update repairs the channel of a stuck Subscription.
+before: [{subscribe: {channel: stabel}}]
+---
+name: api-conflict
+about: An installed neighbour provides the same API.
+bundles: [{provides: [Widget.$name.test]}]
+packages: [{name: $name-other, bundles: [{provides: [Widget.$name.test]}]}]
+before: [{install: {package: $name-other}}]
+gate: {findings: [APIConflict=Broken], mentions: [Widget, $name-other]}
+olm: {stalls: [provide Widget]}
