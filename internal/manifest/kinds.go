@@ -1,0 +1,107 @@
+package manifest
+
+import (
+	"fmt"
+	"slices"
+
+	configv1 "github.com/openshift/api/config/v1"
+	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/text"
+)
+
+const (
+	olmGroup         = "operators.coreos.com"
+	subscriptionKind = "Subscription"
+	catalogKind      = "CatalogSource"
+	groupKind        = "OperatorGroup"
+)
+
+// kind says how one kind of manifest is read.
+type kind struct {
+	group string
+	// versions are those that are served. The first is the one that prototype has.
+	versions      []string
+	prototype     client.Object
+	clusterScoped bool
+	// strict makes a fault in the manifest an error. Other kinds mostly belong to the application, so they get a note.
+	strict bool
+	// required are the spec's fields that the API server insists on.
+	required []string
+	// literal are the spec's fields in which braces can only be a template.
+	literal []string
+}
+
+var kinds = map[string]kind{
+	subscriptionKind: {
+		group: olmGroup, versions: []string{"v1alpha1"}, prototype: &operators.Subscription{}, strict: true,
+		required: []string{"name", "source", "sourceNamespace"},
+		literal:  []string{"name", "channel", "source", "sourceNamespace", "startingCSV", "installPlanApproval"},
+	},
+	catalogKind: {
+		group: olmGroup, versions: []string{"v1alpha1"}, prototype: &operators.CatalogSource{}, strict: true,
+		required: []string{"sourceType"},
+		literal:  []string{"sourceType", "image", "address", "configMap", "secrets"},
+	},
+	groupKind: {
+		group: olmGroup, versions: []string{"v1", "v1alpha2"}, prototype: &operatorsv1.OperatorGroup{}, strict: true,
+		literal: []string{"targetNamespaces", "serviceAccountName"},
+	},
+	"GatePolicy": {group: "subgate.io", versions: []string{"v1alpha1"}, prototype: &v1alpha1.GatePolicy{}, clusterScoped: true, strict: true},
+
+	"Namespace":      {versions: []string{"v1"}, prototype: &corev1.Namespace{}, clusterScoped: true},
+	"Secret":         {versions: []string{"v1"}, prototype: &corev1.Secret{}},
+	"ServiceAccount": {versions: []string{"v1"}, prototype: &corev1.ServiceAccount{}},
+	"ConfigMap":      {versions: []string{"v1"}, prototype: &corev1.ConfigMap{}},
+
+	"ImageDigestMirrorSet":     {group: configv1.GroupName, versions: []string{"v1"}, prototype: &configv1.ImageDigestMirrorSet{}, clusterScoped: true},
+	"ImageTagMirrorSet":        {group: configv1.GroupName, versions: []string{"v1"}, prototype: &configv1.ImageTagMirrorSet{}, clusterScoped: true},
+	"Image":                    {group: configv1.GroupName, versions: []string{"v1"}, prototype: &configv1.Image{}, clusterScoped: true},
+	"Proxy":                    {group: configv1.GroupName, versions: []string{"v1"}, prototype: &configv1.Proxy{}, clusterScoped: true},
+	"ImageContentSourcePolicy": {group: openshiftoperator.GroupName, versions: []string{"v1alpha1"}, prototype: &openshiftoperator.ImageContentSourcePolicy{}, clusterScoped: true},
+}
+
+// Reads reports whether a set can hold objects of that kind.
+func Reads(gk schema.GroupKind) bool {
+	k, ok := kinds[gk.Kind]
+	return ok && k.group == gk.Group
+}
+
+func (k kind) apiVersion() string {
+	return schema.GroupVersion{Group: k.group, Version: k.versions[0]}.String()
+}
+
+// headerFault catches the slips in apiVersion and kind that would make an OLM object pass for an unrelated one.
+func headerFault(v value, gvk schema.GroupVersionKind) *Remark {
+	k, known := kinds[gvk.Kind]
+	apiVersion := v.get("apiVersion")
+	switch {
+	case known && k.strict && apiVersion.string() == "":
+		return &Remark{v.at, fmt.Sprintf("this %s has no apiVersion; add apiVersion: %s", gvk.Kind, k.apiVersion())}
+	case known && k.strict && meantFor(k, gvk, apiVersion.string()):
+		return &Remark{apiVersion.at, fmt.Sprintf("apiVersion %q has no kind %s; use %s", apiVersion.string(), gvk.Kind, k.apiVersion())}
+	case known || gvk.Group != olmGroup:
+		return nil
+	case gvk.Kind == "":
+		return &Remark{v.at, "this object has no kind"}
+	}
+	if nearest, likely := text.Nearest(gvk.Kind, []string{subscriptionKind, catalogKind, groupKind}); likely && len(gvk.Kind) > len("Operator") && len(gvk.Kind) <= len(nearest[0])+2 {
+		return &Remark{v.get("kind").at, fmt.Sprintf("%s has no kind %q; did you mean %q?", olmGroup, gvk.Kind, nearest[0])}
+	}
+	return nil
+}
+
+// meantFor reports whether a wrong apiVersion is a slip for k's, and not another project's group.
+func meantFor(k kind, gvk schema.GroupVersionKind, apiVersion string) bool {
+	if gvk.Group == k.group {
+		return !slices.Contains(k.versions, gvk.Version)
+	}
+	_, likely := text.Nearest(gvk.Group, []string{k.group})
+	return gvk.Group == "" || template.MatchString(apiVersion) || likely && len(gvk.Group) <= len(k.group)+2
+}

@@ -1,0 +1,102 @@
+// Package manifest reads the objects that bear on an OLM install out of files as people keep them.
+package manifest
+
+import (
+	"fmt"
+	"strings"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/internal/text"
+)
+
+// Location is a place in a file. Line is 0 when it is not known.
+type Location struct {
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+}
+
+func (l Location) String() string {
+	if l.Line == 0 {
+		return l.File
+	}
+	return fmt.Sprintf("%s:%d", l.File, l.Line)
+}
+
+// Remark is a message about a place in a file.
+type Remark struct {
+	Location
+	Message string
+}
+
+func (r Remark) String() string { return text.Line(r.Location.String() + ": " + r.Message) }
+
+// Problems lists everything that kept a set from being read.
+type Problems []Remark
+
+func (p Problems) Error() string {
+	lines := make([]string, len(p))
+	for i, problem := range p {
+		lines[i] = problem.String()
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Intent says what applying the set does with an object.
+type Intent uint8
+
+const (
+	// Apply creates or updates the object.
+	Apply Intent = iota
+	// ApplyIfAlone applies it unless its namespace has another of its kind, as an OperatorPolicy does with its group.
+	ApplyIfAlone
+	// CreateIfNone creates it only if its namespace has none of its kind, as an OperatorPolicy that gives no group does.
+	CreateIfNone
+	// Delete removes it, as an enforced mustnothave policy does.
+	Delete
+)
+
+// Object is one manifest, typed, with a namespace if its kind has one, and without status or server-set metadata.
+type Object struct {
+	client.Object
+	Location Location
+	Intent   Intent
+	// OpenSource marks an OperatorPolicy's Subscription that leaves its controller to find the catalog.
+	OpenSource bool
+
+	specLines map[string]int
+}
+
+// Field returns where a top-level field of the spec is written, or else where the object starts.
+func (o Object) Field(name string) Location {
+	if line := o.specLines[name]; line > 0 {
+		return Location{File: o.Location.File, Line: line}
+	}
+	return o.Location
+}
+
+// Set is what a run of manifests holds.
+type Set struct {
+	// Objects are in the order of reading. Where two have one name, the later wins.
+	Objects []Object
+	// Files counts the files read.
+	Files int
+	// Notes say what was left out or looks wrong.
+	Notes []Remark
+	// Unjudged are the Subscriptions that only a controller on the cluster can complete.
+	Unjudged []Remark
+	// Partial is set when a CatalogSource or OperatorGroup may be among what was left out.
+	Partial bool
+}
+
+// Subscriptions returns the Subscriptions that the set applies.
+func (s *Set) Subscriptions() []Object {
+	var found []Object
+	for _, object := range s.Objects {
+		if _, ok := object.Object.(*operators.Subscription); ok && object.Intent != Delete {
+			found = append(found, object)
+		}
+	}
+	return found
+}
