@@ -1,0 +1,154 @@
+// Package catalog reads OLM catalogs over their gRPC API and keeps a compact index of each.
+package catalog
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/subgate/subgate/internal/metrics"
+)
+
+// Source says where a catalog is and how to reach it.
+type Source struct {
+	Key     types.NamespacedName
+	Address string
+	// Revision changes at any sign of new content. An index of another revision is not used.
+	Revision string
+	// Fixed says that the server is a pod that OLM runs, whose content cannot change while it lives.
+	// Confirming such a catalog takes a call or two instead of a listing.
+	Fixed bool
+	// Tenant puts a catalog outside the global namespace on separate budgets.
+	Tenant bool
+	// Route identifies Dial's rules. Nothing read under another Route is reused.
+	Route string
+	// Dial is the only way in which the store connects.
+	Dial func(ctx context.Context, address string) (net.Conn, error)
+}
+
+func (s Source) sameServer(other Source) bool {
+	return s.Address == other.Address && s.Route == other.Route && s.Tenant == other.Tenant && s.Fixed == other.Fixed
+}
+
+// Freshness says how recent an index must be. The zero value accepts any that is not known to be stale.
+type Freshness struct {
+	// Since is the earliest time at which the live catalog must have agreed with the index.
+	Since time.Time
+	// Packages narrows that to the existence, channels and entries of these packages. Nil means all.
+	Packages []string
+}
+
+// Store keeps the indexes and the connections that they were read over. It is safe for concurrent use.
+type Store struct {
+	log            logr.Logger
+	global, tenant *budget
+	work           sync.WaitGroup
+
+	mu       sync.Mutex
+	catalogs map[types.NamespacedName]*tracked
+	serial   uint64
+	closed   bool
+}
+
+// NewStore returns an empty store. Close it when done.
+func NewStore(log logr.Logger) *Store { return newStore(log, globalLimits, tenantLimits) }
+
+func newStore(log logr.Logger, global, tenant limits) *Store {
+	return &Store{log: log, global: newBudget(global), tenant: newBudget(tenant), catalogs: map[types.NamespacedName]*tracked{}}
+}
+
+// Index returns the catalog's content. If ctx ends first, it returns ctx's error and the listing goes on for
+// the next call. Any other error is ErrLimit or a failed query.
+func (s *Store) Index(ctx context.Context, source Source, fresh Freshness) (*Index, error) {
+	r, err := s.read(ctx, source, fresh)
+	if err != nil {
+		return nil, err
+	}
+	return r.index, nil
+}
+
+func (s *Store) read(ctx context.Context, source Source, fresh Freshness) (*reading, error) {
+	s.mu.Lock()
+	c, err := s.track(source)
+	if err != nil {
+		s.mu.Unlock()
+		return nil, err
+	}
+	r := c.reading
+	s.mu.Unlock()
+
+	hit := r != nil && r.session.alive() &&
+		(!r.started.Before(fresh.Since) || r.session.confirms(ctx, r.index, fresh.Packages, source.Fixed))
+	metrics.CacheLookup("catalog", hit)
+	if hit {
+		return r, nil
+	}
+	return s.await(ctx, c, fresh.Since)
+}
+
+// await returns the outcome of a listing that began no earlier than since.
+func (s *Store) await(ctx context.Context, c *tracked, since time.Time) (*reading, error) {
+	for retried := false; ; {
+		var f *flight
+		s.mu.Lock()
+		c = s.successor(c)
+		r, err := c.known(since)
+		if r == nil && err == nil {
+			f = s.launch(c)
+		}
+		s.mu.Unlock()
+		if f == nil {
+			return r, err
+		}
+
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-f.done:
+		}
+		switch {
+		case f.started.Before(since), errors.Is(f.err, errChanged):
+		case f.interrupted && !retried:
+			// A catalog pod that was replaced in mid-listing already has a successor.
+			retried = true
+		default:
+			return f.reading, f.err
+		}
+	}
+}
+
+// Warm starts indexing a catalog in the background, unless that is done or under way.
+func (s *Store) Warm(source Source) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c, err := s.track(source)
+	if err == nil && (c.reading == nil || !c.reading.session.alive()) && !c.overLimit() {
+		c.failure = nil
+		s.launch(c)
+	}
+}
+
+// Forget drops a catalog's index and connection.
+func (s *Store) Forget(key types.NamespacedName) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c := s.catalogs[key]; c != nil {
+		s.drop(c)
+	}
+}
+
+// Close ends all background work and waits for it.
+func (s *Store) Close() {
+	s.mu.Lock()
+	s.closed = true
+	for _, c := range s.catalogs {
+		s.drop(c)
+	}
+	s.mu.Unlock()
+	s.work.Wait()
+}

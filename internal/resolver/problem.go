@@ -1,0 +1,193 @@
+package resolver
+
+import (
+	"fmt"
+	"slices"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/registry/resolver/cache"
+
+	"github.com/subgate/subgate/internal/catalog"
+)
+
+// problem is what one solve is about: the whole namespace, or a part of it.
+type problem struct {
+	*world
+	subs      []*member
+	installed []*cache.Entry
+}
+
+// member is something that a solution must have one bundle for: a Subscription, or a CSV that none owns.
+type member struct {
+	sub     *operators.Subscription // nil for a CSV
+	current *cache.Entry
+	// shelves are those that hold the Subscription's package.
+	shelves []*shelf
+	// candidates are in OLM's order of preference, with current last.
+	candidates []*cache.Entry
+}
+
+func (w *world) problem(subs []*operators.Subscription, installed []*cache.Entry) *problem {
+	p := &problem{world: w, installed: installed}
+	for _, sub := range subs {
+		m := &member{sub: sub}
+		if i := slices.IndexFunc(installed, func(e *cache.Entry) bool { return e.Name == sub.Status.InstalledCSV }); i >= 0 {
+			m.current = installed[i]
+		}
+		for _, index := range w.sources(sub) {
+			for _, pkg := range index.Providers(catalog.PackageTrait(sub.Spec.Package)) {
+				m.shelves = append(m.shelves, w.shelf(index, pkg))
+			}
+		}
+		m.candidates = m.rank()
+		p.subs = append(p.subs, m)
+	}
+	return p
+}
+
+// sources returns the catalog that sub names, or all of them if it names none.
+func (w *world) sources(sub *operators.Subscription) []*catalog.Index {
+	var indexes []*catalog.Index
+	for _, c := range w.ns.catalogs {
+		if key := namedCatalog(sub); key.Empty() || key == sourceKey(c.Index) {
+			indexes = append(indexes, c.Index)
+		}
+	}
+	return indexes
+}
+
+func namedCatalog(sub *operators.Subscription) cache.SourceKey {
+	return cache.SourceKey{Name: sub.Spec.CatalogSource, Namespace: sub.Spec.CatalogSourceNamespace}
+}
+
+func (m *member) rank() []*cache.Entry {
+	spec := m.sub.Spec
+	var candidates []*cache.Entry
+	for _, s := range m.shelves {
+		for _, c := range s.channels {
+			switch {
+			case spec.Channel != "" && c.name != spec.Channel:
+			case m.current != nil:
+				upgrades := cache.Or(cache.SkipRangeIncludesPredicate(*m.current.Version), cache.ReplacesPredicate(m.current.Name))
+				candidates = append(candidates, cache.Filter(c.order, upgrades)...)
+			case spec.StartingCSV != "":
+				candidates = append(candidates, cache.Filter(c.entries, cache.CSVNamePredicate(spec.StartingCSV))...)
+			default:
+				candidates = append(candidates, c.order...)
+			}
+		}
+	}
+	if m.current != nil {
+		candidates = append(candidates, m.current)
+	}
+	return candidates
+}
+
+// members returns the unowned CSVs, then the Subscriptions.
+func (p *problem) members() []*member {
+	var all []*member
+	for _, e := range p.installed {
+		if e.SourceInfo.Subscription == nil {
+			all = append(all, &member{current: e, candidates: []*cache.Entry{e}})
+		}
+	}
+	return append(all, p.subs...)
+}
+
+// only returns the problem of one member in an otherwise empty namespace.
+func (p *problem) only(m *member) *problem {
+	part := &problem{world: p.world}
+	if m.sub != nil {
+		part.subs = []*member{m}
+	}
+	if m.current != nil {
+		part.installed = []*cache.Entry{m.current}
+	}
+	return part
+}
+
+// without returns the problem less one Subscription. Its CSV stays for those that depend on it, but need not.
+func (p *problem) without(m *member) *problem {
+	subs := slices.DeleteFunc(slices.Clone(p.subs), func(other *member) bool { return other == m })
+	return &problem{world: p.world, subs: subs, installed: p.installed}
+}
+
+// scope returns the shelves that OLM's resolver could look at, and whether all that it would see is regular.
+func (p *problem) scope() (shelves []*shelf, regular bool) {
+	regular = true
+	seenShelves, seenRequirements := map[*shelf]bool{}, map[*requirement]bool{}
+	add := func(more []*shelf) {
+		for _, s := range more {
+			if !seenShelves[s] {
+				seenShelves[s], regular = true, regular && s.regular
+				shelves = append(shelves, s)
+			}
+		}
+	}
+	follow := func(e *cache.Entry) {
+		requirements, ok := p.requirements(e)
+		regular = regular && ok
+		for _, r := range requirements {
+			if !seenRequirements[r] {
+				seenRequirements[r] = true
+				add(p.suppliersOf(r))
+				// OLM orders the installed matches as if they were a channel, and two can make two heads.
+				regular = regular && len(p.installedOffers(r)) < 2
+			}
+		}
+	}
+
+	for _, m := range p.subs {
+		add(m.shelves)
+		regular = regular && len(m.shelves) == 1 && m.shelves[0].entries[0].Package() == m.sub.Spec.Package && len(p.installedNamesakes(m)) == 0
+	}
+	for _, e := range p.installed {
+		follow(e)
+	}
+	for i := 0; i < len(shelves); i++ {
+		for _, e := range shelves[i].entries {
+			follow(e)
+		}
+	}
+	return shelves, regular
+}
+
+func (p *problem) installedOffers(r *requirement) []*cache.Entry {
+	return cache.Filter(p.installed, deadline{p.ctx}, r)
+}
+
+// installedNamesakes returns the CSVs that OLM takes for catalog entries, as it does when a Subscription names no catalog.
+func (p *problem) installedNamesakes(m *member) []*cache.Entry {
+	if key := namedCatalog(m.sub); !key.Empty() {
+		return nil
+	}
+	return cache.Filter(p.installed, cache.PkgPredicate(m.sub.Spec.Package))
+}
+
+// solve returns the new bundles of OLM's solution, or OLM's error.
+func (p *problem) solve() ([]*cache.Entry, error) {
+	shelves, regular := p.scope()
+	if regular && !slices.ContainsFunc(p.subs, func(m *member) bool { return p.typo(m) != nil }) {
+		if first, ok := p.firstChoices(); ok {
+			if picks, err := p.ask(first); err == nil && len(picks) == len(first) {
+				return picks, nil
+			}
+		}
+	}
+
+	var entries []*cache.Entry
+	for _, s := range shelves {
+		entries = append(entries, s.entries...)
+	}
+	if len(entries) > p.maxEntries {
+		panic(abort{fmt.Errorf("%w: it may involve %d channel entries", ErrLimit, p.maxEntries)})
+	}
+	// OLM would call a catalog empty if none of it were in scope.
+	for _, c := range p.ns.catalogs {
+		key := sourceKey(c.Index)
+		if packages := c.Index.Packages(); len(packages) > 0 && !slices.ContainsFunc(shelves, func(s *shelf) bool { return s.entries[0].SourceInfo.Catalog == key }) {
+			entries = append(entries, c.Index.Entries(packages[0])[0])
+		}
+	}
+	return p.ask(entries)
+}

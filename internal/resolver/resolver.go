@@ -1,0 +1,204 @@
+// Package resolver asks OLM's own resolver what it would install in a namespace, and words its refusals.
+//
+// OLM's resolver takes time in proportion to the whole catalog and to the square of a package's versions.
+// So it is first given only the bundles that it would try first. If those are not a solution it is given
+// every package that can matter. Either way the verdict is OLM's.
+package resolver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+	"github.com/subgate/subgate/internal/catalog"
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/metrics"
+	"github.com/subgate/subgate/internal/slots"
+)
+
+// Catalog is a visible catalog and its spec.priority.
+type Catalog struct {
+	Index    *catalog.Index
+	Priority int
+}
+
+// Input is a namespace with the judged Subscription in it. Resolve changes none of it, and may go on reading
+// the objects' contents after it has returned.
+type Input struct {
+	Subscription *operators.Subscription
+	Neighbours   []operators.Subscription
+	CSVs         []operators.ClusterServiceVersion
+	// Group is taken to be a plain one when nil.
+	Group *operatorsv1.OperatorGroup
+	// Catalogs are exactly the visible ones.
+	Catalogs []Catalog
+}
+
+// ErrLimit is matched by every error that says a resolution is too large to try.
+var ErrLimit = errors.New("the resolution is over a limit")
+
+var errClosed = errors.New("the gate is shutting down")
+
+// budget bounds the resolutions of namespaces with, or of those without, catalogs of their own.
+type budget struct {
+	slots *slots.Pool
+	// entries bounds the channel entries given to the solver.
+	entries int
+	// timeout bounds one resolution, its wait for a slot included.
+	timeout time.Duration
+	answers *lru.Cache[key, facts.Resolution]
+}
+
+const (
+	remembered = 2048
+	// maxPending bounds the resolutions that run or wait for one namespace.
+	maxPending = 256
+	// maxMembers bounds the Subscriptions and CSVs of one namespace.
+	maxMembers = 2000
+)
+
+func newBudget(entries int) *budget {
+	// New fails only for a size below one.
+	answers, _ := lru.New[key, facts.Resolution](remembered)
+	return &budget{slots: slots.New(max(4, runtime.GOMAXPROCS(0)), 1), entries: entries, timeout: 30 * time.Second, answers: answers}
+}
+
+// Resolver remembers answers by their inputs and bounds the solves that run. It is safe for concurrent use.
+type Resolver struct {
+	global, tenant *budget
+	ctx            context.Context
+	cancel         context.CancelCauseFunc
+	work           sync.WaitGroup
+
+	mu      sync.Mutex
+	flights map[string]map[key]*flight // by namespace
+}
+
+type flight struct {
+	done   chan struct{}
+	answer facts.Resolution
+	err    error
+}
+
+// New returns a Resolver.
+func New() *Resolver {
+	r := &Resolver{global: newBudget(5000), tenant: newBudget(2000), flights: map[string]map[key]*flight{}}
+	r.ctx, r.cancel = context.WithCancelCause(context.Background())
+	return r
+}
+
+// Close ends the resolutions that outlived their callers, and waits for them.
+func (r *Resolver) Close() {
+	r.mu.Lock()
+	r.cancel(errClosed)
+	r.mu.Unlock()
+	r.work.Wait()
+}
+
+// Resolve returns what OLM would do. An error means that it could not tell. If ctx ends first, the work goes
+// on for the next call.
+func (r *Resolver) Resolve(ctx context.Context, in Input) (facts.Resolution, error) {
+	if in.Subscription == nil || in.Subscription.Spec == nil {
+		return facts.Resolution{}, errors.New("the Subscription has no spec")
+	}
+	if len(in.Neighbours)+len(in.CSVs) > maxMembers {
+		return facts.Resolution{}, fmt.Errorf("%w: a namespace may have %d Subscriptions and CSVs", ErrLimit, maxMembers)
+	}
+	ns := settle(in)
+	b := r.global
+	if ns.hasTenantCatalog() {
+		b = r.tenant
+	}
+	keys := ns.keys()
+	answer, hit := b.recall(keys)
+	metrics.CacheLookup("resolution", hit)
+	if hit {
+		return answer, nil
+	}
+
+	f, err := r.start(b, ns, keys)
+	if err != nil {
+		return facts.Resolution{}, err
+	}
+	select {
+	case <-f.done:
+		return f.answer, f.err
+	case <-ctx.Done():
+		return facts.Resolution{}, ctx.Err()
+	}
+}
+
+func (r *Resolver) start(b *budget, ns *namespace, keys keys) (*flight, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	pending := r.flights[ns.name]
+	switch {
+	case r.ctx.Err() != nil:
+		return nil, errClosed
+	case pending[keys.named] != nil:
+		return pending[keys.named], nil
+	case len(pending) >= maxPending:
+		return nil, fmt.Errorf("%w: a namespace may have %d waiting", ErrLimit, maxPending)
+	case pending == nil:
+		pending = map[key]*flight{}
+		r.flights[ns.name] = pending
+	}
+	f := &flight{done: make(chan struct{})}
+	pending[keys.named] = f
+	r.work.Go(func() {
+		f.answer, f.err = b.resolve(r.ctx, ns, keys)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if delete(pending, keys.named); len(pending) == 0 {
+			delete(r.flights, ns.name)
+		}
+		close(f.done)
+	})
+	return f, nil
+}
+
+func (b *budget) resolve(ctx context.Context, ns *namespace, keys keys) (answer facts.Resolution, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, b.timeout, fmt.Errorf("%w: it may take %s", ErrLimit, b.timeout))
+	defer cancel()
+	release, err := b.slots.Acquire(ctx, ns.name)
+	if err != nil {
+		return answer, err
+	}
+	defer release()
+	if answer, ok := b.recall(keys); ok {
+		return answer, nil
+	}
+
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case abort:
+			err = r.err
+		default:
+			err = fmt.Errorf("internal error in the resolver: %v", r)
+		}
+	}()
+	if answer, err = resolve(ctx, ns, b.entries); err != nil {
+		return answer, err
+	}
+	if answer.Refusal == nil {
+		b.answers.Add(keys.anonymous, answer)
+	} else {
+		b.answers.Add(keys.named, answer)
+	}
+	return answer, nil
+}
+
+func (b *budget) recall(keys keys) (facts.Resolution, bool) {
+	if answer, ok := b.answers.Get(keys.anonymous); ok {
+		return answer, true
+	}
+	return b.answers.Get(keys.named)
+}
