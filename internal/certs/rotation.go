@@ -3,6 +3,7 @@ package certs
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
 	"slices"
 	"time"
 
@@ -35,13 +36,26 @@ type rotation struct {
 	pendingSince time.Time // since when the bundles have held pending.ca
 }
 
-// trust says what the bundles must hold while candidate is the newest leaf.
-func (r *rotation) trust(candidate chain, now time.Time) trust {
-	t := trust{required: []*x509.Certificate{candidate.ca}, now: now}
-	if r.served.ca.Equal(candidate.ca) {
-		t.dropOthers = now.Sub(r.caSince) >= overlap
-	} else if r.served.ca != nil {
+// chainOf finds the CA that signed leaf, which cert-manager's library does not expose.
+func (r *rotation) chainOf(leaf *tls.Certificate, stored *x509.Certificate) (chain, error) {
+	for _, known := range []chain{r.served, r.pending} {
+		if known.leaf == leaf {
+			return known, nil
+		}
+	}
+	if err := leaf.Leaf.CheckSignatureFrom(stored); err != nil {
+		return chain{}, fmt.Errorf("the CA changed after it signed this replica's certificate: %w", err)
+	}
+	return chain{leaf: leaf, ca: stored}, nil
+}
+
+// trust says what the bundles must hold while candidate is the newest leaf and
+// the Secret holds stored, under which other replicas may already be serving.
+func (r *rotation) trust(candidate chain, stored *x509.Certificate, now time.Time) trust {
+	t := trust{required: []*x509.Certificate{candidate.ca, stored}, now: now}
+	if r.served.ca != nil {
 		t.required = append(t.required, r.served.ca)
+		t.dropOthers = r.served.ca.Equal(stored) && now.Sub(r.caSince) >= overlap
 	}
 	return t
 }

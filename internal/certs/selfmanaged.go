@@ -3,6 +3,7 @@ package certs
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -124,11 +125,15 @@ func (s *selfManaged) sync(ctx context.Context, leaf *tls.Certificate) error {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 
-	candidate, err := s.withIssuer(ctx, leaf)
+	stored, err := s.storedCA(ctx)
+	if err != nil {
+		return fmt.Errorf("reading the CA in Secret %s/%s: %w", s.namespace, caSecretName, err)
+	}
+	candidate, err := s.rotation.chainOf(leaf, stored)
 	if err != nil {
 		return err
 	}
-	changed, err := updateBundles(ctx, s.client, s.rotation.trust(candidate, time.Now()))
+	changed, err := updateBundles(ctx, s.client, s.rotation.trust(candidate, stored, time.Now()))
 	if err != nil {
 		return err
 	}
@@ -141,25 +146,16 @@ func (s *selfManaged) sync(ctx context.Context, leaf *tls.Certificate) error {
 	return nil
 }
 
-// withIssuer finds the CA that signed leaf, which the library does not expose.
-func (s *selfManaged) withIssuer(ctx context.Context, leaf *tls.Certificate) (chain, error) {
-	for _, known := range []chain{s.rotation.served, s.rotation.pending} {
-		if known.leaf == leaf {
-			return known, nil
-		}
-	}
+func (s *selfManaged) storedCA(ctx context.Context) (*x509.Certificate, error) {
 	secret, err := s.client.CoreV1().Secrets(s.namespace).Get(ctx, caSecretName, metav1.GetOptions{})
 	if err != nil {
-		return chain{}, fmt.Errorf("reading the CA: %w", err)
+		return nil, err
 	}
 	cas, err := certutil.ParseCertsPEM(secret.Data[corev1.TLSCertKey])
 	if err != nil {
-		return chain{}, fmt.Errorf("reading the CA in Secret %s: %w", caSecretName, err)
+		return nil, err
 	}
-	if err := leaf.Leaf.CheckSignatureFrom(cas[0]); err != nil {
-		return chain{}, fmt.Errorf("the CA in Secret %s changed after it signed this replica's certificate: %w", caSecretName, err)
-	}
-	return chain{leaf: leaf, ca: cas[0]}, nil
+	return cas[0], nil
 }
 
 // publish keeps a served certificate through any later failure: all replicas
