@@ -55,9 +55,12 @@ kustomization() {
   for component in $components; do
     echo "  - config/components/$component"
   done
-  [[ -z ${IMG:-} ]] || echo "images: [{name: subgate, newName: '$IMG'}]"
+  echo "patches:"
+  [[ -z ${IMG:-} ]] || cat <<PATCH
+  - target: {kind: Deployment, name: subgate}
+    patch: '[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "$IMG"}]'
+PATCH
   [[ -z ${CATALOG_NAMESPACE:-} ]] || cat <<PATCHES
-patches:
   - target: {name: subgate-catalog-secrets}
     patch: '[{"op": "replace", "path": "/metadata/namespace", "value": "$CATALOG_NAMESPACE"}]'
   - target: {kind: Deployment, name: subgate}

@@ -1,0 +1,101 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: subgate
+  namespace: subgate-system
+---
+# What judging a Subscription reads. It writes nothing and reads no Secret.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: subgate-reader
+rules:
+  - apiGroups: [operators.coreos.com]
+    resources: [catalogsources, clusterserviceversions, operatorgroups, subscriptions]
+    verbs: [get, list, watch]
+  - apiGroups: [operators.coreos.com]
+    resources: [installplans]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [namespaces, nodes, pods]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [configmaps, serviceaccounts]
+    verbs: [get]
+  # A tenant's catalog address may name only that tenant's own Services.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list]
+  # The catalog operator's arguments name the global catalog namespace.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [get, list, watch]
+  - apiGroups: [subgate.io]
+    resources: [gatepolicies]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: subgate-reader
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: subgate-reader}
+subjects:
+  - {kind: ServiceAccount, name: subgate, namespace: subgate-system}
+---
+# The follow-up controller keeps a stalled Subscription's annotations current.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: subgate-follow-up
+rules:
+  - apiGroups: [operators.coreos.com]
+    resources: [subscriptions]
+    verbs: [patch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: subgate-follow-up
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: subgate-follow-up}
+subjects:
+  - {kind: ServiceAccount, name: subgate, namespace: subgate-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: subgate
+  namespace: subgate-system
+rules:
+  # Pull secrets that GatePolicy names.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+  # Leader election. RBAC cannot limit create by name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [subgate]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: subgate
+  namespace: subgate-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: subgate}
+subjects:
+  - {kind: ServiceAccount, name: subgate, namespace: subgate-system}

@@ -1,0 +1,60 @@
+# caBundle is left out, not empty, so that applying this again keeps the injected one.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: subgate
+webhooks:
+  - name: annotate.subgate.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {name: subgate, namespace: subgate-system, path: /mutate}
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    rules:
+      - apiGroups: [operators.coreos.com]
+        apiVersions: [v1alpha1]
+        resources: [subscriptions]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [subgate-system]}
+    matchConditions:
+      - name: spec-or-subgate-annotations-change
+        expression: >-
+          request.operation != 'UPDATE' ||
+          object.?spec != oldObject.?spec ||
+          [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(key,
+          key.startsWith('subgate.io/') &&
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: subgate
+webhooks:
+  - name: validate.subgate.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {name: subgate, namespace: subgate-system, path: /validate}
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 15
+    rules:
+      - apiGroups: [operators.coreos.com]
+        apiVersions: [v1alpha1]
+        resources: [subscriptions]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [subgate-system]}
+    matchConditions:
+      - name: spec-or-subgate-annotations-change
+        expression: >-
+          request.operation != 'UPDATE' ||
+          object.?spec != oldObject.?spec ||
+          [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(key,
+          key.startsWith('subgate.io/') &&
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))

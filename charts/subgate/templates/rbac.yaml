@@ -1,0 +1,39 @@
+apiVersion: v1
+kind: ServiceAccount
+{{ include "subgate.metadata" (list "subgate" .Release.Namespace) }}
+
+{{- /* The rules are config/'s own files, so the chart cannot grant more or less. */}}
+{{- $files := list "rbac.yaml" "rbac-catalog.yaml" }}
+{{- if eq (include "subgate.certificates" .) "self-managed" }}
+{{- $files = append $files "rbac-certificates.yaml" }}
+{{- end }}
+{{- if .Values.openshift }}
+{{- $files = append $files "rbac-openshift.yaml" }}
+{{- end }}
+{{- if .Values.pullSecrets }}
+{{- $files = append $files "rbac-pull-secrets.yaml" }}
+{{- end }}
+{{- $moved := dict "subgate-system" .Release.Namespace "olm" (include "subgate.catalogNamespace" .) }}
+
+{{- range $file := $files }}
+{{- range regexSplit "(?m)^---" ($.Files.Get (print "files/" $file)) -1 }}
+{{- $role := fromYaml . }}
+{{- if $role.rules }}
+{{- $namespace := $role.metadata.namespace | default "" }}
+{{- $metadata := include "subgate.metadata" (list $role.metadata.name (get $moved $namespace | default $namespace)) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $role.kind }}
+{{ $metadata }}
+rules:
+  {{- toYaml $role.rules | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $role.kind }}Binding
+{{ $metadata }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $role.kind }}, name: {{ $role.metadata.name }}}
+subjects:
+  - {kind: ServiceAccount, name: subgate, namespace: {{ quote $.Release.Namespace }}}
+{{- end }}
+{{- end }}
+{{- end }}

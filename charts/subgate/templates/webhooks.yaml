@@ -1,0 +1,23 @@
+{{- $certificates := include "subgate.certificates" . }}
+{{- range regexSplit "(?m)^---" (.Files.Get "files/webhooks.yaml") -1 }}
+{{- $config := fromYaml . }}
+{{- $webhook := first $config.webhooks }}
+{{- $_ := set $webhook.clientConfig.service "namespace" $.Release.Namespace }}
+{{- $_ := set (first $webhook.namespaceSelector.matchExpressions) "values" (list $.Release.Namespace) }}
+{{- if and $.Values.failClosed (eq $config.kind "ValidatingWebhookConfiguration") }}
+{{- $_ := set $webhook "failurePolicy" "Fail" }}
+{{- end }}
+---
+apiVersion: {{ $config.apiVersion }}
+kind: {{ $config.kind }}
+{{ include "subgate.metadata" (list "subgate" "") }}
+  {{- if eq $certificates "cert-manager" }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/subgate-tls
+  {{- else if eq $certificates "service-ca" }}
+  annotations:
+    service.beta.openshift.io/inject-cabundle: "true"
+  {{- end }}
+webhooks:
+  {{- toYaml $config.webhooks | nindent 2 }}
+{{- end }}
