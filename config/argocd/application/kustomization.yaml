@@ -1,0 +1,23 @@
+# An Argo CD Application that checks its Subscriptions before it syncs them.
+# Copy this folder, and put your own manifests in operators.yaml.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - operators.yaml
+  - job.yaml
+images:
+  - name: subgate
+    newName: registry.example.com/subgate
+    newTag: v0.1.0
+# A hook is not given the manifests of its sync, so an earlier hook carries them in.
+configMapGenerator:
+  - name: subgate-check
+    namespace: subgate-check
+    files:
+      - operators.yaml
+    options:
+      disableNameSuffixHash: true
+      annotations:
+        argocd.argoproj.io/hook: PreSync
+        argocd.argoproj.io/hook-delete-policy: BeforeHookCreation
+        argocd.argoproj.io/sync-wave: "-1"

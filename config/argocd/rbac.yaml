@@ -1,0 +1,63 @@
+# Applied once by an administrator. The hook runs outside subgate-system, because
+# whoever may create a Job there can act as the gate.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: subgate-check
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+    pod-security.kubernetes.io/warn: restricted
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: subgate-check
+  namespace: subgate-check
+---
+# What the gate reads, less Secrets and watches.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: subgate-check
+rules:
+  - apiGroups: [operators.coreos.com]
+    resources: [catalogsources, clusterserviceversions, operatorgroups, subscriptions]
+    verbs: [get, list]
+  - apiGroups: [operators.coreos.com]
+    resources: [installplans]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [namespaces, nodes, pods]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [configmaps, serviceaccounts]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [list]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [get, list]
+  - apiGroups: [subgate.io]
+    resources: [gatepolicies]
+    verbs: [get, list]
+  - apiGroups: [config.openshift.io]
+    resources: [imagedigestmirrorsets, images, imagetagmirrorsets, proxies]
+    verbs: [get, list]
+  - apiGroups: [operator.openshift.io]
+    resources: [imagecontentsourcepolicies]
+    verbs: [get, list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: subgate-check
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: subgate-check}
+subjects:
+  - {kind: ServiceAccount, name: subgate-check, namespace: subgate-check}
