@@ -37,8 +37,6 @@ type Content struct {
 type Object struct {
 	schema.GroupVersionKind
 	Name string
-	// Optional is set when the bundle marks the manifest as one that OLM may skip.
-	Optional bool
 }
 
 // CSV returns the best known copy of the bundle's CSV, or nil.

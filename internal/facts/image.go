@@ -30,4 +30,61 @@ type Image struct {
 	Reference string
 	Role      Role
 	Status    ImageStatus
+
+	// Registry is the host whose answer decided the status.
+	Registry string
+	// Reason is that answer in a few words, or why there is none.
+	Reason   string
+	Obstacle Obstacle
+	// Tried lists the endpoints that were asked, in order.
+	Tried []Attempt
+	// Doubt says why a failure here is no proof that a node would fail too.
+	Doubt string
+	// OnNode is set when a node already holds the image and the pull policy would use it.
+	OnNode bool
+	// DigestMirrorOnly is set for a tag whose registry has mirrors for digests alone.
+	DigestMirrorOnly bool
+
+	Access    Access
+	Platforms Platforms
+}
+
+// Obstacle is the kind of thing that kept the gate from a registry.
+type Obstacle uint8
+
+// The obstacles that have a fix of their own.
+const (
+	OtherObstacle Obstacle = iota
+	// GuardObstacle is the gate's own refusal to connect.
+	GuardObstacle
+	TLSObstacle
+	RateLimitObstacle
+)
+
+// Attempt is one endpoint's answer.
+type Attempt struct{ Endpoint, Answer string }
+
+// Access describes the credentials of a pull. Secrets are named namespace/name.
+type Access struct {
+	// Account is the service account that the pod takes its secrets from. It is empty when the pod lists its own.
+	Account string
+	// Rewritten is set when that account has secrets now, but OLM will drop them as it installs.
+	Rewritten bool
+	// Refused are the secrets that were tried.
+	Refused []string
+	// Absent are named but do not exist, and Forbidden are those that the gate may not read.
+	Absent, Forbidden []string
+	// Malformed is a secret that makes the kubelet fail every pull of the pod.
+	Malformed string
+	// CatalogSecret opens the image, but OLM does not give it to the pod.
+	CatalogSecret string
+}
+
+// Platforms compares an image with the nodes that may run it, as os/architecture.
+type Platforms struct {
+	Offered, Lacking []string
+	// Partly is set when the image does serve some of those nodes.
+	Partly bool
+	// Sparse is set when the index lists a lacking platform, but the registry does not hold its manifest.
+	Sparse bool
 }

@@ -1,0 +1,156 @@
+package images
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+	"github.com/subgate/subgate/internal/facts"
+)
+
+const (
+	inspectionLimit = 2 * time.Minute
+	// inspectionTTL lets a burst of reviews, and the two webhooks of one request, share the assembling of cached answers.
+	inspectionTTL = time.Second
+)
+
+// inspectionKey is all that an inspection depends on, other than what it reads for itself.
+type inspectionKey struct {
+	settings                  *settings
+	catalog, subscriber       *owner
+	catalogNamespace, secrets string
+	namespace, config         string
+	bundle, image             string
+	neighbour                 bool
+	listed                    *operators.ClusterServiceVersion
+	inline                    *string
+}
+
+// inspection is the work on one bundle. It runs in the background, and callers take what it has when their time is up.
+type inspection struct {
+	done chan struct{}
+
+	mu      sync.Mutex
+	found   findings
+	expires time.Time
+}
+
+// findings are the fields of a facts.Bundle that an inspection fills. Their values are replaced, never changed.
+type findings struct {
+	content  facts.Fact[*facts.Content]
+	images   []facts.Image
+	eligible map[string]int
+	gaps     []string
+}
+
+func (i *inspection) update(change func(*findings)) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	change(&i.found)
+}
+
+func (i *inspection) current() bool {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.expires.IsZero() || time.Now().Before(i.expires)
+}
+
+// Inspect fills the bundle's Content, Images, EligibleNodes and Gaps. It needs its Pick and Listed, and inline when it has
+// no image. Of a neighbour's bundle only the bundle image is checked. When ctx ends, what is still open stays unchecked.
+func (s *Session) Inspect(ctx context.Context, sub *operators.Subscription, source *operators.CatalogSource, b *facts.Bundle, inline []string) {
+	j := &job{session: s, namespace: sub.Namespace, source: source, bundle: facts.Bundle{Pick: b.Pick, Listed: b.Listed}, inline: inline}
+	j.catalog = s.owner(source.Namespace)
+	j.subscriber = j.catalog
+	if b.Reason == facts.Subscribed && sub.Spec.Config != nil {
+		j.config = sub.Spec.Config.DeepCopy()
+		if len(imageOverrides(j.config)) > 0 {
+			j.subscriber = s.owner(sub.Namespace)
+		}
+	}
+
+	i := s.start(ctx, j)
+	select {
+	case <-i.done:
+	case <-ctx.Done():
+	}
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	b.Content, b.Images, b.EligibleNodes, b.Gaps = i.found.content, slices.Clone(i.found.images), i.found.eligible, slices.Clone(i.found.gaps)
+}
+
+// start joins an inspection with the same inputs, or begins one.
+func (s *Session) start(ctx context.Context, j *job) *inspection {
+	in, key := s.inspector, j.key()
+	shared := func() *inspection {
+		if i, ok := in.inspections.Get(key); ok && s.env.Since.IsZero() && i.current() {
+			return i
+		}
+		return nil
+	}
+	in.mu.Lock()
+	i := shared()
+	in.mu.Unlock()
+	if i != nil {
+		return i
+	}
+
+	j.inspection = &inspection{done: make(chan struct{}), found: j.unchecked()}
+	if j.subscriber.inspections.Take(ctx) != nil {
+		return j.inspection
+	}
+	in.mu.Lock()
+	if i = shared(); i == nil {
+		in.inspections.Add(key, j.inspection)
+	}
+	in.mu.Unlock()
+	if i != nil {
+		j.subscriber.inspections.Release()
+		return i
+	}
+	in.group.Go(inspectionLimit, j.run, j.finish)
+	return j.inspection
+}
+
+func (j *job) key() inspectionKey {
+	key := inspectionKey{
+		settings: j.session.settings(), catalog: j.catalog, subscriber: j.subscriber,
+		catalogNamespace: j.source.Namespace, secrets: strings.Join(j.source.Spec.Secrets, "\x00"), namespace: j.namespace,
+		bundle: j.bundle.Name, image: j.bundle.Image, neighbour: j.bundle.Reason == facts.ForNeighbour, listed: j.bundle.Listed,
+	}
+	if len(j.inline) > 0 {
+		key.inline = &j.inline[0]
+	}
+	if j.config != nil {
+		config, _ := json.Marshal(j.config) // it came from JSON
+		key.config = fingerprint(config)
+	}
+	return key
+}
+
+// unchecked is what there is to say before anything is known.
+func (j *job) unchecked() (f findings) {
+	switch {
+	case j.bundle.Image != "":
+		f.images = []facts.Image{{Reference: j.bundle.Image, Role: facts.BundleImage, Reason: outOfTime}}
+	case j.bundle.Reason != facts.ForNeighbour:
+		f.content.Why = outOfTime
+	}
+	return f
+}
+
+func (j *job) finish(err error) {
+	i := j.inspection
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if err != nil {
+		i.found.gaps = append(i.found.gaps, "could not check the images of bundle "+j.bundle.Name+": "+err.Error())
+	}
+	i.expires = time.Now().Add(inspectionTTL)
+	j.subscriber.inspections.Release()
+	close(i.done)
+}

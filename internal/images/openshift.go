@@ -1,0 +1,138 @@
+package images
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	configv1 "github.com/openshift/api/config/v1"
+	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/memo"
+	"github.com/subgate/subgate/internal/mirror"
+)
+
+const (
+	openshiftConfig = "openshift-config"
+	clusterObject   = "cluster"
+)
+
+var (
+	globalPullSecret = types.NamespacedName{Namespace: openshiftConfig, Name: "pull-secret"}
+	// OpenShift keeps its own release pullable through mirrors, even when its registry is blocked.
+	releasePayload = mirror.Scopes{"quay.io/openshift-release-dev/ocp-release", "quay.io/openshift-release-dev/ocp-v4.0-art-dev"}
+)
+
+// openshift is what a cluster publishes about how its nodes pull. On plain Kubernetes it is zero.
+type openshift struct {
+	present bool
+	mirrors []mirror.Rule
+	// sources is nil without the cluster's Image object.
+	sources     *configv1.RegistrySources
+	proxy       configv1.ProxyStatus
+	authorities []v1alpha1.CertificateAuthority
+	// unreadAuthority says why a CA bundle is missing from authorities.
+	unreadAuthority string
+}
+
+func (in *Inspector) readOpenShift(ctx context.Context, reader client.Reader) (o openshift, problem string) {
+	found := func(err error, resource string) bool {
+		if err != nil && !isAbsent(err) && problem == "" {
+			problem = in.unreadable(err, resource)
+		}
+		o.present = o.present || err == nil
+		return err == nil
+	}
+	var digests configv1.ImageDigestMirrorSetList
+	var tags configv1.ImageTagMirrorSetList
+	var policies openshiftoperator.ImageContentSourcePolicyList
+	found(reader.List(ctx, &digests), "imagedigestmirrorsets")
+	found(reader.List(ctx, &tags), "imagetagmirrorsets")
+	found(reader.List(ctx, &policies), "imagecontentsourcepolicies")
+	o.mirrors = mirrorSetRules(digests.Items, tags.Items, policies.Items)
+
+	var image configv1.Image
+	if found(reader.Get(ctx, types.NamespacedName{Name: clusterObject}, &image), "images.config.openshift.io") {
+		o.sources = &image.Spec.RegistrySources
+		bundles := in.authorityBundles(ctx, reader, image.Spec.AdditionalTrustedCA.Name, &o)
+		for _, key := range slices.Sorted(maps.Keys(bundles)) {
+			// A key cannot hold a colon.
+			o.authorities = append(o.authorities, v1alpha1.CertificateAuthority{Host: strings.Replace(key, "..", ":", 1), PEM: bundles[key]})
+		}
+	}
+	var proxy configv1.Proxy
+	if found(reader.Get(ctx, types.NamespacedName{Name: clusterObject}, &proxy), "proxies.config.openshift.io") {
+		// The status is what nodes use: it adds the cluster's own networks to noProxy.
+		if o.proxy = proxy.Status; o.proxy == (configv1.ProxyStatus{}) {
+			o.proxy = configv1.ProxyStatus{HTTPProxy: proxy.Spec.HTTPProxy, HTTPSProxy: proxy.Spec.HTTPSProxy, NoProxy: proxy.Spec.NoProxy}
+		}
+		if pem := in.authorityBundles(ctx, reader, proxy.Spec.TrustedCA.Name, &o)["ca-bundle.crt"]; pem != "" {
+			o.authorities = append(o.authorities, v1alpha1.CertificateAuthority{PEM: pem})
+		}
+	}
+	return o, problem
+}
+
+func (in *Inspector) authorityBundles(ctx context.Context, reader client.Reader, name string, o *openshift) map[string]string {
+	if name == "" {
+		return nil
+	}
+	bundles, err := in.bundlesCA.Get(ctx, name, time.Time{}, func(ctx context.Context) memo.Answer[*corev1.ConfigMap] {
+		bundles := &corev1.ConfigMap{}
+		err := reader.Get(ctx, types.NamespacedName{Namespace: openshiftConfig, Name: name}, bundles)
+		return memo.Answer[*corev1.ConfigMap]{Value: bundles, Err: err, TTL: objectTTL, Bytes: bundles.Size()}
+	})
+	if err != nil {
+		if !isAbsent(err) {
+			o.unreadAuthority = in.unreadable(err, fmt.Sprintf("configmap %s/%s", openshiftConfig, name))
+		}
+		return nil
+	}
+	return bundles.Data
+}
+
+func mirrorSetRules(digests []configv1.ImageDigestMirrorSet, tags []configv1.ImageTagMirrorSet, policies []openshiftoperator.ImageContentSourcePolicy) (rules []mirror.Rule) {
+	rule := func(source string, mirrors []configv1.ImageMirror, policy configv1.MirrorSourcePolicy, forTags bool) {
+		r := mirror.Rule{Source: source, Digests: !forTags, Tags: forTags, NeverContactSource: policy == configv1.NeverContactSource}
+		for _, location := range mirrors {
+			r.Mirrors = append(r.Mirrors, string(location))
+		}
+		rules = append(rules, r)
+	}
+	// A cache lists in no fixed order, and the same settings must compare equal.
+	for _, set := range byName(digests) {
+		for _, m := range set.Spec.ImageDigestMirrors {
+			rule(m.Source, m.Mirrors, m.MirrorSourcePolicy, false)
+		}
+	}
+	for _, set := range byName(tags) {
+		for _, m := range set.Spec.ImageTagMirrors {
+			rule(m.Source, m.Mirrors, m.MirrorSourcePolicy, true)
+		}
+	}
+	for _, policy := range byName(policies) {
+		for _, m := range policy.Spec.RepositoryDigestMirrors {
+			rules = append(rules, mirror.Rule{Source: m.Source, Mirrors: m.Mirrors, Digests: true})
+		}
+	}
+	return rules
+}
+
+func byName[T any, P interface {
+	*T
+	client.Object
+}](items []T) []P {
+	sorted := make([]P, len(items))
+	for i := range items {
+		sorted[i] = &items[i]
+	}
+	slices.SortFunc(sorted, func(a, b P) int { return strings.Compare(a.GetName(), b.GetName()) })
+	return sorted
+}

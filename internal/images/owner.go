@@ -1,0 +1,139 @@
+package images
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"time"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/internal/memo"
+	"github.com/subgate/subgate/internal/netguard"
+	"github.com/subgate/subgate/internal/registry"
+)
+
+// owner is whoever chose a name that the gate is to contact: the administrator, or the users of one namespace.
+// Each has its own guard, connections, answers and bounds.
+type owner struct {
+	*budget
+	tenant                 bool
+	client                 *registry.Client
+	inspections, downloads memo.Slots
+}
+
+func (s *Session) isTenant(namespace string) bool { return namespace != s.env.GlobalNamespace }
+
+func (s *Session) owner(namespace string) *owner {
+	in, network := s.inspector, s.settings().network
+	tenant := s.isTenant(namespace)
+	if tenant {
+		network.Scope = fingerprint(network.Scope, namespace, slices.Sorted(slices.Values(s.env.TrustedHosts)))
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if o, ok := in.owners.Get(network.Scope); ok {
+		return o
+	}
+	o := &owner{budget: &in.global, inspections: make(memo.Slots, 256), downloads: make(memo.Slots, 4)}
+	if tenant {
+		o = &owner{budget: &in.tenants, tenant: true, inspections: make(memo.Slots, 16), downloads: make(memo.Slots, 2)}
+	}
+	network.Guard = s.guard(namespace)
+	o.client = o.store.Client(network)
+	in.owners.Add(network.Scope, o)
+	return o
+}
+
+func fingerprint(parts ...any) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
+}
+
+func (s *Session) guard(namespace string) *netguard.Guard {
+	in, settings := s.inspector, s.settings()
+	guard := &netguard.Guard{Network: in.options.Network, Rules: settings.rules, Open: in.options.Workstation}
+	if s.isTenant(namespace) {
+		reader := s.env.Reader
+		if in.options.Live != nil {
+			reader = in.options.Live
+		}
+		guard.Tenant = &netguard.Tenant{
+			Namespace: namespace,
+			Trusted:   slices.Concat(settings.trusted, netguard.RegistryHosts(s.env.TrustedHosts)),
+			Owns: func(ctx context.Context, addr netip.Addr) (bool, error) {
+				return in.owns(ctx, reader, namespace, addr)
+			},
+		}
+	}
+	return guard
+}
+
+// CatalogDialer returns a guarded way to the catalog, which outlives the session, and a name that changes with its rules.
+// A refusal is netguard.ErrRefused.
+func (s *Session) CatalogDialer(source *operators.CatalogSource) (route string, dial func(context.Context, string) (net.Conn, error)) {
+	guard := s.guard(source.Namespace)
+	route = s.settings().rulesKey
+	if guard.Tenant != nil {
+		// Only this address matters, so a change to the other trusted hosts does not cost the catalog its index.
+		host, port, _ := net.SplitHostPort(source.Spec.Address)
+		route += fmt.Sprintf(" %s %t", source.Namespace, guard.Tenant.Trusted.Match(host, port))
+	}
+	return route, guard.Dial
+}
+
+// owns reports whether the address is that of a Service or pod in the namespace. A "no" is read live, as the pod may be new.
+func (in *Inspector) owns(ctx context.Context, reader client.Reader, namespace string, addr netip.Addr) (bool, error) {
+	load := func(ctx context.Context) memo.Answer[map[netip.Addr]bool] {
+		owned, err := ownAddresses(ctx, reader, namespace)
+		if err != nil {
+			in.options.Log.Error(err, "cannot list a namespace's addresses", "namespace", namespace)
+		}
+		const bytesEach = 64
+		return memo.Answer[map[netip.Addr]bool]{Value: owned, Err: err, TTL: objectTTL, Bytes: len(owned) * bytesEach}
+	}
+	asked := time.Now()
+	if owned, _ := in.addresses.Get(ctx, namespace, time.Time{}, load); owned[addr] {
+		return true, nil
+	}
+	owned, err := in.addresses.Get(ctx, namespace, asked, load)
+	return owned[addr], err
+}
+
+func ownAddresses(ctx context.Context, reader client.Reader, namespace string) (map[netip.Addr]bool, error) {
+	var services corev1.ServiceList
+	var pods corev1.PodList
+	if err := cmp.Or(reader.List(ctx, &services, client.InNamespace(namespace)), reader.List(ctx, &pods, client.InNamespace(namespace))); err != nil {
+		return nil, err
+	}
+	owned := map[netip.Addr]bool{}
+	add := func(ip string) {
+		if addr, err := netip.ParseAddr(ip); err == nil {
+			owned[addr] = true
+		}
+	}
+	for i := range services.Items {
+		// A Service without a selector leads wherever its hand-written endpoints say.
+		if spec := &services.Items[i].Spec; len(spec.Selector) > 0 {
+			add(spec.ClusterIP)
+			for _, ip := range spec.ClusterIPs {
+				add(ip)
+			}
+		}
+	}
+	for i := range pods.Items {
+		// A host-network pod has the node's address, and a finished pod's may be another's by now.
+		if pod := &pods.Items[i]; !pod.Spec.HostNetwork && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+			add(pod.Status.PodIP)
+			for _, ip := range pod.Status.PodIPs {
+				add(ip.IP)
+			}
+		}
+	}
+	return owned, nil
+}

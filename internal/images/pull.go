@@ -1,0 +1,174 @@
+package images
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/distribution/reference"
+
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/registry"
+	"github.com/subgate/subgate/internal/text"
+)
+
+// pull plays one node's pull of one image, without the layers.
+type pull struct {
+	session   *Session
+	owner     *owner
+	image     name
+	pod, node credentials
+	// platforms are those of the nodes that may run the image. Without any, it only has to exist.
+	platforms []registry.Platform
+	// sparing skips the platforms where that would use up the nodes' quota.
+	sparing bool
+	since   time.Time
+}
+
+// outcome is what a pull came to. Its Image has no reference and role yet.
+type outcome struct {
+	facts.Image
+	// repo and found say where the gate can read the image. They may be set although a node could not.
+	repo  registry.Repository
+	found registry.Descriptor
+}
+
+// endpoint is one place where a node looks.
+type endpoint struct {
+	ref, source reference.Named
+	// declared says that the GatePolicy, not OpenShift, told of the mirrors.
+	declared bool
+}
+
+func (p *pull) run(ctx context.Context) outcome {
+	endpoints, verdict := p.session.settings().route(p.image)
+	if len(endpoints) == 0 {
+		return outcome{Image: verdict}
+	}
+	if malformed := p.pod.access.Malformed; malformed != "" {
+		verdict.Status, verdict.Registry, verdict.Access = facts.ImageUnauthorized, reference.Domain(endpoints[0].source), p.pod.access
+		return outcome{Image: verdict}
+	}
+	var deciding outcome
+	for i, e := range endpoints {
+		o := p.try(ctx, e)
+		verdict.Tried = append(verdict.Tried, facts.Attempt{Endpoint: e.ref.String(), Answer: cmp.Or(o.Reason, "found")})
+		verdict.Doubt = cmp.Or(verdict.Doubt, o.Doubt)
+		// A node stays with the first endpoint that has the image. Only containerd looks further for a child that is absent there.
+		final := o.Status == facts.ImagePullable || o.Status == facts.ImagePlatformMissing && (!e.declared || !o.Platforms.Sparse)
+		if final && o.Status != facts.ImagePullable && i > 0 && weight(deciding) > weight(o) {
+			verdict.Doubt = cmp.Or(verdict.Doubt, "nodes try "+deciding.Registry+" first, which gave the gate no answer")
+		}
+		if i == 0 || final || weight(o) > weight(deciding) {
+			deciding = o
+		}
+		if final {
+			break
+		}
+	}
+	if deciding.Status == facts.ImagePullable {
+		deciding.Image = facts.Image{Status: facts.ImagePullable, Registry: deciding.Registry, Tried: verdict.Tried}
+		return deciding
+	}
+	deciding.Tried, deciding.Doubt, deciding.DigestMirrorOnly = verdict.Tried, verdict.Doubt, verdict.DigestMirrorOnly
+	return deciding
+}
+
+// weight orders failures. One endpoint that gave no answer outweighs any number that lack the image.
+func weight(o outcome) int {
+	return slices.Index([]facts.ImageStatus{
+		facts.ImageMissing, facts.ImagePlatformMissing, facts.ImageUnreachable, facts.ImageUnauthorized, facts.ImageUnchecked,
+	}, o.Status)
+}
+
+// route returns the endpoints in order and what is known before asking them. With no endpoint, that is the verdict.
+func (s *settings) route(image name) (endpoints []endpoint, verdict facts.Image) {
+	if s.problem != "" {
+		return nil, facts.Image{Reason: s.problem}
+	}
+	if image.short {
+		verdict.Doubt = "each node resolves a short name by its own settings"
+	}
+	refusal := ""
+	for _, source := range image.candidates {
+		route, err := s.mirrors.Route(source)
+		if err != nil {
+			return nil, facts.Image{Reason: err.Error()}
+		}
+		verdict.Registry, verdict.DigestMirrorOnly = reference.Domain(source), verdict.DigestMirrorOnly || route.DigestOnly
+		// The lists judge the name as written, so a mirror does not rescue it.
+		switch written := source.String(); {
+		case releasePayload.Cover(written):
+		case s.blocked.Cover(written):
+			refusal = "it is in the cluster's blockedRegistries"
+			continue
+		case len(s.allowed) > 0 && !s.allowed.Cover(written):
+			refusal = "it is not in the cluster's allowedRegistries"
+			continue
+		}
+		refusal = "its mirror rule forbids the source, and no mirror applies"
+		for _, ref := range route.Endpoints {
+			if s.blocked.Cover(ref.String()) {
+				refusal = "every endpoint is in the cluster's blockedRegistries"
+			} else {
+				endpoints = append(endpoints, endpoint{ref, source, route.Declared})
+			}
+		}
+	}
+	if len(endpoints) == 0 {
+		verdict.Status, verdict.Reason = facts.ImageBlocked, refusal
+	}
+	return endpoints, verdict
+}
+
+// try asks one endpoint.
+func (p *pull) try(ctx context.Context, e endpoint) outcome {
+	o, err := p.open(ctx, e)
+	o.Registry = o.repo.Host
+	if err == nil && len(p.platforms) > 0 && (!p.sparing || !o.found.Metered) {
+		var support registry.Support
+		support, err = p.owner.client.Support(ctx, o.repo, o.found, p.platforms, p.since)
+		if err == nil && len(support.Lacking) > 0 {
+			o.Status, o.Platforms = facts.ImagePlatformMissing, facts.Platforms{
+				Offered: platformNames(support.Offered), Lacking: platformNames(support.Lacking),
+				Partly: len(support.Lacking) < len(p.platforms), Sparse: support.Sparse,
+			}
+			o.Reason = "no manifest for " + text.List(o.Platforms.Lacking, 3)
+			return o
+		}
+	}
+	if err == nil && o.Status == facts.ImageUnchecked {
+		o.Status = facts.ImagePullable
+	} else if err != nil {
+		p.session.describe(&o.Image, err)
+	}
+	return o
+}
+
+func platformNames(platforms []registry.Platform) []string {
+	names := make([]string, len(platforms))
+	for i, platform := range platforms {
+		names[i] = platform.String()
+	}
+	return names
+}
+
+// describe sets the status that an error stands for.
+func (s *Session) describe(image *facts.Image, err error) {
+	image.Status, image.Reason = facts.ImageUnreachable, reasonOf(err)
+	switch registry.CauseOf(err) {
+	case registry.NotFound:
+		image.Status = facts.ImageMissing
+	case registry.Unauthorized:
+		image.Status = facts.ImageUnauthorized
+	case registry.Limit, "":
+		image.Status = facts.ImageUnchecked
+	case registry.Refused:
+		image.Obstacle = facts.GuardObstacle
+	case registry.RateLimited:
+		image.Obstacle = facts.RateLimitObstacle
+	case registry.TLS:
+		image.Obstacle, image.Doubt = facts.TLSObstacle, cmp.Or(s.settings().openshift.unreadAuthority, image.Doubt)
+	}
+}

@@ -1,0 +1,118 @@
+package memo
+
+import (
+	"context"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/subgate/subgate/internal/metrics"
+)
+
+const (
+	loadLimit = 90 * time.Second
+	// entryOverhead is roughly what a key and the bookkeeping take.
+	entryOverhead = 512
+)
+
+// Answer is the outcome of a load, and how to keep it.
+type Answer[V any] struct {
+	Value V
+	Err   error
+	TTL   time.Duration
+	// Settled answers serve every caller, however recent an answer it asks for.
+	Settled bool
+	// Bytes is roughly the memory that Value holds.
+	Bytes int
+}
+
+// Cache holds answers up to a size, and runs one load a key at a time.
+type Cache[K comparable, V any] struct {
+	name  string
+	group *Group
+
+	mu       sync.Mutex
+	kept     *simplelru.LRU[K, *entry[V]]
+	loading  map[K]*entry[V]
+	capacity int
+	free     int
+}
+
+type entry[V any] struct {
+	Answer[V]
+	started, expires time.Time
+	done             chan struct{}
+}
+
+func (e *entry[V]) serves(since time.Time) bool { return e.Settled || !e.started.Before(since) }
+
+// NewCache returns a cache of about the given number of bytes. The name labels its metric.
+func NewCache[K comparable, V any](name string, group *Group, bytes int) *Cache[K, V] {
+	c := &Cache[K, V]{name: name, group: group, loading: map[K]*entry[V]{}, capacity: bytes, free: bytes}
+	// The only error is for a size below one.
+	c.kept, _ = simplelru.NewLRU(math.MaxInt, func(_ K, e *entry[V]) { c.free += e.Bytes + entryOverhead })
+	return c
+}
+
+// Get returns an answer that is settled or whose load began no earlier than since.
+// When ctx ends first, the load goes on for the next caller.
+func (c *Cache[K, V]) Get(ctx context.Context, key K, since time.Time, load func(context.Context) Answer[V]) (V, error) {
+	var none V
+	for {
+		e, kept, mine := c.find(key, since)
+		metrics.CacheLookup(c.name, !mine)
+		if kept {
+			return e.Value, e.Err
+		}
+		if mine {
+			c.group.Go(loadLimit, func(ctx context.Context) { e.Answer = load(ctx) }, func(err error) { c.finish(key, e, err) })
+		}
+		select {
+		case <-ctx.Done():
+			return none, ctx.Err()
+		case <-e.done:
+		}
+		if mine || e.serves(since) {
+			return e.Value, e.Err
+		}
+	}
+}
+
+func (c *Cache[K, V]) find(key K, since time.Time) (e *entry[V], kept, mine bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := time.Now()
+	if e, ok := c.kept.Get(key); ok && now.Before(e.expires) && e.serves(since) {
+		return e, true, false
+	}
+	if e, ok := c.loading[key]; ok {
+		return e, false, false
+	}
+	e = &entry[V]{started: now, done: make(chan struct{})}
+	c.loading[key] = e
+	return e, false, true
+}
+
+func (c *Cache[K, V]) finish(key K, e *entry[V], err error) {
+	if err != nil {
+		e.Answer = Answer[V]{Err: err}
+	}
+	e.expires = time.Now().Add(e.TTL)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer close(e.done)
+	delete(c.loading, key)
+	c.kept.Remove(key)
+	size := e.Bytes + entryOverhead
+	if e.TTL <= 0 || size > c.capacity {
+		return
+	}
+	for c.free < size {
+		c.kept.RemoveOldest()
+	}
+	c.kept.Add(key, e)
+	c.free -= size
+}

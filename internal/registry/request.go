@@ -1,0 +1,90 @@
+package registry
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/v1/types"
+)
+
+var accepted = strings.Join([]string{
+	string(types.OCIImageIndex), string(types.DockerManifestList),
+	string(types.OCIManifestSchema1), string(types.DockerManifestSchema2), "*/*",
+}, ", ")
+
+// request sends an authenticated request for a path below the repository. The caller closes the response.
+func (c *Client) request(ctx context.Context, method string, repo Repository, path string, since time.Time) (*http.Response, error) {
+	r := c.route(repo)
+	greeting, err := c.ping(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	target := &url.URL{Scheme: greeting.urlScheme, Host: r.address, Path: "/v2/" + repo.Path + "/" + path}
+	if repo.Origin != "" {
+		target.RawQuery = url.Values{"ns": {repo.Origin}}.Encode()
+	}
+	// Any kept token will do at first. A kept refusal may not.
+	authorization, err := c.authorization(ctx, repo, greeting.demand, time.Time{})
+	if CauseOf(err) == Unauthorized {
+		authorization, err = c.authorization(ctx, repo, greeting.demand, since)
+	}
+	if err != nil {
+		return nil, err
+	}
+	resp, err := r.do(ctx, method, target, authorization)
+	if err != nil || resp.StatusCode != http.StatusUnauthorized {
+		return resp, err
+	}
+	discard(resp)
+	if !sameOrigin(resp.Request.URL, target) {
+		return nil, fail(Protocol, "it redirects to a host that asks for credentials")
+	}
+
+	// The token may have ended or predate a new grant, or this repository may demand what /v2/ did not.
+	// A token as young as a kept failure is not asked for again.
+	if recent := time.Now().Add(-FailureTTL); since.Before(recent) {
+		since = recent
+	}
+	renewed, err := c.authorization(ctx, repo, demandOf(resp), since)
+	if err != nil {
+		return nil, err
+	}
+	if renewed == "" || renewed == authorization {
+		return nil, statusFailure(resp.StatusCode, "")
+	}
+	return r.do(ctx, method, target, renewed)
+}
+
+func (r route) do(ctx context.Context, method string, target *url.URL, authorization string) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, method, target.String(), nil)
+	if err != nil {
+		return nil, fail(Protocol, "its name is not a valid host")
+	}
+	req.Header.Set("Accept", accepted)
+	if authorization != "" {
+		req.Header.Set("Authorization", authorization)
+	}
+	client := http.Client{Transport: paced{r}, CheckRedirect: checkRedirect}
+	resp, err := client.Do(req)
+	if err != nil {
+		return nil, classify(err)
+	}
+	return resp, nil
+}
+
+// readDocument reads and closes a manifest or a configuration.
+func readDocument(resp *http.Response, what string) ([]byte, error) {
+	defer func() { _ = resp.Body.Close() }()
+	data, err := io.ReadAll(io.LimitReader(resp.Body, maxDocumentBytes+1))
+	if err != nil {
+		return nil, classify(err)
+	}
+	if len(data) > maxDocumentBytes {
+		return nil, fail(Limit, "its %s is larger than the limit of %d MiB", what, maxDocumentBytes>>20)
+	}
+	return data, nil
+}
