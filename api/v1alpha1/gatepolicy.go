@@ -67,6 +67,7 @@ type GatePolicySpec struct {
 	// Actions overrides the mode's action, by finding code.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=128
+	// +kubebuilder:validation:XValidation:rule="self.all(code, code in ['CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','OperatorGroupMissing','OperatorGroupAccountMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','InstallModeUnsupported','KubeVersionUnsupported','KindUnsupported','APINotServed','CRDVersionDropped','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnauthorized','RegistryUnreachable','CheckIncomplete','Deprecated','ManualApprovalInherited','NoMatchingNode','APIServiceUnavailable'])",message="every key must be a finding code"
 	Actions map[string]Action `json:"actions,omitempty"`
 
 	// ForbidBypass makes the gate disregard the subgate.io/bypass annotation.

@@ -59,6 +59,9 @@ spec:
                 description: Actions overrides the mode's action, by finding code.
                 maxProperties: 128
                 type: object
+                x-kubernetes-validations:
+                - message: every key must be a finding code
+                  rule: self.all(code, code in ['CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','OperatorGroupMissing','OperatorGroupAccountMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','InstallModeUnsupported','KubeVersionUnsupported','KindUnsupported','APINotServed','CRDVersionDropped','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnauthorized','RegistryUnreachable','CheckIncomplete','Deprecated','ManualApprovalInherited','NoMatchingNode','APIServiceUnavailable'])
               budgets:
                 description: Budgets bounds how long the gate works and waits.
                 properties:

@@ -15,14 +15,12 @@ type Catalog struct {
 	Standalone bool
 	// Pods are the serving pods. Update pods are left out.
 	Pods Fact[[]corev1.Pod]
-	// ConfigMap is looked up only for a configmap catalog that is not READY.
-	ConfigMap Fact[struct{}]
+	// ConfigMap is the resource version of a configmap catalog's content.
+	ConfigMap Fact[string]
 	// Packages is the outcome of a real query. Absent means that the server was asked and did not answer, and Why says how.
 	Packages Fact[[]string]
 	// LastReady is the last time that this process saw the catalog READY.
 	LastReady time.Time
-	// SpecChanged is when this process saw the spec change.
-	SpecChanged time.Time
 	// NotReadySince is when this process first saw the catalog in its present run of states other than READY.
 	NotReadySince time.Time
 }

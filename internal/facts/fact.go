@@ -19,6 +19,9 @@ type Fact[T any] struct {
 	Why string
 }
 
+// TimeRanOut is the Why of a fact that the deadline cut off.
+const TimeRanOut = "time ran out"
+
 // Known returns a present fact.
 func Known[T any](value T) Fact[T] { return Fact[T]{State: Present, Value: value} }
 

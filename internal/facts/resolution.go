@@ -23,6 +23,8 @@ type Pick struct {
 	// Replaces is the installed CSV that this bundle upgrades.
 	Replaces string
 	Reason   PickReason
+	// FirstChoice is set on a Subscribed pick when the solver did not fall back from the Subscription's first candidate.
+	FirstChoice bool
 	// Provides are the APIs that the catalog says the bundle owns.
 	Provides []schema.GroupVersionKind
 	// Deprecations holds the catalog's notices for the package, the channel and the bundle.
@@ -83,4 +85,9 @@ type Refusal struct {
 	Reason string
 	// Raw is the resolver's own error, with its clauses sorted.
 	Raw string
+}
+
+// IsTypo reports whether the refusal rests only on the Subscription and the one catalog that it names.
+func (r *Refusal) IsTypo() bool {
+	return !r.AlreadyStuck && (r.Cause == NoCatalog || r.Cause == NoPackage || r.Cause == NoChannel || r.Cause == NoStartingCSV)
 }

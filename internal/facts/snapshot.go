@@ -22,10 +22,8 @@ type Snapshot struct {
 	Complete bool
 
 	GlobalNamespace Fact[string]
-	// Catalogs are the visible ones, by name.
+	// Catalogs are the visible ones, in order of namespace and name.
 	Catalogs Fact[[]Catalog]
-	// Namesakes are the CatalogSources that have the wanted name but cannot be seen from here.
-	Namesakes []types.NamespacedName
 
 	Groups Fact[[]operatorsv1.OperatorGroup]
 	// GroupAccount is the service account that the only group names.
@@ -39,9 +37,18 @@ type Snapshot struct {
 	Neighbours Fact[[]operators.Subscription]
 	CSVs       Fact[[]operators.ClusterServiceVersion]
 
+	// Orphans are the Subscriptions here, this one included, that claim to come from an InstallPlan that does not exist.
+	Orphans Fact[[]string]
+
 	Resolution Fact[Resolution]
+	// Partial is set when the resolver lacked a catalog that OLM may have.
+	Partial bool
 	// Bundles are the Subscription's own bundle, then its dependencies.
 	Bundles []Bundle
+	// NeighbourBundles are the other bundles that the same plan must unpack.
+	NeighbourBundles []Bundle
+	// Gaps says what else could not be checked, a sentence each.
+	Gaps []string
 
 	KubeVersion Fact[string]
 	APIs        Fact[*APIs]
@@ -53,10 +60,13 @@ type Snapshot struct {
 
 // APIs is the cluster's discovery.
 type APIs struct {
-	Served map[schema.GroupVersionKind]bool
+	Versions map[schema.GroupKind][]string
 	// Failed are the versions whose discovery failed, so that nothing is known of their kinds.
 	Failed map[schema.GroupVersion]bool
 }
+
+// GeneratedByAnnotation names the InstallPlan that created a dependency's Subscription. Anyone can write it.
+const GeneratedByAnnotation = "olm.generated-by"
 
 const hideGlobalCatalogs = "olm.operatorframework.io/exclude-global-namespace-resolution"
 

@@ -59,4 +59,7 @@ func Verdict(findings []Finding) string {
 	return strings.ToLower(string(slices.MinFunc(findings, worstFirst).Class))
 }
 
+// Sort puts the worst findings first, and otherwise keeps their order.
+func Sort(findings []Finding) { slices.SortStableFunc(findings, worstFirst) }
+
 func worstFirst(a, b Finding) int { return cmp.Compare(b.Class.rank(), a.Class.rank()) }

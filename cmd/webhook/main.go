@@ -1,0 +1,74 @@
+// Command webhook is subgate's server: the two admission webhooks and the follow-up controller.
+package main
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/go-logr/zapr"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"github.com/subgate/subgate/internal/server"
+	"github.com/subgate/subgate/internal/version"
+)
+
+func main() {
+	var options server.Options
+	flag.StringVar(&options.WebhookAddr, "webhook-addr", ":9443", "Address of the webhooks.")
+	flag.StringVar(&options.MetricsAddr, "metrics-addr", ":8080", "Address of /metrics, or 0 for none.")
+	flag.StringVar(&options.HealthAddr, "health-addr", ":8081", "Address of /healthz and /readyz, or 0 for none.")
+	flag.StringVar(&options.CertDir, "cert-dir", "", "Folder with tls.crt and tls.key, which are reloaded. Empty means a self-managed certificate.")
+	flag.StringVar(&options.Namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "subgate-system"), "The gate's own namespace.")
+	flag.StringVar(&options.CatalogNamespace, "catalog-namespace", "", "OLM's global catalog namespace. Empty means discover it.")
+	flag.BoolVar(&options.FollowUp, "follow-up", true, "Keep the verdicts of unfinished Subscriptions current.")
+	flag.BoolVar(&options.LeaderElect, "leader-elect", true, "Run the follow-up controller on one replica only.")
+	flag.DurationVar(&options.ShutdownDelay, "shutdown-delay", 5*time.Second, "How long to go on answering after SIGTERM.")
+	printVersion := flag.Bool("version", false, "Print the version and exit.")
+	logLevel := zap.LevelFlag("zap-log-level", zapcore.InfoLevel, "debug, info or error.")
+	logEncoding := flag.String("zap-encoder", "json", "json or console.")
+	flag.Parse()
+
+	if *printVersion {
+		fmt.Println("subgate", version.String())
+		return
+	}
+	if flag.NArg() > 0 {
+		fmt.Fprintf(os.Stderr, "unexpected argument %q: this command takes only flags\n", flag.Arg(0))
+		os.Exit(2)
+	}
+
+	logger, err := newLogger(*logEncoding, *logLevel)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "--zap-encoder:", err)
+		os.Exit(2)
+	}
+	log := zapr.NewLogger(logger)
+	runtimelog.SetLogger(log)
+	klog.SetLogger(log)
+	logger.Info("starting", zap.String("version", version.String()))
+
+	restConfig, err := config.GetConfig()
+	if err == nil {
+		err = server.Run(signals.SetupSignalHandler(), restConfig, options, log)
+	}
+	if err != nil {
+		logger.Fatal("stopping", zap.Error(err))
+	}
+}
+
+// newLogger is not controller-runtime's, whose sampler would drop decisions past 100 a second.
+func newLogger(encoding string, level zapcore.Level) (*zap.Logger, error) {
+	config := zap.NewProductionConfig()
+	config.Encoding, config.Level = encoding, zap.NewAtomicLevelAt(level)
+	config.Sampling, config.DisableCaller, config.DisableStacktrace = nil, true, true
+	config.EncoderConfig.EncodeTime = zapcore.RFC3339NanoTimeEncoder
+	return config.Build()
+}

@@ -1,0 +1,137 @@
+// Package cataloghealth decides what state a catalog is in. OLM's connection state alone is a weak signal,
+// so it is weighed with the catalog's age, its pod and a real query. The package does no I/O.
+package cataloghealth
+
+import (
+	"fmt"
+	"time"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+	"github.com/subgate/subgate/internal/facts"
+)
+
+// State is a catalog's condition.
+type State uint8
+
+const (
+	// Unchecked means READY, but the query gave no result in time.
+	Unchecked State = iota
+	// Serving means that OLM and the gate can both use it.
+	Serving
+	// RollingOut means that it answers, but with content that is about to be replaced.
+	RollingOut
+	// Starting means that it does not serve OLM now, and may yet.
+	Starting
+	// Unhealthy means that it will not serve until someone acts.
+	Unhealthy
+	// Unreachable means READY for OLM, though the gate's query failed.
+	Unreachable
+)
+
+// Health is a catalog's state and the evidence for it.
+type Health struct {
+	State State
+	// Reason completes "catalog X ...".
+	Reason string
+	// Detail is the pod's or the query's own message.
+	Detail string
+	// Imminent is set when a short wait may see the catalog serve.
+	Imminent bool
+}
+
+// Usable reports whether the catalog's index can be given to the resolver.
+func (h Health) Usable() bool { return h.State == Serving || h.State == RollingOut }
+
+// OLM resolves from its snapshot of a catalog for this long, whatever has become of the server.
+const snapshotLifetime = 30 * time.Minute
+
+// Assess judges one catalog. grace is how long a new or changed one may take to start.
+func Assess(c *facts.Catalog, now time.Time, grace time.Duration) Health {
+	answered := c.Packages.State == facts.Present
+	// OLM reconnects from IDLE at once, so a server that answers is as good as READY.
+	ready := c.Standalone || facts.CatalogReady(c.Source) || answered && connectionState(c.Source) == "IDLE"
+	young := now.Sub(specTime(c)) < grace
+
+	switch {
+	case ready && answered && !c.Standalone && servesOldContent(c, young):
+		return Health{State: RollingOut, Reason: "is rolling out new content", Imminent: true}
+	case ready && answered:
+		return Health{State: Serving}
+	case ready && (c.Standalone || !onlyUnreadyPods(c)):
+		if c.Packages.State == facts.Absent {
+			return Health{State: Unreachable, Reason: "cannot be queried from here", Detail: c.Packages.Why}
+		}
+		return Health{State: Unchecked, Detail: c.Packages.Why}
+	}
+
+	// OLM keeps its connection to a catalog whose spec was spoilt later. `operator-sdk run bundle` completes the spec in a second write.
+	fault := specFault(c.Source)
+	if beingBuilt := young && c.Source.Spec.Publisher == "operator-sdk"; fault != "" && connectionState(c.Source) != "READY" && !beingBuilt {
+		return Health{State: Unhealthy, Reason: "has an invalid spec: " + fault}
+	}
+	return assessNotServing(c, now, grace, young)
+}
+
+func assessNotServing(c *facts.Catalog, now time.Time, grace time.Duration, young bool) Health {
+	trouble := podTrouble(c)
+	why := trouble.reason
+	switch {
+	case c.ConfigMap.State == facts.Absent:
+		why = fmt.Sprintf("its ConfigMap %q does not exist", c.Source.Spec.ConfigMap)
+	case why == "" && connectionState(c.Source) == "":
+		why = "OLM has not connected to it"
+	case why == "" && connectionState(c.Source) == "READY":
+		why = "OLM's READY is out of date"
+	case why == "":
+		why = "OLM's connection is " + connectionState(c.Source)
+	}
+	health := Health{State: Starting, Reason: "is not READY yet: " + why, Detail: trouble.message, Imminent: young && !trouble.stuck}
+
+	// OLM's reconnection backs off for up to two minutes, so a server that has just come up deserves a grace period of its own.
+	recovering := podReadyAfter(c, now.Add(-grace))
+	serverUp := recovering || c.Packages.State == facts.Present
+	pastHope := trouble.stuck || !young
+
+	switch {
+	case pastHope && !recovering && now.Sub(notServingSince(c, now)) >= snapshotLifetime:
+		health.State, health.Reason = Unhealthy, "has not been READY for over 30 minutes: "+why
+	case pastHope && !serverUp && neverServed(c):
+		health.State, health.Reason = Unhealthy, "has never been READY: "+why
+	case pastHope && !serverUp:
+		health.Reason = "is not READY, though OLM may still hold a snapshot of it: " + why
+	}
+	return health
+}
+
+func connectionState(source *operators.CatalogSource) string {
+	if state := source.Status.GRPCConnectionState; state != nil {
+		return state.LastObservedState
+	}
+	return ""
+}
+
+// specFault applies OLM's rules to the spec itself, because status.reason can outlive the fault.
+func specFault(source *operators.CatalogSource) string {
+	switch spec := source.Spec; {
+	case UsesConfigMap(source) && spec.ConfigMap == "":
+		return "spec.configMap is empty"
+	case UsesConfigMap(source):
+		return ""
+	case spec.SourceType != operators.SourceTypeGrpc:
+		return fmt.Sprintf("sourceType %q is not grpc, configmap or internal", spec.SourceType)
+	case spec.Image == "" && spec.Address == "":
+		return "spec.image and spec.address are both empty"
+	}
+	return ""
+}
+
+// UsesConfigMap reports whether the catalog's content comes from a ConfigMap.
+func UsesConfigMap(source *operators.CatalogSource) bool {
+	return source.Spec.SourceType == operators.SourceTypeConfigmap || source.Spec.SourceType == operators.SourceTypeInternal
+}
+
+// HasPod reports whether OLM connects to a pod that it runs for this catalog.
+func HasPod(source *operators.CatalogSource) bool {
+	return source.Spec.Address == "" && (source.Spec.Image != "" || UsesConfigMap(source))
+}

@@ -1,0 +1,142 @@
+package cluster
+
+import (
+	configv1 "github.com/openshift/api/config/v1"
+	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/registry/resolver/projection"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	toolscache "k8s.io/client-go/tools/cache"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/facts"
+)
+
+// watchedKind says which objects of a kind are cached, and which of their fields.
+type watchedKind struct {
+	object    client.Object
+	list      client.ObjectList
+	selector  labels.Selector
+	transform toolscache.TransformFunc
+	// index fills indexField, which lets a reader find the few objects that matter among thousands.
+	index client.IndexerFunc
+}
+
+const indexField = "subgate"
+
+// CatalogPodLabel holds the catalog's name on a serving pod, and is empty on an update pod.
+const CatalogPodLabel = "olm.catalogSource"
+
+var (
+	notCopied   = mustParse("!" + operators.CopiedLabelKey)
+	catalogPods = mustParse(CatalogPodLabel)
+)
+
+func mustParse(selector string) labels.Selector {
+	parsed, err := labels.Parse(selector)
+	if err != nil {
+		panic(err)
+	}
+	return parsed
+}
+
+func apiService() client.Object { return &apiregistrationv1.APIService{} }
+
+func watchedKinds() []watchedKind {
+	whole := trim(func(client.Object) {})
+	return []watchedKind{
+		// A catalog's managed fields date its spec.
+		{object: &operators.CatalogSource{}, list: &operators.CatalogSourceList{}},
+		{object: &operators.Subscription{}, list: &operators.SubscriptionList{}, transform: trim(trimSubscription)},
+		{object: &operators.ClusterServiceVersion{}, list: &operators.ClusterServiceVersionList{}, selector: notCopied, transform: trim(trimCSV)},
+		{object: &operatorsv1.OperatorGroup{}, list: &operatorsv1.OperatorGroupList{}, transform: whole, index: func(o client.Object) []string {
+			return facts.GroupAPIs(o.(*operatorsv1.OperatorGroup))
+		}},
+		{object: &corev1.Namespace{}, list: &corev1.NamespaceList{}, transform: trim(func(n *corev1.Namespace) { n.Annotations = nil })},
+		{object: &corev1.Node{}, list: &corev1.NodeList{}, transform: trim(trimNode)},
+		{object: &corev1.Pod{}, list: &corev1.PodList{}, selector: catalogPods, transform: trim(trimPod)},
+		{object: apiService(), list: &apiregistrationv1.APIServiceList{}, transform: whole, index: func(o client.Object) []string {
+			if isDown(o.(*apiregistrationv1.APIService)) {
+				return []string{down}
+			}
+			return nil
+		}},
+		{object: &v1alpha1.GatePolicy{}, list: &v1alpha1.GatePolicyList{}, transform: whole},
+		{object: &configv1.ImageDigestMirrorSet{}, list: &configv1.ImageDigestMirrorSetList{}, transform: whole},
+		{object: &configv1.ImageTagMirrorSet{}, list: &configv1.ImageTagMirrorSetList{}, transform: whole},
+		{object: &openshiftoperator.ImageContentSourcePolicy{}, list: &openshiftoperator.ImageContentSourcePolicyList{}, transform: whole},
+		{object: &configv1.Image{}, list: &configv1.ImageList{}, transform: whole},
+		{object: &configv1.Proxy{}, list: &configv1.ProxyList{}, transform: whole},
+	}
+}
+
+// trim drops the bookkeeping that every object carries, and then what fields drops.
+func trim[T client.Object](fields func(T)) toolscache.TransformFunc {
+	return func(item any) (any, error) {
+		if object, ok := item.(T); ok {
+			object.SetManagedFields(nil)
+			delete(object.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
+			fields(object)
+		}
+		return item, nil
+	}
+}
+
+func trimSubscription(sub *operators.Subscription) {
+	sub.Status.CatalogHealth = nil
+	for i, condition := range sub.Status.Conditions {
+		sub.Status.Conditions[i] = operators.SubscriptionCondition{Type: condition.Type, Status: condition.Status}
+	}
+}
+
+// trimCSV keeps what OLM's resolver reads of an installed operator.
+func trimCSV(csv *operators.ClusterServiceVersion) {
+	kept := map[string]string{}
+	for _, key := range []string{projection.PropertiesAnnotationKey, operators.OperatorGroupNamespaceAnnotationKey} {
+		if value, set := csv.Annotations[key]; set {
+			kept[key] = value
+		}
+	}
+	csv.Annotations, csv.Labels = kept, nil
+
+	crds, apis := csv.Spec.CustomResourceDefinitions, csv.Spec.APIServiceDefinitions
+	for _, list := range [][]operators.CRDDescription{crds.Owned, crds.Required} {
+		for i, crd := range list {
+			list[i] = operators.CRDDescription{Name: crd.Name, Version: crd.Version, Kind: crd.Kind}
+		}
+	}
+	for _, list := range [][]operators.APIServiceDescription{apis.Owned, apis.Required} {
+		for i, api := range list {
+			list[i] = operators.APIServiceDescription{Name: api.Name, Group: api.Group, Version: api.Version, Kind: api.Kind}
+		}
+	}
+	csv.Spec = operators.ClusterServiceVersionSpec{Version: csv.Spec.Version, Replaces: csv.Spec.Replaces, CustomResourceDefinitions: crds, APIServiceDefinitions: apis}
+	csv.Status = operators.ClusterServiceVersionStatus{Phase: csv.Status.Phase, Reason: csv.Status.Reason}
+}
+
+func trimNode(node *corev1.Node) {
+	node.Annotations = nil
+	node.Status = corev1.NodeStatus{
+		Images:   node.Status.Images,
+		NodeInfo: corev1.NodeSystemInfo{OperatingSystem: node.Status.NodeInfo.OperatingSystem, Architecture: node.Status.NodeInfo.Architecture},
+	}
+}
+
+func trimPod(pod *corev1.Pod) {
+	images := func(containers []corev1.Container) []corev1.Container {
+		for i, container := range containers {
+			containers[i] = corev1.Container{Name: container.Name, Image: container.Image}
+		}
+		return containers
+	}
+	pod.ObjectMeta = metav1.ObjectMeta{
+		Name: pod.Name, Namespace: pod.Namespace, UID: pod.UID, ResourceVersion: pod.ResourceVersion, Labels: pod.Labels,
+		CreationTimestamp: pod.CreationTimestamp, DeletionTimestamp: pod.DeletionTimestamp,
+	}
+	pod.Spec = corev1.PodSpec{HostNetwork: pod.Spec.HostNetwork, InitContainers: images(pod.Spec.InitContainers), Containers: images(pod.Spec.Containers)}
+}

@@ -1,0 +1,168 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// watch caches one kind. Each has a controller-runtime cache of its own, so that one that cannot start holds up no other.
+type watch struct {
+	watchedKind
+	gvk       schema.GroupVersionKind
+	config    *rest.Config
+	options   cache.Options
+	discovery discovery.DiscoveryInterface
+	apis      *apiChanges
+	log       logr.Logger
+
+	settled, absent atomic.Bool
+
+	mu       sync.Mutex
+	handlers []toolscache.ResourceEventHandler
+	informer cache.Informer
+	synced   client.Reader
+	failedAt time.Time
+}
+
+// A broken watch is retried within this time, so its cache is not trusted until that long passes without an error.
+const distrustAfterError = 70 * time.Second
+
+func (w *watch) current() client.Reader {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if time.Since(w.failedAt) < distrustAfterError {
+		return nil
+	}
+	return w.synced
+}
+
+func (w *watch) absence() error {
+	if w == nil || !w.absent.Load() {
+		return nil
+	}
+	return &meta.NoKindMatchError{GroupKind: w.gvk.GroupKind(), SearchedVersions: []string{w.gvk.Version}}
+}
+
+func (w *watch) addHandler(handler toolscache.ResourceEventHandler) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.handlers = append(w.handlers, handler)
+	if w.informer != nil {
+		w.attach(handler)
+	}
+}
+
+func (w *watch) attach(handler toolscache.ResourceEventHandler) {
+	if _, err := w.informer.AddEventHandler(handler); err != nil {
+		w.log.Error(err, "cannot follow changes")
+	}
+}
+
+func (w *watch) run(ctx context.Context) {
+	const idleRecheck = time.Minute
+	tick := time.NewTicker(time.Second)
+	defer tick.Stop()
+	var asked time.Time
+	for {
+		if !w.absent.Load() || w.apis.recent() || time.Since(asked) > idleRecheck {
+			asked = time.Now()
+			if err := w.watchIfServed(ctx); err != nil && ctx.Err() == nil {
+				w.log.Error(err, "cannot start watching")
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick.C:
+		}
+	}
+}
+
+func (w *watch) watchIfServed(ctx context.Context) error {
+	resources, err := w.discovery.ServerResourcesForGroupVersion(w.gvk.GroupVersion().String())
+	if client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	served := err == nil && slices.ContainsFunc(resources.APIResources, func(r metav1.APIResource) bool { return r.Kind == w.gvk.Kind })
+	w.absent.Store(!served)
+	if !served {
+		w.settled.Store(true)
+		return nil
+	}
+
+	options := w.options
+	options.DefaultLabelSelector = w.selector
+	options.DefaultTransform = w.transform
+	options.DefaultUnsafeDisableDeepCopy = ptr.To(true)
+	options.DefaultWatchErrorHandler = w.noteError
+	options.ReaderFailOnMissingInformer = true
+	objects, err := cache.New(w.config, options)
+	if err != nil {
+		return err
+	}
+	informer, err := objects.GetInformer(ctx, w.object)
+	if err != nil {
+		return err
+	}
+	if w.index != nil {
+		if err := objects.IndexField(ctx, w.object, indexField, w.index); err != nil {
+			return err
+		}
+	}
+
+	w.mu.Lock()
+	w.informer = informer
+	for _, handler := range w.handlers {
+		w.attach(handler)
+	}
+	w.mu.Unlock()
+
+	go func() {
+		if objects.WaitForCacheSync(ctx) {
+			w.mu.Lock()
+			w.synced, w.failedAt = objects, time.Time{}
+			w.mu.Unlock()
+			w.settled.Store(true)
+		}
+	}()
+	return objects.Start(ctx)
+}
+
+func (w *watch) noteError(ctx context.Context, _ *toolscache.Reflector, err error) {
+	if ctx.Err() != nil || apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || errors.Is(err, io.EOF) {
+		return
+	}
+	w.log.Error(err, "watch failed; reading from the API server meanwhile")
+	w.mu.Lock()
+	w.failedAt = time.Now()
+	w.mu.Unlock()
+	// A replica that never turned ready could not tell anyone which permission it lacks.
+	if apierrors.IsForbidden(err) {
+		w.settled.Store(true)
+	}
+}
+
+// apiChanges spares polling for absent kinds: the API server registers an APIService for each new group of CRDs.
+type apiChanges struct{ last atomic.Int64 }
+
+func (a *apiChanges) note() { a.last.Store(time.Now().Unix()) }
+
+// recent stays true for a while, since the CRDs of one group arrive one by one.
+func (a *apiChanges) recent() bool { return time.Now().Unix()-a.last.Load() < 15 }

@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/internal/bundle"
+	"github.com/subgate/subgate/internal/cluster"
+	"github.com/subgate/subgate/internal/facts"
+)
+
+func (g *gathering) gatherBundles(ctx context.Context) {
+	s := g.snapshot
+	for _, pick := range s.Resolution.Value.Picks {
+		if pick.Reason == facts.ForNeighbour {
+			s.NeighbourBundles = append(s.NeighbourBundles, facts.Bundle{Pick: pick})
+		} else {
+			s.Bundles = append(s.Bundles, facts.Bundle{Pick: pick})
+		}
+	}
+	if len(s.Bundles) == 0 {
+		return
+	}
+	slices.SortFunc(s.Bundles, func(a, b facts.Bundle) int {
+		return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Name, b.Name))
+	})
+
+	// Read before the images, which may use up the time.
+	version, err := g.discovery.Version(ctx, g.freshness.since)
+	s.KubeVersion = learn(g, "minKubeVersion", version, err)
+	apis, err := g.discovery.APIs(ctx, g.freshness.since)
+	s.APIs = learn(g, "served APIs and existing CRDs", apis, err)
+
+	// A registry that hangs must leave time for the reads that follow.
+	pulling, cancel := context.WithTimeout(ctx, timeLeft(ctx, 0.9))
+	defer cancel()
+	g.each(len(s.Bundles)+len(s.NeighbourBundles), func(i int) {
+		if i < len(s.Bundles) {
+			g.inspect(pulling, &s.Bundles[i])
+		} else {
+			g.inspect(pulling, &s.NeighbourBundles[i-len(s.Bundles)])
+		}
+	})
+	g.gatherOtherGroups(ctx)
+	g.gatherStoredVersions(ctx)
+}
+
+func (g *gathering) inspect(ctx context.Context, b *facts.Bundle) {
+	var inline []string
+	if b.Reason != facts.ForNeighbour {
+		if listing, err := g.catalogs.Bundle(ctx, g.served[b.Catalog].source, b.Pick); err == nil {
+			b.Listed, inline = listing.CSV, listing.Objects
+		} else {
+			b.Gaps = append(b.Gaps, fmt.Sprintf("could not read the catalog's entry for %s: %s", b.Name, explain(err)))
+		}
+	}
+	switch {
+	case b.Image == "" && len(inline) == 0 && (len(b.Gaps) > 0 || b.Reason == facts.ForNeighbour):
+	case !g.request.SkipImages:
+		g.pulls.Inspect(ctx, g.snapshot.Subscription, g.snapshot.Catalog(b.Catalog).Source, b, inline)
+	case b.Image == "":
+		g.skip("images")
+		files := make([][]byte, len(inline))
+		for i, object := range inline {
+			files[i] = []byte(object)
+		}
+		content, err := bundle.Parse(files)
+		b.Content = learn(g, "manifests", content, err)
+	default:
+		g.skip("images")
+		g.skip("the manifests in bundle images")
+	}
+}
+
+func (g *gathering) gatherOtherGroups(ctx context.Context) {
+	s := g.snapshot
+	var apis []string
+	for i := range s.Bundles {
+		apis = append(apis, s.Bundles[i].OwnedAPIs()...)
+	}
+	if s.Group() == nil || len(apis) == 0 {
+		return
+	}
+	// The cache finds the candidates among all groups; only those are worth reading live.
+	candidates, err := cluster.GroupsProviding(ctx, g.options.Cached, apis)
+	var groups []operatorsv1.OperatorGroup
+	for _, group := range candidates {
+		if err != nil || group.Namespace == s.Subscription.Namespace || !facts.GroupsOverlap(s.Subscription.Namespace, s.Targets.Value, &group) {
+			continue
+		}
+		var current operatorsv1.OperatorGroup
+		if err = g.reader.Get(ctx, client.ObjectKeyFromObject(&group), &current); err == nil {
+			groups = append(groups, current)
+		}
+		err = client.IgnoreNotFound(err)
+	}
+	s.OtherGroups = learn(g, "overlapping OperatorGroups", groups, err)
+}
+
+// gatherStoredVersions reads only the CRDs that discovery shows to lose a version, since a CRD can be a megabyte.
+func (g *gathering) gatherStoredVersions(ctx context.Context) {
+	s := g.snapshot
+	apis, known := s.APIs.Get()
+	if !known {
+		return
+	}
+	stored := map[string][]string{}
+	for i := range s.Bundles {
+		content, known := s.Bundles[i].Content.Get()
+		if !known {
+			continue
+		}
+		for j := range content.CRDs {
+			crd := &content.CRDs[j]
+			if len(facts.VersionsNotIn(crd, apis.Versions[schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}])) == 0 {
+				continue
+			}
+			var existing apiextensionsv1.CustomResourceDefinition
+			if err := client.IgnoreNotFound(g.reader.Get(ctx, types.NamespacedName{Name: crd.Name}, &existing)); err != nil {
+				s.StoredVersions = learn(g, "existing CRDs", stored, err)
+				return
+			}
+			stored[crd.Name] = existing.Status.StoredVersions
+		}
+	}
+	s.StoredVersions = facts.Known(stored)
+}

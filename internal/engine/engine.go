@@ -1,0 +1,117 @@
+// Package engine gathers the facts about a Subscription and runs the checks on them.
+// The webhook, the follow-up controller and the CLI all judge through it.
+package engine
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"github.com/go-logr/logr"
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/internal/catalog"
+	"github.com/subgate/subgate/internal/cluster"
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/images"
+	"github.com/subgate/subgate/internal/resolver"
+	"github.com/subgate/subgate/pkg/checks"
+	"github.com/subgate/subgate/pkg/policy"
+)
+
+// Options says how an Engine reaches the cluster.
+type Options struct {
+	// Cached may lag; Live confirms whatever could lead to a denial.
+	// What either fails with cluster.ErrOffline is listed as skipped, not reported as incomplete.
+	Cached, Live client.Reader
+	// Discovery is nil without a cluster.
+	Discovery discovery.DiscoveryInterface
+	// CatalogNamespace is discovered when empty.
+	CatalogNamespace string
+	// Workstation says that the engine runs as its user, on their own machine.
+	Workstation bool
+	// Reach, if set, may give another way to a catalog than dialling its address.
+	Reach func(ctx context.Context, source *operators.CatalogSource) (*Route, error)
+	Log   logr.Logger
+}
+
+// Route is a caller's own way to a catalog. The network guard does not apply to it.
+type Route struct {
+	Dial func(ctx context.Context, address string) (net.Conn, error)
+	// Standalone says that the caller serves the content, so that the CatalogSource's status and pods are not judged.
+	Standalone bool
+}
+
+// Request asks for one judgement.
+type Request struct {
+	// Subscription has the live status, if the object exists.
+	Subscription *operators.Subscription
+	Policy       *policy.Policy
+	// CatalogWait is how long to wait for a catalog that is starting.
+	CatalogWait time.Duration
+	// Complete says that no CatalogSource or OperatorGroup is still to be applied.
+	Complete bool
+	// SkipImages keeps the engine away from registries.
+	SkipImages bool
+}
+
+// Report is one judgement.
+type Report struct {
+	Findings []checks.Finding
+	// Bundle is the CSV that OLM will pick, or has installed, if that is known.
+	Bundle string
+	Facts  *facts.Snapshot
+	// Skipped lists what was left unchecked on purpose.
+	Skipped []string
+}
+
+// Engine holds the caches of facts. It is safe for concurrent use.
+type Engine struct {
+	options   Options
+	global    *cluster.GlobalNamespace
+	discovery *cluster.Discovery
+	catalogs  *catalog.Store
+	resolver  *resolver.Resolver
+	images    *images.Inspector
+	history   *catalogHistory
+}
+
+// New returns an Engine, which the caller must close.
+func New(options Options) *Engine {
+	return &Engine{
+		options:   options,
+		global:    cluster.NewGlobalNamespace(options.CatalogNamespace, options.Live),
+		discovery: cluster.NewDiscovery(options.Discovery),
+		catalogs:  catalog.NewStore(options.Log),
+		resolver:  resolver.New(),
+		images:    images.New(images.Options{Live: options.Live, Log: options.Log, Workstation: options.Workstation}),
+		history:   newCatalogHistory(),
+	}
+}
+
+// Close ends the work that goes on in the background.
+func (e *Engine) Close() {
+	e.catalogs.Close()
+	e.resolver.Close()
+	e.images.Close()
+}
+
+// GlobalNamespace returns the namespace whose catalogs every other can see.
+func (e *Engine) GlobalNamespace(ctx context.Context) (string, error) {
+	return e.global.Get(ctx, time.Time{})
+}
+
+// Images returns a session that pulls as the cluster's nodes would.
+func (e *Engine) Images(ctx context.Context, p *policy.Policy) *images.Session {
+	return e.session(ctx, e.options.Cached, p, time.Time{})
+}
+
+func (e *Engine) session(ctx context.Context, reader client.Reader, p *policy.Policy, since time.Time) *images.Session {
+	// While the namespace is unknown, no catalog is trusted as a global one.
+	global, _ := e.GlobalNamespace(ctx)
+	return e.images.Begin(ctx, images.Env{
+		Reader: reader, Policy: p.Spec(), GlobalNamespace: global, Since: since, TrustedHosts: e.history.hostsIn(global),
+	})
+}

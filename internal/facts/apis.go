@@ -1,0 +1,60 @@
+package facts
+
+import (
+	"slices"
+	"strings"
+
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// GroupAPIs returns the APIs that an OperatorGroup provides, as Kind.version.group.
+func GroupAPIs(group *operatorsv1.OperatorGroup) []string {
+	return strings.FieldsFunc(group.Annotations[operatorsv1.OperatorGroupProvidedAPIsAnnotationKey], func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// OwnedAPIs returns what the bundle's CSV will add to its OperatorGroup's APIs, in the form of GroupAPIs.
+func (b *Bundle) OwnedAPIs() []string {
+	csv := b.CSV()
+	if csv == nil {
+		return nil
+	}
+	var apis []string
+	for _, owned := range csv.Spec.CustomResourceDefinitions.Owned {
+		api := OwnedCRD(owned)
+		apis = append(apis, api.Kind+"."+api.Version+"."+api.Group)
+	}
+	for _, api := range csv.Spec.APIServiceDefinitions.Owned {
+		apis = append(apis, api.Kind+"."+api.Version+"."+api.Group)
+	}
+	return apis
+}
+
+// OwnedCRD returns the API that an entry of a CSV describes.
+func OwnedCRD(owned operators.CRDDescription) schema.GroupVersionKind {
+	_, group, _ := strings.Cut(owned.Name, ".")
+	return schema.GroupVersionKind{Group: group, Version: owned.Version, Kind: owned.Kind}
+}
+
+// VersionsNotIn returns those of the versions that the CRD does not define.
+func VersionsNotIn(crd *apiextensionsv1.CustomResourceDefinition, versions []string) (lacking []string) {
+	for _, version := range versions {
+		if !slices.ContainsFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == version }) {
+			lacking = append(lacking, version)
+		}
+	}
+	return lacking
+}
+
+// GroupsOverlap reports whether a group with that namespace and those targets covers a namespace that other covers.
+// OLM counts a group's own namespace among its targets.
+func GroupsOverlap(namespace string, targets []string, other *operatorsv1.OperatorGroup) bool {
+	theirs := other.Status.Namespaces
+	if len(targets) == 0 || len(theirs) == 0 {
+		return false
+	}
+	covers := func(name string) bool { return name == other.Namespace || slices.Contains(theirs, name) }
+	return targets[0] == "" || theirs[0] == "" || covers(namespace) || slices.ContainsFunc(targets, covers)
+}

@@ -1,0 +1,148 @@
+// Package followup keeps the verdict of an unfinished Subscription current. Its write also wakes OLM,
+// which can otherwise stay stuck long after the cause has gone.
+package followup
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/cluster"
+	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/text"
+	"github.com/subgate/subgate/internal/verdict"
+	"github.com/subgate/subgate/pkg/checks"
+	"github.com/subgate/subgate/pkg/policy"
+)
+
+type reconciler struct {
+	engine   *engine.Engine
+	policies *engine.Policies
+	cache    *cluster.Cache
+	writer   client.Writer
+	events   events.EventRecorder
+	open     *tracker
+}
+
+// Setup adds the controller to the manager, which runs it on the leader only.
+func Setup(mgr manager.Manager, e *engine.Engine, policies *engine.Policies, cache *cluster.Cache) error {
+	r := &reconciler{engine: e, policies: policies, cache: cache, writer: mgr.GetClient(), events: mgr.GetEventRecorder("subgate"), open: newTracker()}
+	// Workers mostly wait on registries, and a few slow ones must not hold up the rest.
+	c, err := controller.New("follow-up", mgr, controller.Options{Reconciler: r, MaxConcurrentReconciles: 8})
+	if err != nil {
+		return err
+	}
+	return c.Watch(source.Func(r.subscribe))
+}
+
+const judgeTimeout = 20 * time.Second
+
+// Reconcile judges one Subscription again.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	key := request.NamespacedName
+	var sub operators.Subscription
+	err := r.cache.Get(ctx, key, &sub)
+	if apierrors.IsNotFound(err) || err == nil && (sub.Spec == nil || sub.DeletionTimestamp != nil) {
+		r.open.forget(key)
+		return reconcile.Result{}, nil
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+	var namespace corev1.Namespace
+	if err := r.cache.Get(ctx, types.NamespacedName{Name: key.Namespace}, &namespace); err != nil {
+		return reconcile.Result{}, err
+	}
+	csvs, err := cluster.CSVs(ctx, r.cache, key.Namespace)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+
+	stored, installed := verdict.In(sub.Annotations), cluster.Installed(&sub, csvs)
+	if installed && (len(stored) == 0 || stored[v1alpha1.VerdictAnnotation] == checks.Pass) {
+		r.open.forget(key)
+		return reconcile.Result{}, nil
+	}
+	// Tracked from here on, so that a change during the judgement queues it again.
+	r.open.watch(key)
+	p := r.policies.Load(ctx, r.cache)
+	if p.Mode(namespace.Labels) == v1alpha1.ModeOff || p.Exempts(key.Namespace, "", sub.Spec.Package) {
+		r.open.note(key, nil)
+		return reconcile.Result{}, nil
+	}
+
+	findings, bundle := r.judge(ctx, &sub, p, installed)
+	if ctx.Err() != nil {
+		return reconcile.Result{}, nil
+	}
+	current := verdict.Of(findings, bundle)
+	changed := !current.SameVerdict(stored)
+	if changed {
+		// The lock keeps a verdict on an old spec from overwriting the webhook's verdict on a new one.
+		updated := sub.DeepCopy()
+		updated.Annotations = current.Over(sub.Annotations)
+		err := r.writer.Patch(ctx, updated, client.MergeFromWithOptions(&sub, client.MergeFromWithOptimisticLock{}), client.FieldOwner("subgate"))
+		if apierrors.IsConflict(err) {
+			return reconcile.Result{RequeueAfter: 200 * time.Millisecond}, nil
+		} else if err != nil {
+			return reconcile.Result{}, client.IgnoreNotFound(err)
+		}
+	}
+	news, delay := r.open.note(key, current)
+	switch {
+	case news && len(findings) > 0:
+		r.announce(&sub, findings)
+	case changed && stored[v1alpha1.FindingsAnnotation] != "":
+		r.events.Eventf(&sub, nil, corev1.EventTypeNormal, "FindingsCleared", "Judge", "no longer found: %s", text.Truncate(text.Line(stored[v1alpha1.FindingsAnnotation]), maxNoteLength))
+	}
+	return reconcile.Result{RequeueAfter: delay}, nil
+}
+
+func (r *reconciler) judge(ctx context.Context, sub *operators.Subscription, p *policy.Policy, installed bool) (findings []checks.Finding, bundle string) {
+	ctx, cancel := context.WithTimeout(ctx, judgeTimeout)
+	defer cancel()
+	report := r.engine.Judge(ctx, engine.Request{Subscription: sub, Policy: p})
+	findings = p.Decide(policy.Request{Mode: v1alpha1.ModeAudit}, report.Findings).Findings
+	if !installed {
+		return findings, report.Bundle
+	}
+	if findings = slices.DeleteFunc(findings, func(f checks.Finding) bool { return !outlivesInstall(f) }); len(findings) == 0 {
+		return nil, sub.Status.InstalledCSV
+	}
+	return findings, report.Bundle
+}
+
+// outlivesInstall picks what a finished install does not disprove: a spec that now points nowhere, or at an upgrade that will stall.
+func outlivesInstall(f checks.Finding) bool {
+	switch f.Code {
+	case checks.CatalogNotFound, checks.CatalogNotVisible, checks.PackageNotFound, checks.ChannelNotFound:
+		return true
+	default:
+		return f.Bundle != "" && f.Class == checks.Broken
+	}
+}
+
+// An Event's note holds 1024 bytes, and a rune takes up to four.
+const maxNoteLength = 240
+
+func (r *reconciler) announce(sub *operators.Subscription, findings []checks.Finding) {
+	const maxEvents = 5
+	for _, f := range findings[:min(len(findings), maxEvents)] {
+		kind := corev1.EventTypeWarning
+		if f.Class == checks.Advisory {
+			kind = corev1.EventTypeNormal
+		}
+		r.events.Eventf(sub, nil, kind, string(f.Code), "Judge", "%s", text.Truncate(f.String(), maxNoteLength))
+	}
+}

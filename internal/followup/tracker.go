@@ -1,0 +1,83 @@
+package followup
+
+import (
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/metrics"
+	"github.com/subgate/subgate/internal/verdict"
+	"github.com/subgate/subgate/pkg/checks"
+)
+
+// tracker holds the Subscriptions that have not finished, with the last verdict on each, and keeps the gauge in step.
+type tracker struct {
+	mu   sync.Mutex
+	open map[types.NamespacedName]tracked
+}
+
+type tracked struct {
+	verdict verdict.Annotations
+	since   time.Time
+}
+
+func newTracker() *tracker { return &tracker{open: map[types.NamespacedName]tracked{}} }
+
+var stalledVerdicts = []string{"broken", "waiting"}
+
+func count(a verdict.Annotations, by float64) {
+	for _, stalled := range stalledVerdicts {
+		if a[v1alpha1.VerdictAnnotation] == stalled {
+			metrics.Stalled.WithLabelValues(stalled).Add(by)
+		}
+	}
+}
+
+func (t *tracker) watch(key types.NamespacedName) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if _, known := t.open[key]; !known {
+		t.open[key] = tracked{}
+	}
+}
+
+// note records a verdict. It returns whether that is news, and when to look again: nothing announces a change in a
+// registry, so the delay grows with the time for which the verdict has stood.
+func (t *tracker) note(key types.NamespacedName, current verdict.Annotations) (news bool, delay time.Duration) {
+	const soonest, soonestAfterPass, latest = 5 * time.Second, time.Minute, 5 * time.Minute
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	entry := t.open[key]
+	if news = !entry.verdict.SameVerdict(current); news {
+		count(entry.verdict, -1)
+		count(current, +1)
+		entry = tracked{current, time.Now()}
+		t.open[key] = entry
+	}
+	delay = min(max(time.Since(entry.since), soonest), latest)
+	if current[v1alpha1.VerdictAnnotation] == checks.Pass {
+		delay = max(delay, soonestAfterPass)
+	}
+	return news, delay
+}
+
+func (t *tracker) forget(key types.NamespacedName) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	count(t.open[key].verdict, -1)
+	delete(t.open, key)
+}
+
+// in returns the tracked Subscriptions of a namespace, or of all when it is empty.
+func (t *tracker) in(namespace string) (keys []types.NamespacedName) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for key := range t.open {
+		if namespace == "" || key.Namespace == namespace {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}

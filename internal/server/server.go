@@ -1,0 +1,136 @@
+// Package server puts the webhook's process together.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/go-logr/logr"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"github.com/subgate/subgate/internal/certs"
+	"github.com/subgate/subgate/internal/cluster"
+	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/followup"
+	"github.com/subgate/subgate/internal/metrics"
+	"github.com/subgate/subgate/internal/scheme"
+	"github.com/subgate/subgate/pkg/admission"
+)
+
+// Options are the command's flags.
+type Options struct {
+	WebhookAddr, MetricsAddr, HealthAddr string
+	CertDir, Namespace, CatalogNamespace string
+	FollowUp, LeaderElect                bool
+	ShutdownDelay                        time.Duration
+}
+
+// Run serves until ctx ends and the shutdown delay has passed.
+func Run(ctx context.Context, config *rest.Config, options Options, log logr.Logger) error {
+	var certificate *certs.Source
+	webhooks, err := newWebhookServer(options.WebhookAddr, func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+		return certificate.GetCertificate(hello)
+	})
+	if err != nil {
+		return err
+	}
+	// The API server warns of every deprecated API that discovery lists.
+	config.WarningHandler = rest.NoWarnings{}
+	mgr, err := manager.New(config, manager.Options{
+		Scheme: scheme.New(), Logger: log, WebhookServer: webhooks,
+		Metrics: metricsserver.Options{BindAddress: options.MetricsAddr}, HealthProbeBindAddress: options.HealthAddr,
+		// All reads go through cluster.Cache.
+		Cache:          cache.Options{ReaderFailOnMissingInformer: true},
+		LeaderElection: options.FollowUp && options.LeaderElect, LeaderElectionID: "subgate", LeaderElectionNamespace: options.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+		// Losing the lease ends the process, so it must ride out an API server's restart.
+		LeaseDuration: ptr.To(60 * time.Second), RenewDeadline: ptr.To(50 * time.Second), RetryPeriod: ptr.To(3 * time.Second),
+	})
+	if err != nil {
+		return err
+	}
+	metrics.Register(runtimemetrics.Registry)
+	if certificate, err = certs.Setup(mgr, certs.Options{CertDir: options.CertDir, Namespace: options.Namespace}); err != nil {
+		return fmt.Errorf("setting up the serving certificate: %w", err)
+	}
+	closeGate, err := addGate(ctx, mgr, options, log)
+	if err != nil {
+		return err
+	}
+	defer closeGate()
+
+	draining := func(*http.Request) error { return ctx.Err() }
+	if err := errors.Join(
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("certificate", certificate.Ready),
+		mgr.AddReadyzCheck("webhook", mgr.GetWebhookServer().StartedChecker()),
+		mgr.AddReadyzCheck("not-draining", draining),
+	); err != nil {
+		return err
+	}
+
+	// The API server goes on sending reviews until it learns that this pod is leaving.
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	context.AfterFunc(ctx, func() { time.AfterFunc(options.ShutdownDelay, stop) })
+	return mgr.Start(serving)
+}
+
+func newWebhookServer(address string, certificate func(*tls.ClientHelloInfo) (*tls.Certificate, error)) (webhook.Server, error) {
+	host, portText, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, fmt.Errorf("--webhook-addr: %w", err)
+	}
+	port, err := strconv.ParseUint(portText, 10, 16)
+	if err != nil || port == 0 {
+		return nil, fmt.Errorf("--webhook-addr: %q is not a port from 1 to 65535", portText)
+	}
+	return webhook.NewServer(webhook.Options{Host: host, Port: int(port), TLSOpts: []func(*tls.Config){
+		func(config *tls.Config) { config.GetCertificate = certificate },
+	}}), nil
+}
+
+func addGate(ctx context.Context, mgr manager.Manager, options Options, log logr.Logger) (closeGate func(), err error) {
+	self := &authenticationv1.SelfSubjectReview{}
+	if err := mgr.GetClient().Create(ctx, self); err != nil {
+		return nil, fmt.Errorf("asking the API server who the gate is: %w", err)
+	}
+	apis, err := discovery.NewDiscoveryClientForConfig(mgr.GetConfig())
+	if err != nil {
+		return nil, err
+	}
+	objects, err := cluster.NewCache(mgr.GetConfig(),
+		cache.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()}, mgr.GetAPIReader(), apis, log)
+	if err != nil {
+		return nil, err
+	}
+
+	policies := engine.NewPolicies(log)
+	judge := engine.New(engine.Options{Cached: objects, Live: objects.Live(), Discovery: apis, CatalogNamespace: options.CatalogNamespace, Log: log})
+	gate := &admission.Gate{
+		Judge: judge.Judge, Policy: policies.Load, Cached: objects, Live: objects.Live(), Username: self.Status.UserInfo.Username, Log: log,
+	}
+	mgr.GetWebhookServer().Register(admission.MutatePath, gate.Mutating())
+	mgr.GetWebhookServer().Register(admission.ValidatePath, gate.Validating())
+
+	err = errors.Join(mgr.Add(engine.NewIndexer(judge, objects, policies)), mgr.Add(objects), mgr.AddReadyzCheck("caches", objects.Ready))
+	if err == nil && options.FollowUp {
+		err = followup.Setup(mgr, judge, policies, objects)
+	}
+	return judge.Close, err
+}

@@ -1,0 +1,50 @@
+package admission
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/verdict"
+	"github.com/subgate/subgate/pkg/checks"
+	"github.com/subgate/subgate/pkg/policy"
+)
+
+// annotate writes the verdict when the target changes, and otherwise keeps the stored one from being edited.
+func (g *Gate) annotate(ctx context.Context, r *review) outcome {
+	rules := g.rulesFor(ctx, g.Cached, r)
+	o := skip(rules.mode)
+	var want verdict.Annotations
+	switch {
+	case rules.mode == v1alpha1.ModeOff, !r.changesTarget() && r.UserInfo.Username == g.Username:
+		return o
+	case !r.changesTarget():
+		want = verdict.In(r.old.Annotations)
+	case rules.exempt:
+		// Nothing was judged, so no verdict may stand, whether earlier or submitted.
+	default:
+		report := g.judge(ctx, r.sub, rules.policy, 0)
+		o.decision = allowed
+		want = verdict.Of(rules.policy.Decide(policy.Request{Mode: v1alpha1.ModeAudit}, report.Findings).Findings, report.Bundle)
+	}
+	if maps.Equal(want, verdict.In(r.sub.Annotations)) {
+		return o
+	}
+
+	// "add" also replaces, and needs no parent but metadata.
+	type operation struct {
+		Op    string            `json:"op"`
+		Path  string            `json:"path"`
+		Value map[string]string `json:"value"`
+	}
+	patch, err := json.Marshal([]operation{{"add", "/metadata/annotations", want.Over(r.sub.Annotations)}})
+	if err != nil {
+		return giveUp(checks.InternalError(err))
+	}
+	o.response.Patch, o.response.PatchType = patch, ptr.To(admissionv1.PatchTypeJSONPatch)
+	return o
+}

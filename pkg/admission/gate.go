@@ -1,0 +1,103 @@
+// Package admission holds the two webhooks: a review goes in, a response comes out.
+// Neither ever denies over its own failure.
+package admission
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/go-logr/logr"
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/pkg/policy"
+)
+
+// The paths that the webhook configurations name.
+const (
+	MutatePath   = "/mutate"
+	ValidatePath = "/validate"
+)
+
+// The values of the metrics' webhook label.
+const (
+	mutating   = "mutate"
+	validating = "validate"
+)
+
+// Gate is what the webhooks need from the rest of the server.
+type Gate struct {
+	Judge  func(context.Context, engine.Request) engine.Report
+	Policy func(context.Context, client.Reader) *policy.Policy
+	// Cached may lag. Live confirms whatever could lead to a denial.
+	Cached, Live client.Reader
+	// Username is the gate's own, whose writes to the annotations stand.
+	Username string
+	Log      logr.Logger
+}
+
+// Mutating returns the webhook that writes the verdict annotations.
+func (g *Gate) Mutating() http.Handler {
+	return &endpoint{name: mutating, answer: g.annotate, log: g.Log}
+}
+
+// Validating returns the webhook that warns and denies.
+func (g *Gate) Validating() http.Handler {
+	return &endpoint{name: validating, answer: g.validate, log: g.Log}
+}
+
+// rules is what policy says about one review.
+type rules struct {
+	policy *policy.Policy
+	mode   v1alpha1.Mode
+	exempt bool
+	// notice tells the user of a mode label that had no effect.
+	notice string
+}
+
+func (r rules) skip() bool { return r.exempt || r.mode == v1alpha1.ModeOff }
+
+func (g *Gate) rulesFor(ctx context.Context, reader client.Reader, r *review) rules {
+	p := g.Policy(ctx, reader)
+	var namespace corev1.Namespace
+	key := types.NamespacedName{Name: r.Namespace}
+	err := reader.Get(ctx, key, &namespace)
+	if apierrors.IsNotFound(err) {
+		err = client.IgnoreNotFound(g.Live.Get(ctx, key, &namespace))
+	}
+
+	found := rules{policy: p, mode: p.Mode(namespace.Labels), exempt: p.Exempts(r.Namespace, r.UserInfo.Username, packageOf(r.sub))}
+	if label, set := namespace.Labels[v1alpha1.ModeLabel]; set && !policy.IsMode(label) {
+		found.notice = "the namespace's " + v1alpha1.ModeLabel + " label is ignored: " + label + " is not off, audit, warn, enforce or strict"
+	}
+	// The label that could not be read might have relaxed the mode.
+	if err != nil && (found.mode == v1alpha1.ModeEnforce || found.mode == v1alpha1.ModeStrict) {
+		g.Log.Error(err, "cannot read the namespace's mode; warning instead of denying", "namespace", r.Namespace)
+		found.mode = v1alpha1.ModeWarn
+	}
+	return found
+}
+
+func packageOf(sub *operators.Subscription) string {
+	if sub.Spec == nil {
+		return ""
+	}
+	return sub.Spec.Package
+}
+
+// judge leaves a share of the deadline for the reads that come before a denial.
+func (g *Gate) judge(ctx context.Context, sub *operators.Subscription, p *policy.Policy, catalogWait time.Duration) engine.Report {
+	budget := p.Spec().Budgets.Check.Duration
+	if deadline, set := ctx.Deadline(); set {
+		budget = min(budget, time.Until(deadline)*9/10)
+	}
+	ctx, cancel := context.WithTimeout(ctx, budget)
+	defer cancel()
+	return g.Judge(ctx, engine.Request{Subscription: sub, Policy: p, CatalogWait: catalogWait})
+}

@@ -1,0 +1,79 @@
+package admission
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// review is a request to create or update a Subscription.
+type review struct {
+	*admissionv1.AdmissionRequest
+	// sub has the status that the stored object will have. old is nil on a create.
+	sub, old *operators.Subscription
+}
+
+// concernsGate guards against a webhook configuration that is wider than ours.
+func concernsGate(request *admissionv1.AdmissionRequest) bool {
+	return request.Kind.Group == operators.GroupName && request.Kind.Kind == operators.SubscriptionKind && request.SubResource == "" &&
+		(request.Operation == admissionv1.Create || request.Operation == admissionv1.Update)
+}
+
+func parseReview(request *admissionv1.AdmissionRequest) (*review, error) {
+	r := &review{AdmissionRequest: request}
+	var err error
+	if r.sub, err = parseSubscription(request.Object.Raw); err != nil {
+		return nil, fmt.Errorf("its object is not a Subscription: %w", err)
+	}
+	// The API server discards a submitted status only after the mutating webhooks have run.
+	r.sub.Status = operators.SubscriptionStatus{}
+	if request.Operation == admissionv1.Update {
+		if r.old, err = parseSubscription(request.OldObject.Raw); err != nil {
+			return nil, fmt.Errorf("its old object is not a Subscription: %w", err)
+		}
+		r.sub.Status = r.old.Status
+	}
+	r.Namespace = cmp.Or(r.Namespace, r.sub.Namespace)
+	if r.Namespace == "" {
+		return nil, errors.New("it names no namespace")
+	}
+	r.sub.Namespace, r.sub.Name = r.Namespace, cmp.Or(r.sub.Name, r.Name, r.sub.GenerateName)
+	return r, nil
+}
+
+func parseSubscription(raw []byte) (*operators.Subscription, error) {
+	if len(raw) == 0 {
+		return nil, errors.New("it is empty")
+	}
+	var sub operators.Subscription
+	return &sub, utiljson.Unmarshal(raw, &sub)
+}
+
+// target is the part of a spec that says what is subscribed to.
+type target struct{ pkg, channel, source, sourceNamespace, startingCSV string }
+
+func targetOf(sub *operators.Subscription) target {
+	if spec := sub.Spec; spec != nil {
+		return target{spec.Package, spec.Channel, spec.CatalogSource, spec.CatalogSourceNamespace, spec.StartingCSV}
+	}
+	return target{}
+}
+
+func (r *review) changesTarget() bool { return r.old == nil || targetOf(r.old) != targetOf(r.sub) }
+
+func (r *review) dryRun() bool { return r.DryRun != nil && *r.DryRun }
+
+func (r *review) fieldManager() string {
+	// Create, update and patch options share this field. Options that do not parse name no manager.
+	var options metav1.CreateOptions
+	if r.dryRun() && json.Unmarshal(r.Options.Raw, &options) == nil {
+		return options.FieldManager
+	}
+	return ""
+}

@@ -1,0 +1,40 @@
+package checks
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/text"
+)
+
+// deprecations passes on the catalog's notices, which OLM shows only after the install.
+func deprecations(s *facts.Snapshot) []Finding {
+	var findings []Finding
+	for i := range s.Bundles {
+		if b := &s.Bundles[i]; len(b.Deprecations) > 0 {
+			notices := strings.Join(b.Deprecations, " ")
+			findings = append(findings, Finding{
+				Code: Deprecated, Class: Advisory, Bundle: b.Name, Detail: notices,
+				Summary: fmt.Sprintf("the catalog deprecates %s: %s", describeBundle(b), text.Truncate(text.Line(notices), 150)),
+				Fix:     "plan to move off it",
+			})
+		}
+	}
+	return findings
+}
+
+// aggregatedAPIs names the aggregated APIs that are down. While one is, full discovery returns an error,
+// and many operators treat that as fatal at start.
+func aggregatedAPIs(s *facts.Snapshot) []Finding {
+	down := s.DownAPIServices.Value
+	if len(down) == 0 {
+		return nil
+	}
+	return []Finding{{
+		Code: APIServiceUnavailable, Class: Advisory,
+		Summary: "an operator that runs API discovery at start may crash, because these aggregated APIs are down: " + text.List(down, 3),
+		Detail:  "Unavailable: " + text.List(down, 30) + ".",
+		Fix:     "repair or delete those APIServices",
+	}}
+}

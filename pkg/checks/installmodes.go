@@ -1,0 +1,68 @@
+package checks
+
+import (
+	"fmt"
+	"strings"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/text"
+)
+
+// installModes compares each bundle's install modes with the group's targets.
+// The resolver ignores install modes, so a mismatch shows only on the CSV, after the plan has run.
+func installModes(s *facts.Snapshot) []Finding {
+	targets := s.Targets.Value
+	var findings []Finding
+	for i := range s.Bundles {
+		b := &s.Bundles[i]
+		csv := b.CSV()
+		// A catalog's copy of the CSV may simply leave the modes out.
+		if csv == nil || len(csv.Spec.InstallModes) == 0 && b.Content.State != facts.Present {
+			continue
+		}
+		f := Finding{Code: InstallModeUnsupported, Class: Broken, Bundle: b.Name}
+		modes, err := operators.NewInstallModeSet(csv.Spec.InstallModes)
+		if err != nil {
+			f.Summary, f.Fix = describeBundle(b)+" lists an install mode twice, which OLM refuses", "pick another bundle"
+			findings = append(findings, f)
+			continue
+		}
+		if len(targets) == 0 {
+			continue
+		}
+		if err := modes.Supports(s.Subscription.Namespace, targets); err != nil {
+			f.Summary = fmt.Sprintf("OperatorGroup %q targets %s, but %s supports %s",
+				s.Group().Name, describeTargets(s.Subscription.Namespace, targets), describeBundle(b), supportedModes(csv))
+			f.Detail, f.Fix = "OLM will say: "+err.Error(), "change the group's targets, or use another namespace"
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+func describeTargets(own string, targets []string) string {
+	switch {
+	case len(targets) > 1:
+		return fmt.Sprintf("%d namespaces (%s)", len(targets), text.List(targets, 3))
+	case targets[0] == "":
+		return "all namespaces"
+	case targets[0] == own:
+		return "its own namespace"
+	}
+	return fmt.Sprintf("namespace %q", targets[0])
+}
+
+func supportedModes(csv *operators.ClusterServiceVersion) string {
+	var names []string
+	for _, mode := range csv.Spec.InstallModes {
+		if mode.Supported {
+			names = append(names, string(mode.Type))
+		}
+	}
+	if len(names) == 0 {
+		return "no install mode"
+	}
+	return "only " + strings.Join(names, ", ")
+}

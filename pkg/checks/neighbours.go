@@ -1,0 +1,90 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/text"
+)
+
+// OLM makes one InstallPlan for a whole namespace, so these checks look at what the neighbours do to it.
+
+// orphanedSubscription finds an olm.generated-by annotation that names no InstallPlan, as a copied or restored
+// Subscription has. OLM then abandons every sync of the namespace, without a condition.
+func orphanedSubscription(s *facts.Snapshot) []Finding {
+	if s.Resolution.Value.Refusal != nil {
+		return nil
+	}
+	var findings []Finding
+	for _, name := range s.Orphans.Value {
+		f := Finding{
+			Code: NamespaceBlocked, Class: Broken,
+			Summary: fmt.Sprintf("this namespace is already stuck on Subscription %q: its %s annotation names an InstallPlan that does not exist", name, facts.GeneratedByAnnotation),
+			Fix:     "remove that annotation",
+		}
+		if name == s.Subscription.Name {
+			f.Code = ResolutionFailed
+			f.Summary = fmt.Sprintf("the %s annotation names an InstallPlan that does not exist, which stops OLM in this namespace", facts.GeneratedByAnnotation)
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// neighbourUnpack finds a neighbour's bundle image that cannot be pulled: OLM makes no plan until every bundle is unpacked.
+func neighbourUnpack(s *facts.Snapshot) []Finding {
+	if len(s.Bundles) == 0 || s.Partial {
+		return nil
+	}
+	var findings []Finding
+	for _, b := range s.NeighbourBundles {
+		alone := *s
+		alone.Bundles = []facts.Bundle{b}
+		for _, cause := range ofPickedBundles(imageFindings)(&alone) {
+			f := Finding{
+				Code: NamespaceBlocked, Class: cause.Class, Bundle: b.Name, Detail: cause.Detail,
+				Summary: fmt.Sprintf("the plan for this namespace waits on %s: %s", neighbourOf(s, &b), cause.Summary),
+				Fix:     "repair or delete that Subscription",
+			}
+			if cause.Class == Unverified {
+				f.Code, f.Fix = CheckIncomplete, cause.Fix
+			}
+			if cause.Class != Advisory {
+				findings = append(findings, f)
+			}
+		}
+	}
+	return findings
+}
+
+func neighbourOf(s *facts.Snapshot, b *facts.Bundle) string {
+	at := slices.IndexFunc(s.Neighbours.Value, func(n operators.Subscription) bool { return n.Spec.Package == b.Package })
+	if at < 0 {
+		return b.Name + ", a dependency of another Subscription"
+	}
+	return fmt.Sprintf("Subscription %q", s.Neighbours.Value[at].Name)
+}
+
+// manualApproval warns that one Manual Subscription makes every plan in the namespace Manual.
+func manualApproval(s *facts.Snapshot) []Finding {
+	if s.Subscription.Spec.InstallPlanApproval == operators.ApprovalManual || len(s.Bundles) == 0 || s.Subscription.Status.InstalledCSV == s.Bundles[0].Name {
+		return nil
+	}
+	var manual []string
+	for i := range s.Neighbours.Value {
+		if n := &s.Neighbours.Value[i]; n.Spec.InstallPlanApproval == operators.ApprovalManual {
+			manual = append(manual, n.Name)
+		}
+	}
+	if len(manual) == 0 {
+		return nil
+	}
+	return []Finding{{
+		Code: ManualApprovalInherited, Class: Advisory,
+		Summary: fmt.Sprintf("the install will wait for approval, because Subscription %s in this namespace is Manual", text.List(quoted(manual), 3)),
+		Fix:     "approve the InstallPlan, or use another namespace",
+	}}
+}

@@ -1,0 +1,149 @@
+package checks
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/text"
+)
+
+// resolution words a refusal by OLM's resolver. OLM solves the whole namespace at once and puts the same list of
+// clauses on every Subscription in it, so the first thing to say is whose fault it is.
+func resolution(s *facts.Snapshot) []Finding {
+	refusal := s.Resolution.Value.Refusal
+	// The catalog that the gate could not read may hold the solution, and has a finding of its own.
+	if refusal == nil || s.Partial && !refusal.IsTypo() {
+		return nil
+	}
+	var f Finding
+	if refusal.AlreadyStuck {
+		f = alreadyStuck(s, refusal)
+	} else {
+		f = ownRefusal(s, refusal)
+	}
+	if refusal.Raw != "" {
+		f.Detail += " OLM will say: " + refusal.Raw
+	}
+	if f.Class == "" {
+		f.Class = Broken
+	}
+	if f.Class == Broken && rollingOut(s) {
+		f.Class = Waiting
+		f.Summary += ", while a catalog is rolling out new content"
+	}
+	return []Finding{f}
+}
+
+func ownRefusal(s *facts.Snapshot, r *facts.Refusal) Finding {
+	spec := s.Subscription.Spec
+	where := "catalog " + s.Source().String()
+	if spec.CatalogSource == "" {
+		where = "any visible catalog"
+	}
+	switch r.Cause {
+	case facts.NoCatalog, facts.NoPackage:
+		f := suggesting(PackageNotFound, fmt.Sprintf("package %q is not in %s", spec.Package, where), spec.Package, r.Existing)
+		if len(r.Elsewhere) > 0 {
+			f.Fix = "it is served by " + text.List(r.Elsewhere, 3) + "; correct spec.source"
+		}
+		return f
+	case facts.NoChannel:
+		return suggesting(ChannelNotFound, fmt.Sprintf("package %q has no channel %q", spec.Package, spec.Channel), spec.Channel, r.Existing)
+	case facts.NoStartingCSV:
+		summary := fmt.Sprintf("package %q has no bundle %q", spec.Package, spec.StartingCSV)
+		if spec.Channel != "" {
+			summary += fmt.Sprintf(" in channel %q", spec.Channel)
+		}
+		f := suggesting(StartingCSVNotFound, summary, spec.StartingCSV, r.Existing)
+		if len(r.Elsewhere) > 0 {
+			f.Fix = "it is in channel " + text.List(quoted(r.Elsewhere), 3) + "; change spec.channel or spec.startingCSV"
+		}
+		return f
+	case facts.UnmetDependency:
+		f := Finding{Code: DependencyUnsatisfied, Bundle: r.Bundle, Summary: unmet(r), Fix: "add a catalog that provides it"}
+		if r.Reason != "" {
+			f.Fix = "change that, or pick another version"
+		}
+		return f
+	case facts.Duplicate:
+		return Finding{
+			Code:    DuplicateSubscription,
+			Summary: fmt.Sprintf("Subscription %q already subscribes this namespace to package %q", r.Other, spec.Package),
+			Fix:     "edit that one instead of adding another",
+		}
+	case facts.Leftover:
+		return leftover(r)
+	case facts.SharedAPI:
+		return Finding{Code: APIConflict, Bundle: r.Bundle, Summary: sharedAPI(r), Fix: "a namespace takes one provider of an API, so remove the other operator"}
+	default:
+		return Finding{Code: ResolutionFailed, Summary: "OLM cannot resolve it: " + r.Reason, Fix: "pick another channel or version, or have the catalog corrected"}
+	}
+}
+
+func alreadyStuck(s *facts.Snapshot, r *facts.Refusal) Finding {
+	if r.Culprit == nil && r.Cause == facts.Leftover {
+		return leftover(r)
+	}
+	f := Finding{Code: NamespaceBlocked, Summary: "this namespace is already stuck: " + stuckBecause(r), Fix: "OLM installs nothing here until that is repaired"}
+	if r.Culprit != nil {
+		f.Summary = fmt.Sprintf("this namespace is already stuck on Subscription %q: %s", r.Culprit.Name, stuckBecause(r))
+		f.Fix = "repair or delete that Subscription"
+		// The neighbour's catalog may come later in the same apply, just as this Subscription's may.
+		if r.Cause == facts.NoCatalog && awaitsCatalog(s, r) {
+			f.Class = absenceClass(s)
+		}
+	}
+	return f
+}
+
+func awaitsCatalog(s *facts.Snapshot, r *facts.Refusal) bool {
+	const applyWindow = 30 * time.Second
+	namespace := r.Culprit.Spec.CatalogSourceNamespace
+	visible := namespace == s.Subscription.Namespace || namespace == s.GlobalNamespace.Value && !s.GlobalCatalogsHidden()
+	return visible && s.Now.Sub(r.Culprit.CreationTimestamp.Time) < applyWindow
+}
+
+func stuckBecause(r *facts.Refusal) string {
+	switch {
+	case r.Cause == facts.UnmetDependency:
+		return unmet(r)
+	case r.Cause == facts.SharedAPI:
+		return sharedAPI(r)
+	case r.Cause == facts.Leftover:
+		return fmt.Sprintf("it conflicts with ClusterServiceVersion %q, which no Subscription owns", r.Other)
+	case r.Cause == facts.Duplicate:
+		return fmt.Sprintf("it duplicates Subscription %q", r.Other)
+	case r.Cause == facts.OtherRefusal || r.Culprit == nil:
+		return r.Reason
+	}
+	switch spec := r.Culprit.Spec; r.Cause {
+	case facts.NoCatalog:
+		return fmt.Sprintf("its catalog %s/%s is missing or empty", spec.CatalogSourceNamespace, spec.CatalogSource)
+	case facts.NoPackage:
+		return fmt.Sprintf("its package %q is not in its catalog", spec.Package)
+	case facts.NoChannel:
+		return fmt.Sprintf("package %q has no channel %q", spec.Package, spec.Channel)
+	default:
+		return fmt.Sprintf("package %q has no bundle %q", spec.Package, spec.StartingCSV)
+	}
+}
+
+func unmet(r *facts.Refusal) string {
+	if r.Reason != "" {
+		return fmt.Sprintf("bundle %s requires %s, but %s", r.Bundle, r.Requirement, r.Reason)
+	}
+	return fmt.Sprintf("bundle %s requires %s, which no visible catalog can supply", r.Bundle, r.Requirement)
+}
+
+func sharedAPI(r *facts.Refusal) string {
+	return fmt.Sprintf("%s and %s both provide %s", r.Bundle, r.Other, r.API)
+}
+
+func leftover(r *facts.Refusal) Finding {
+	return Finding{
+		Code:    UnownedCSV,
+		Summary: fmt.Sprintf("ClusterServiceVersion %q is left over with no Subscription, and blocks this one", r.Other),
+		Fix:     "delete it, which stops that operator but keeps its CRDs",
+	}
+}

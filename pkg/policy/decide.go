@@ -1,0 +1,91 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/pkg/checks"
+)
+
+// Request is who asks, and how.
+type Request struct {
+	Mode v1alpha1.Mode
+	User string
+	// FieldManager is chosen by the client, so it excuses only dry runs, which store nothing.
+	FieldManager   string
+	Update, DryRun bool
+	// Bypass is the value of the bypass annotation.
+	Bypass string
+	// Excused, if set, is asked last about each finding that would deny. It may do I/O.
+	Excused func(checks.Finding) bool
+}
+
+// Decision is what to do about the findings.
+type Decision struct {
+	// Findings are those that policy does not ignore. They go into annotations, Events and metrics.
+	Findings []checks.Finding
+	// Warn is shown to the client. The request is denied if Deny is not empty. No finding is in both.
+	Warn, Deny []checks.Finding
+	// Bypassed is set when only the bypass annotation kept the request from being denied.
+	Bypassed bool
+}
+
+// Decide sorts the findings into warnings and grounds for denial.
+func (p *Policy) Decide(r Request, findings []checks.Finding) Decision {
+	var d Decision
+	if r.Mode == v1alpha1.ModeOff {
+		return d
+	}
+	bypass := !p.spec.ForbidBypass && strings.TrimSpace(r.Bypass) != ""
+	for _, f := range findings {
+		if p.spec.Actions[string(f.Code)] == v1alpha1.ActionIgnore {
+			continue
+		}
+		d.Findings = append(d.Findings, f)
+		if r.Mode == v1alpha1.ModeAudit {
+			continue
+		}
+		denies := p.denies(r.Mode, f) && !p.spares(r, f) && (r.Excused == nil || !r.Excused(f))
+		if denies && !bypass {
+			d.Deny = append(d.Deny, f)
+			continue
+		}
+		d.Bypassed = d.Bypassed || denies
+		d.Warn = append(d.Warn, f)
+	}
+	return d
+}
+
+func (p *Policy) denies(mode v1alpha1.Mode, f checks.Finding) bool {
+	if rank(mode) < rank(v1alpha1.ModeEnforce) || f.Class == checks.Unverified {
+		return false
+	}
+	if action, set := p.spec.Actions[string(f.Code)]; set {
+		return action == v1alpha1.ActionDeny
+	}
+	return f.Class == checks.Broken || f.Class == checks.Waiting && mode == v1alpha1.ModeStrict
+}
+
+// Flux impersonates a tenant's account when asked to, and then only its field manager tells who it is.
+var fluxFieldManagers = []string{"kustomize-controller", "helm-controller"}
+
+// spares is the list of requests that are never denied.
+func (p *Policy) spares(r Request, f checks.Finding) bool {
+	gitOps := p.gitOps.match(r.User)
+	if r.DryRun && (r.Update || gitOps || slices.Contains(fluxFieldManagers, r.FieldManager)) {
+		return true
+	}
+	return p.restore.match(r.User) || p.olm.match(r.User) || gitOps && liesInAnotherObject(f)
+}
+
+// liesInAnotherObject picks the faults that the same commit may repair. Flux stops at its first error and prunes last,
+// so denying over one of them would block its own repair.
+func liesInAnotherObject(f checks.Finding) bool {
+	switch f.Code {
+	case checks.DuplicateSubscription, checks.APIConflict, checks.NamespaceBlocked, checks.OtherCatalogUnhealthy, checks.OperatorGroupAmbiguous:
+		return true
+	default:
+		return f.Code == checks.APINotServed && f.Class == checks.Waiting
+	}
+}

@@ -1,0 +1,132 @@
+// Package policy picks the action: findings and a mode go in, a decision comes out. It does no I/O.
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/pkg/checks"
+)
+
+// Policy is a validated GatePolicy with its defaults filled in. It never changes.
+type Policy struct {
+	spec                                          v1alpha1.GatePolicySpec
+	exemptNamespaces, exemptUsers, exemptPackages patterns
+	gitOps, restore, olm                          patterns
+}
+
+var modesFromMildest = []v1alpha1.Mode{v1alpha1.ModeOff, v1alpha1.ModeAudit, v1alpha1.ModeWarn, v1alpha1.ModeEnforce, v1alpha1.ModeStrict}
+
+func rank(mode v1alpha1.Mode) int { return slices.Index(modesFromMildest, mode) }
+
+var defaultUsers = v1alpha1.Users{
+	GitOps: []string{
+		"system:serviceaccount:flux-system:kustomize-controller",
+		"system:serviceaccount:flux-system:helm-controller",
+	},
+	Restore: []string{
+		"system:serviceaccount:velero:velero",
+		"system:serviceaccount:velero:velero-server",
+		"system:serviceaccount:openshift-adp:velero",
+	},
+	OLM: []string{
+		"system:serviceaccount:olm:olm-operator-serviceaccount",
+		"system:serviceaccount:operator-lifecycle-manager:olm-operator-serviceaccount",
+		"system:serviceaccount:openshift-operator-lifecycle-manager:olm-operator-serviceaccount",
+	},
+}
+
+// Default returns the policy of a cluster with no GatePolicy.
+func Default() *Policy { return compile(v1alpha1.GatePolicySpec{}) }
+
+// New validates the modes and actions of a spec, and fills in its defaults.
+func New(spec v1alpha1.GatePolicySpec) (*Policy, error) {
+	var errs []error
+	for _, mode := range []v1alpha1.Mode{spec.Mode, spec.MinimumMode} {
+		if mode != "" && rank(mode) < 0 {
+			errs = append(errs, fmt.Errorf("mode %q is not one of %v", mode, modesFromMildest))
+		}
+	}
+	for _, code := range slices.Sorted(maps.Keys(spec.Actions)) {
+		if !slices.ContainsFunc(checks.Describe(), func(d checks.Description) bool { return string(d.Code) == code }) {
+			errs = append(errs, fmt.Errorf("spec.actions: %q is not a finding code", code))
+		}
+		if action := spec.Actions[code]; action != v1alpha1.ActionIgnore && action != v1alpha1.ActionWarn && action != v1alpha1.ActionDeny {
+			errs = append(errs, fmt.Errorf("spec.actions.%s: %q is not Ignore, Warn or Deny", code, action))
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return compile(*spec.DeepCopy()), nil
+}
+
+func compile(spec v1alpha1.GatePolicySpec) *Policy {
+	spec.Mode = cmp.Or(spec.Mode, v1alpha1.ModeWarn)
+	spec.Budgets.Check = cmp.Or(spec.Budgets.Check, &metav1.Duration{Duration: 12 * time.Second})
+	spec.Budgets.CatalogWait = cmp.Or(spec.Budgets.CatalogWait, &metav1.Duration{Duration: 8 * time.Second})
+	spec.Budgets.CatalogGracePeriod = cmp.Or(spec.Budgets.CatalogGracePeriod, &metav1.Duration{Duration: 3 * time.Minute})
+	users := func(set, fallback []string) patterns {
+		if set == nil {
+			return newPatterns(fallback)
+		}
+		return newPatterns(set)
+	}
+	return &Policy{
+		spec:             spec,
+		exemptNamespaces: newPatterns(spec.Exemptions.Namespaces),
+		exemptUsers:      newPatterns(spec.Exemptions.Users),
+		exemptPackages:   newPatterns(spec.Exemptions.Packages),
+		gitOps:           users(spec.Users.GitOps, defaultUsers.GitOps),
+		restore:          users(spec.Users.Restore, defaultUsers.Restore),
+		olm:              users(spec.Users.OLM, defaultUsers.OLM),
+	}
+}
+
+// Spec returns the spec, with the mode and every budget set. The caller must not change it.
+func (p *Policy) Spec() *v1alpha1.GatePolicySpec { return &p.spec }
+
+// Mode returns the mode of a namespace with these labels. A label that names no mode is ignored.
+func (p *Policy) Mode(namespaceLabels map[string]string) v1alpha1.Mode {
+	mode := v1alpha1.Mode(namespaceLabels[v1alpha1.ModeLabel])
+	switch {
+	case rank(mode) < 0:
+		return p.spec.Mode
+	case rank(mode) < rank(p.spec.MinimumMode):
+		return p.spec.MinimumMode
+	}
+	return mode
+}
+
+// Exempts reports whether the gate leaves such a Subscription unjudged. An empty user matches no exemption.
+func (p *Policy) Exempts(namespace, user, pkg string) bool {
+	return p.exemptNamespaces.match(namespace) || p.exemptUsers.match(user) || p.exemptPackages.match(pkg)
+}
+
+// patterns are names in which * matches any run of characters.
+type patterns []*regexp.Regexp
+
+func newPatterns(globs []string) patterns {
+	compiled := make(patterns, len(globs))
+	for i, glob := range globs {
+		quoted := regexp.QuoteMeta(strings.ToValidUTF8(glob, "?"))
+		compiled[i] = regexp.MustCompile("^" + strings.ReplaceAll(quoted, `\*`, ".*") + "$")
+	}
+	return compiled
+}
+
+func (p patterns) match(name string) bool {
+	return name != "" && slices.ContainsFunc(p, func(pattern *regexp.Regexp) bool { return pattern.MatchString(name) })
+}
+
+// IsMode reports whether name is one of the modes.
+func IsMode(name string) bool { return rank(v1alpha1.Mode(name)) >= 0 }
