@@ -5,7 +5,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # The integration tests build and run the commands, which go test's result cache cannot see.
 TESTFLAGS ?= -count=1
 
-MODULES := . test/conformance
+MODULES := . $(dir $(wildcard test/*/go.mod))
 # The packages that share state between goroutines.
 CONCURRENT := ./internal/... ./pkg/admission/...
 

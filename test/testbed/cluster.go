@@ -68,6 +68,7 @@ type Cluster struct {
 	dir    string
 	assets string
 	audit  *auditLog
+	dns    *dns
 
 	mu    sync.Mutex
 	gates []*Gate
@@ -108,6 +109,9 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 }
 
 func (c *Cluster) start(ctx context.Context, options Options) (err error) {
+	if c.dns, err = startDNS(); err != nil {
+		return err
+	}
 	if c.env, err = c.environment(options); err != nil {
 		return err
 	}
@@ -182,6 +186,9 @@ func (c *Cluster) Stop() error {
 	var err error
 	if c.env != nil {
 		err = c.env.Stop()
+	}
+	if c.dns != nil {
+		err = errors.Join(err, c.dns.conn.Close())
 	}
 	return errors.Join(err, os.RemoveAll(c.dir))
 }

@@ -6,6 +6,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 )
 
 // Subscription subscribes to a package's default channel, and is named after the package.
@@ -48,6 +49,17 @@ func CatalogOperator(namespace string, args ...string) *appsv1.Deployment {
 					{Name: "catalog-operator", Image: "olm", Command: []string{"/bin/catalog"}, Args: args},
 				}},
 			},
+		},
+	}
+}
+
+// DeadAPIService is an aggregated API whose Service does not exist, which the API server marks unavailable.
+func DeadAPIService(group, version string) *apiregistrationv1.APIService {
+	return &apiregistrationv1.APIService{
+		ObjectMeta: metav1.ObjectMeta{Name: version + "." + group},
+		Spec: apiregistrationv1.APIServiceSpec{
+			Group: group, Version: version, GroupPriorityMinimum: 100, VersionPriority: 100, InsecureSkipTLSVerify: true,
+			Service: &apiregistrationv1.ServiceReference{Namespace: "default", Name: "absent"},
 		},
 	}
 }

@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"context"
+	"net"
 	"time"
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
@@ -18,6 +19,13 @@ const (
 	Idle             = "IDLE"
 	Connecting       = "CONNECTING"
 	TransientFailure = "TRANSIENT_FAILURE"
+)
+
+// Why a pod is not ready.
+var (
+	Creating   = &corev1.ContainerStateWaiting{Reason: "ContainerCreating"}
+	CannotPull = &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff", Message: "Back-off pulling image"}
+	Crashing   = &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: "back-off 40s restarting failed container"}
 )
 
 // CreateNamespace creates a namespace.
@@ -44,17 +52,28 @@ func (c *Cluster) CreateReadyCatalog(ctx context.Context, catalog *operatorsv1al
 	return c.SetCatalogState(ctx, catalog, Ready, time.Now())
 }
 
+// SetCatalogService records the Service that OLM makes for an image or ConfigMap catalog,
+// and makes its name lead the gate to a catalog server's address.
+func (c *Cluster) SetCatalogService(ctx context.Context, catalog *operatorsv1alpha1.CatalogSource, address string) error {
+	_, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return err
+	}
+	c.dns.add(catalog.Name + "." + catalog.Namespace + ".svc")
+	return c.UpdateStatus(ctx, catalog, func() {
+		catalog.Status.RegistryServiceStatus = &operatorsv1alpha1.RegistryServiceStatus{
+			Protocol: "grpc", ServiceName: catalog.Name, ServiceNamespace: catalog.Namespace, Port: port, CreatedAt: metav1.Now(),
+		}
+	})
+}
+
 // SetCatalogState writes the status that OLM writes when its connection to a catalog changes state.
-// Give every catalog a spec.address, even one with an image or a ConfigMap: no Service name resolves here.
+// A catalog with no spec.address needs SetCatalogService first.
 func (c *Cluster) SetCatalogState(ctx context.Context, catalog *operatorsv1alpha1.CatalogSource, state string, at time.Time) error {
 	return c.UpdateStatus(ctx, catalog, func() {
 		status := &catalog.Status
 		if status.RegistryServiceStatus == nil {
 			status.RegistryServiceStatus = &operatorsv1alpha1.RegistryServiceStatus{Protocol: "grpc", CreatedAt: metav1.NewTime(at)}
-			if catalog.Spec.Image != "" || catalog.Spec.ConfigMap != "" {
-				service := status.RegistryServiceStatus
-				service.ServiceName, service.ServiceNamespace, service.Port = catalog.Name, catalog.Namespace, "50051"
-			}
 		}
 		status.GRPCConnectionState = &operatorsv1alpha1.GRPCConnectionState{
 			Address: catalog.Address(), LastObservedState: state, LastConnectTime: metav1.NewTime(at),
@@ -90,11 +109,11 @@ func (c *Cluster) SetPodState(ctx context.Context, pod *corev1.Pod, waiting *cor
 		case waiting == nil:
 			phase, ready = corev1.PodRunning, corev1.ConditionTrue
 			container.Ready, container.State.Running = true, &corev1.ContainerStateRunning{StartedAt: metav1.Now()}
-		case waiting.Reason == "CrashLoopBackOff":
+		case waiting.Reason == Crashing.Reason:
 			phase, container.RestartCount = corev1.PodRunning, 5
 			container.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{ExitCode: 1, Reason: "Error"}
 		}
-		container.State.Waiting = waiting
+		container.State.Waiting = waiting.DeepCopy()
 		pod.Status.Phase, pod.Status.ContainerStatuses = phase, []corev1.ContainerStatus{container}
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: ready, LastTransitionTime: metav1.Now()}}
 	})

@@ -69,7 +69,12 @@ func build(command string) (string, error) {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
 		return "", err
 	}
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", binary, "./cmd/"+command)
+	overlay := binary + ".overlay"
+	const addResolver = `{"Replace": {"cmd/webhook/testbed_resolver.go": "test/testbed/testdata/resolver.go"}}`
+	if err := os.WriteFile(overlay, []byte(addResolver), 0o644); err != nil {
+		return "", err
+	}
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-overlay", overlay, "-o", binary, "./cmd/"+command)
 	cmd.Dir = root
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {

@@ -142,6 +142,13 @@ func (s *Server) Calls(method string) int {
 	return s.calls[method]
 }
 
+// Mend ends every fault, and breaks the connections that one may still hold, as a restart would.
+func (s *Server) Mend() {
+	s.SetFault(nil)
+	s.listener.SetDown(false)
+	s.listener.Reset()
+}
+
 // Close stops the server and removes its files.
 func (s *Server) Close() {
 	s.grpc.Stop()

@@ -121,6 +121,13 @@ func (r *Registry) SetFault(fault Fault) {
 // SetDown makes the registry reset every connection, or ends that.
 func (r *Registry) SetDown(down bool) { r.listener.SetDown(down) }
 
+// Mend ends every fault, and breaks the connections that one may still hold, as a restart would.
+func (r *Registry) Mend() {
+	r.SetFault(nil)
+	r.listener.SetDown(false)
+	r.listener.Reset()
+}
+
 // Close stops the registry.
 func (r *Registry) Close() {
 	r.listener.SetDown(true)

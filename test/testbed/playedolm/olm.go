@@ -1,0 +1,143 @@
+// Package playedolm plays OLM's part in a scenario's set-up. make e2e runs the same scenarios against the real one.
+package playedolm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/test/fixture"
+	"github.com/subgate/subgate/test/scenario"
+	"github.com/subgate/subgate/test/testbed"
+)
+
+// User is the name under which OLM writes.
+const User = "system:serviceaccount:olm:olm-operator-serviceaccount"
+
+type playedOLM struct {
+	*testbed.Cluster
+	site *testbed.Site
+	t    testing.TB
+}
+
+// New returns an OLM whose catalog servers run until the test ends.
+func New(t testing.TB, cluster *testbed.Cluster, site *testbed.Site) scenario.OLM {
+	return playedOLM{Cluster: cluster, site: site, t: t}
+}
+
+func (o playedOLM) StartCatalog(ctx context.Context, c *scenario.Catalog, content *fixture.Content) error {
+	server, err := testbed.Serve(content, c.Form)
+	if err != nil {
+		return err
+	}
+	o.t.Cleanup(server.Close)
+	server.SetDown(c.State != "")
+
+	source := c.Source()
+	if c.ServedFrom != "" {
+		source.Spec.Address = server.Addr
+		return o.CreateReadyCatalog(ctx, source)
+	}
+	source.Spec.Image = o.site.Public + "/catalogs/" + c.Name + ":latest"
+	if err := o.Client.Create(ctx, source); err != nil {
+		return err
+	}
+	switch c.State {
+	case scenario.JustCreated:
+		return nil
+	case scenario.SpecInvalid:
+		return o.UpdateStatus(ctx, source, func() {
+			source.SetError(operators.CatalogSourceSpecInvalidError, fmt.Errorf("unknown sourcetype: %s", source.Spec.SourceType))
+		})
+	}
+	state, waiting := testbed.Ready, (*corev1.ContainerStateWaiting)(nil)
+	if c.State == scenario.ImageMissing {
+		state, waiting = testbed.TransientFailure, testbed.CannotPull
+	}
+	_, err = o.CreateCatalogPod(ctx, source, waiting)
+	return errors.Join(err, o.SetCatalogService(ctx, source, server.Addr), o.SetCatalogState(ctx, source, state, time.Now()))
+}
+
+func (o playedOLM) FinishInstall(ctx context.Context, sub *operators.Subscription, bundles []*fixture.Built) error {
+	olm, err := o.As(User)
+	if err != nil {
+		return err
+	}
+	for i, bundle := range bundles {
+		owner := sub
+		if i > 0 {
+			owner = DependencySubscription(sub, bundle, "install-played")
+			if err := olm.Create(ctx, owner).Err; err != nil {
+				return err
+			}
+		}
+		csv, err := bundle.InstalledCSV(sub.Namespace)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(o.createCRDs(ctx, bundle), o.joinGroup(ctx, csv), o.MarkInstalled(ctx, owner, csv)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DependencySubscription is the one that OLM creates for a bundle that another requires.
+func DependencySubscription(dependent *operators.Subscription, bundle *fixture.Built, plan string) *operators.Subscription {
+	source := dependent.Spec
+	sub := testbed.Subscription(dependent.Namespace, bundle.Package, source.CatalogSourceNamespace, source.CatalogSource)
+	sub.Name = strings.Join([]string{bundle.Package, bundle.Channels[0], source.CatalogSource, source.CatalogSourceNamespace}, "-")
+	sub.Labels, sub.Annotations = map[string]string{"olm.managed": "true"}, map[string]string{"olm.generated-by": plan}
+	sub.Spec.Channel, sub.Spec.StartingCSV, sub.Spec.InstallPlanApproval = bundle.Channels[0], bundle.CSV.Name, operators.ApprovalAutomatic
+	return sub
+}
+
+func (o playedOLM) createCRDs(ctx context.Context, bundle *fixture.Built) error {
+	for _, manifest := range bundle.Manifests {
+		object := &unstructured.Unstructured{}
+		if err := object.UnmarshalJSON(manifest); err != nil {
+			return err
+		}
+		if object.GetKind() == "CustomResourceDefinition" {
+			if err := client.IgnoreAlreadyExists(o.Client.Create(ctx, object)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// joinGroup makes a CSV a member of its namespace's OperatorGroup, which then claims the CSV's APIs.
+func (o playedOLM) joinGroup(ctx context.Context, csv *operators.ClusterServiceVersion) error {
+	var groups operatorsv1.OperatorGroupList
+	if err := o.Client.List(ctx, &groups, client.InNamespace(csv.Namespace)); err != nil || len(groups.Items) != 1 {
+		return err
+	}
+	group := &groups.Items[0]
+	csv.Annotations[operatorsv1.OperatorGroupAnnotationKey] = group.Name
+	csv.Annotations[operatorsv1.OperatorGroupNamespaceAnnotationKey] = group.Namespace
+	csv.Annotations[operatorsv1.OperatorGroupTargetsAnnotationKey] = strings.Join(group.Spec.TargetNamespaces, ",")
+	if group.Spec.StaticProvidedAPIs {
+		return nil
+	}
+
+	apis := strings.FieldsFunc(group.Annotations[operatorsv1.OperatorGroupProvidedAPIsAnnotationKey], func(r rune) bool { return r == ',' })
+	for _, crd := range csv.Spec.CustomResourceDefinitions.Owned {
+		_, apiGroup, _ := strings.Cut(crd.Name, ".")
+		apis = append(apis, crd.Kind+"."+crd.Version+"."+apiGroup)
+	}
+	slices.Sort(apis)
+	metav1.SetMetaDataAnnotation(&group.ObjectMeta, operatorsv1.OperatorGroupProvidedAPIsAnnotationKey, strings.Join(slices.Compact(apis), ","))
+	return o.Client.Update(ctx, group)
+}
