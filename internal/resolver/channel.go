@@ -6,10 +6,13 @@ import (
 	"strings"
 
 	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/registry/resolver/cache"
+
+	"github.com/subgate/subgate/internal/catalog"
 )
 
 // shelf is one package of one catalog.
 type shelf struct {
+	shelfKey
 	entries []*cache.Entry
 	// channels are in OLM's order of preference: the default, then by name.
 	channels []channel
@@ -25,10 +28,14 @@ type channel struct {
 	order []*cache.Entry
 }
 
-// newShelf takes entries that are sorted by channel.
-func newShelf(entries []*cache.Entry) *shelf {
-	s := &shelf{entries: entries, regular: true}
-	for rest := entries; len(rest) > 0; {
+type shelfKey struct {
+	index *catalog.Index
+	pkg   string
+}
+
+func newShelf(key shelfKey) *shelf {
+	s := &shelf{shelfKey: key, entries: key.index.Entries(key.pkg), regular: true}
+	for rest := s.entries; len(rest) > 0; {
 		c := channel{name: rest[0].Channel(), isDefault: rest[0].SourceInfo.DefaultChannel}
 		n := slices.IndexFunc(rest, func(e *cache.Entry) bool { return e.Channel() != c.name })
 		if n < 0 {

@@ -35,9 +35,7 @@ func (w *world) problem(subs []*operators.Subscription, installed []*cache.Entry
 			m.current = installed[i]
 		}
 		for _, index := range w.sources(sub) {
-			for _, pkg := range index.Providers(catalog.PackageTrait(sub.Spec.Package)) {
-				m.shelves = append(m.shelves, w.shelf(index, pkg))
-			}
+			m.shelves = append(m.shelves, w.namesakes(index, sub.Spec.Package)...)
 		}
 		m.candidates = m.rank()
 		p.subs = append(p.subs, m)
@@ -139,12 +137,16 @@ func (p *problem) scope() (shelves []*shelf, regular bool) {
 
 	for _, m := range p.subs {
 		add(m.shelves)
-		regular = regular && len(m.shelves) == 1 && m.shelves[0].entries[0].Package() == m.sub.Spec.Package && len(p.installedNamesakes(m)) == 0
+		regular = regular && len(m.shelves) == 1 && m.shelves[0].pkg == m.sub.Spec.Package && len(p.installedNamesakes(m)) == 0
 	}
 	for _, e := range p.installed {
 		follow(e)
 	}
 	for i := 0; i < len(shelves); i++ {
+		if namesakes := p.namesakes(shelves[i].index, shelves[i].pkg); len(namesakes) > 1 {
+			regular = false
+			add(namesakes)
+		}
 		for _, e := range shelves[i].entries {
 			follow(e)
 		}
@@ -184,8 +186,7 @@ func (p *problem) solve() ([]*cache.Entry, error) {
 	}
 	// OLM would call a catalog empty if none of it were in scope.
 	for _, c := range p.ns.catalogs {
-		key := sourceKey(c.Index)
-		if packages := c.Index.Packages(); len(packages) > 0 && !slices.ContainsFunc(shelves, func(s *shelf) bool { return s.entries[0].SourceInfo.Catalog == key }) {
+		if packages := c.Index.Packages(); len(packages) > 0 && !slices.ContainsFunc(shelves, func(s *shelf) bool { return s.index == c.Index }) {
 			entries = append(entries, c.Index.Entries(packages[0])[0])
 		}
 	}

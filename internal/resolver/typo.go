@@ -14,7 +14,7 @@ func (p *problem) typo(m *member) *facts.Refusal {
 	spec := m.sub.Spec
 	inPackage := p.installedNamesakes(m)
 	for _, s := range m.shelves {
-		if s.entries[0].Package() == spec.Package {
+		if s.pkg == spec.Package {
 			inPackage = append(inPackage, s.entries...)
 		} else {
 			inPackage = append(inPackage, cache.Filter(s.entries, cache.PkgPredicate(spec.Package))...)

@@ -26,11 +26,6 @@ type world struct {
 	traits    map[*cache.Entry][]catalog.Trait
 }
 
-type shelfKey struct {
-	index *catalog.Index
-	pkg   string
-}
-
 func newWorld(ctx context.Context, ns *namespace, maxEntries int) *world {
 	return &world{
 		ctx: ctx, ns: ns, maxEntries: maxEntries,
@@ -61,9 +56,18 @@ func (w *world) Priority(key cache.SourceKey) int { return w.catalog(key).Priori
 func (w *world) shelf(index *catalog.Index, pkg string) *shelf {
 	key := shelfKey{index, pkg}
 	if w.shelves[key] == nil {
-		w.shelves[key] = newShelf(index.Entries(pkg))
+		w.shelves[key] = newShelf(key)
 	}
 	return w.shelves[key]
+}
+
+// namesakes returns the shelves whose bundles OLM counts as of a package: its own, and any that claim to be in a property.
+func (w *world) namesakes(index *catalog.Index, pkg string) []*shelf {
+	var shelves []*shelf
+	for _, name := range index.Providers(catalog.PackageTrait(pkg)) {
+		shelves = append(shelves, w.shelf(index, name))
+	}
+	return shelves
 }
 
 // requirements returns an entry's dependencies in OLM's order, and whether all of them parse.
