@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"os"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/subgate/subgate/internal/review"
+	"github.com/subgate/subgate/internal/version"
+)
+
+// offline reports whether the manifests are judged with no cluster, and so with no look at a kubeconfig.
+func (o *options) offline() bool { return o.hasManifests() && len(o.catalogs) > 0 && !o.withCluster }
+
+func (o *options) hasManifests() bool { return len(o.files) > 0 || o.kustomization != "" }
+
+func (o *options) namespace() (string, error) {
+	if o.offline() || *o.kube.Namespace != "" {
+		return cmp.Or(*o.kube.Namespace, metav1.NamespaceDefault), nil
+	}
+	namespace, _, err := o.kube.ToRawKubeConfigLoader().Namespace()
+	if clientcmd.IsEmptyConfig(err) {
+		return metav1.NamespaceDefault, nil
+	}
+	return namespace, err
+}
+
+func (o *options) connect(ctx context.Context) (*review.Cluster, error) {
+	config, err := o.kube.ToRESTConfig()
+	// With no kubeconfig, kubectl's loader falls back to a port on this machine, which is never what was meant.
+	if clientcmd.IsEmptyConfig(err) || err == nil && config.Host == "http://localhost:8080" && *o.kube.APIServer == "" && o.noClusterConfigured() {
+		return nil, errors.New("no cluster is configured; set --kubeconfig, or check manifests without one by --catalog NAME=IMAGE|DIR")
+	} else if err != nil {
+		return nil, err
+	}
+	config.UserAgent = "kubectl-subgate/" + version.String()
+	return review.Connect(ctx, config)
+}
+
+func (o *options) noClusterConfigured() bool {
+	raw, err := o.kube.ToRawKubeConfigLoader().RawConfig()
+	return err != nil || cmp.Or(*o.kube.Context, *o.kube.ClusterName, raw.CurrentContext) == ""
+}
+
+// inPodOf reports whether this process runs in the cluster that it talks to, where catalogs' Services can be dialled.
+func inPodOf(cluster *review.Cluster) bool {
+	server, err := url.Parse(cluster.Config.Host)
+	service := os.Getenv("KUBERNETES_SERVICE_HOST")
+	return err == nil && service != "" && (server.Hostname() == service || strings.HasPrefix(server.Hostname(), "kubernetes.default"))
+}

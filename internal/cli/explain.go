@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"errors"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/spf13/cobra"
+
+	"github.com/subgate/subgate/internal/explain"
+	"github.com/subgate/subgate/internal/report"
+	"github.com/subgate/subgate/internal/review"
+)
+
+func newExplain(o *options) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain SUBSCRIPTION",
+		Short: "Say why an install is stuck",
+		Long: `Say why an install is stuck: the cause, then the findings, then OLM's own state
+(conditions, InstallPlan, unpack Job, ClusterServiceVersion and pods).`,
+		Example: `  kubectl subgate explain etcd -n payments`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one Subscription; kubectl subgate audit -A lists them all")
+			}
+			return nil
+		},
+		ValidArgsFunction: o.completeSubscriptions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var explanation *report.Explanation
+			out, err := o.judgeLive(cmd.Context(), args, func(r *review.Review, subs []operators.Subscription, out outcome) {
+				judgement := out.judgements[0]
+				explanation = explain.Explain(cmd.Context(), r.Cluster.Reader, &subs[0], judgement.Result, judgement.Facts.Resolution.Value.Picks)
+				explanation.Notes = out.notes
+			})
+			if err != nil {
+				return err
+			}
+			if o.output == jsonFormat {
+				return finish(o.run(out), report.JSON(o.streams.Out, explanation))
+			}
+			p := o.printer()
+			p.Explanation(explanation)
+			return finish(o.run(out), p.Err())
+		},
+	}
+	o.addCommonFlags(cmd, textFormat, jsonFormat)
+	o.addSkipImagesFlag(cmd)
+	return cmd
+}

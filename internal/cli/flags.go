@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/subgate/subgate/internal/review"
+)
+
+// options holds one command's flags.
+type options struct {
+	streams genericiooptions.IOStreams
+	kube    *genericclioptions.ConfigFlags
+
+	output, failOn, access string
+	catalogNamespace       string
+	timeout, catalogWait   time.Duration
+	skipImages             bool
+	allNamespaces          bool
+
+	files         []string
+	recursive     bool
+	kustomization string
+	prune         string
+
+	catalogs    []string
+	withCluster bool
+}
+
+const (
+	textFormat, jsonFormat, junitFormat, sarifFormat = "text", "json", "junit", "sarif"
+
+	autoAccess, directAccess, forwardAccess = "auto", "direct", "port-forward"
+)
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	value *string
+	words []string
+}
+
+func (c choice) String() string { return *c.value }
+func (c choice) Type() string   { return "string" }
+
+func (c choice) Set(word string) error {
+	if word = strings.ToLower(word); !slices.Contains(c.words, word) {
+		return fmt.Errorf("use one of %s", strings.Join(c.words, ", "))
+	}
+	*c.value = word
+	return nil
+}
+
+// addChoice adds a flag whose default is the first word.
+func addChoice(cmd *cobra.Command, value *string, name, short, usage string, words ...string) {
+	*value = words[0]
+	cmd.Flags().VarP(choice{value, words}, name, short, usage+": "+strings.Join(words, ", "))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func (o *options) addCommonFlags(cmd *cobra.Command, formats ...string) {
+	addChoice(cmd, &o.output, "output", "o", "output format", formats...)
+	addChoice(cmd, &o.failOn, "fail-on", "", "mildest class of finding that gives exit code 1", review.Thresholds...)
+	addChoice(cmd, &o.access, "catalog-access", "", "how to reach the cluster's catalogs (auto is direct in a pod)", autoAccess, directAccess, forwardAccess)
+	flags := cmd.Flags()
+	flags.StringVar(&o.catalogNamespace, "catalog-namespace", "", "OLM's global catalog namespace (default: discovered)")
+	flags.DurationVar(&o.timeout, "timeout", 5*time.Minute, "time limit for each Subscription and each catalog image")
+}
+
+func (o *options) addSkipImagesFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&o.skipImages, "skip-images", false, "ask no registry about bundle and operator images")
+}
+
+func (o *options) addCatalogFlag(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&o.catalogs, "catalog", nil, "take a catalog's content from an image or folder, as `[NAMESPACE/]NAME=IMAGE|DIR`; repeatable")
+}
+
+func (o *options) addAllNamespacesFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "take the Subscriptions of every namespace")
+}
+
+func (o *options) addManifestFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringSliceVarP(&o.files, "filename", "f", nil, "manifests to read: a `FILE`, a folder, or - for standard input; repeatable")
+	flags.BoolVarP(&o.recursive, "recursive", "R", false, "read the subfolders of -f too")
+	flags.StringVarP(&o.kustomization, "kustomize", "k", "", "build the kustomization in `DIR`")
+	flags.StringVar(&o.prune, "prune-selector", "", "leave out the live objects that match this label `SELECTOR` and are not in the manifests")
+	flags.BoolVar(&o.withCluster, "with-cluster", false, "with --catalog, read everything else from the cluster")
+	flags.DurationVar(&o.catalogWait, "catalog-wait", 30*time.Second, "how long to wait for a catalog that is starting")
+	o.addCatalogFlag(cmd)
+	cobra.CheckErr(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
+	cobra.CheckErr(cmd.MarkFlagDirname("kustomize"))
+}

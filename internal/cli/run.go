@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/subgate/subgate/internal/manifest"
+	"github.com/subgate/subgate/internal/report"
+	"github.com/subgate/subgate/internal/review"
+)
+
+// outcome is what every command starts from.
+type outcome struct {
+	judgements []review.Judgement
+	notes      []string
+}
+
+func (o *options) run(out outcome) *report.Run {
+	run := &report.Run{FailOn: o.failOn, Notes: out.notes}
+	for _, judgement := range out.judgements {
+		run.Results = append(run.Results, judgement.Result)
+	}
+	return run
+}
+
+func (o *options) reviewOptions(status *progress) (review.Options, error) {
+	options := review.Options{
+		CatalogNamespace: o.catalogNamespace, SkipImages: o.skipImages, FailOn: review.Threshold(o.failOn),
+		Timeout: o.timeout, CatalogWait: o.catalogWait, Progress: status.show,
+	}
+	if o.timeout <= 0 {
+		return options, errors.New("--timeout must be more than 0")
+	}
+	for _, value := range o.catalogs {
+		catalog, err := review.ParseCatalog(value)
+		if err != nil {
+			return options, err
+		}
+		options.Catalogs = append(options.Catalogs, catalog)
+	}
+	if o.prune != "" {
+		selector, err := labels.Parse(o.prune)
+		if err != nil {
+			return options, fmt.Errorf("--prune-selector: %w", err)
+		} else if selector.Empty() {
+			return options, errors.New("--prune-selector is blank, and would leave out everything")
+		}
+		options.Prune = selector
+	}
+	return options, nil
+}
+
+func (o *options) open(ctx context.Context, options review.Options) (_ *review.Review, err error) {
+	if !o.offline() {
+		options.Progress("Connecting to the cluster")
+		if options.Cluster, err = o.connect(ctx); err != nil {
+			return nil, err
+		}
+		options.PortForward = o.access == forwardAccess || o.access == autoAccess && !inPodOf(options.Cluster)
+	}
+	return review.Open(ctx, options)
+}
+
+// judgeManifests judges what -f or -k names. With no Subscription in it, it needs neither cluster nor catalog.
+func (o *options) judgeManifests(ctx context.Context) (outcome, error) {
+	status := newProgress(o.streams.ErrOut)
+	defer status.clear()
+	options, err := o.reviewOptions(status)
+	if err != nil {
+		return outcome{}, err
+	}
+	if len(o.files) > 0 && o.kustomization != "" {
+		return outcome{}, errors.New("give -f or -k, not both")
+	}
+	namespace, err := o.namespace()
+	if err != nil {
+		return outcome{}, err
+	}
+	set, err := manifest.Load(manifest.Input{Paths: o.files, Recursive: o.recursive, Kustomization: o.kustomization, Stdin: o.streams.In, Namespace: namespace})
+	if err != nil {
+		return outcome{}, err
+	}
+	var out outcome
+	for _, note := range set.Notes {
+		out.notes = append(out.notes, note.String())
+	}
+	if len(set.Subscriptions())+len(set.Unjudged) == 0 {
+		return out, nil
+	}
+	options.Set = set
+	r, err := o.open(ctx, options)
+	if err != nil {
+		return outcome{}, err
+	}
+	defer r.Close()
+	out.judgements, err = r.JudgeSet(ctx)
+	out.notes = append(out.notes, r.Notes...)
+	return out, err
+}
+
+// judgeLive judges the named Subscriptions of the namespace, or all of them, and calls then before it disconnects.
+func (o *options) judgeLive(ctx context.Context, names []string, then func(*review.Review, []operators.Subscription, outcome)) (outcome, error) {
+	status := newProgress(o.streams.ErrOut)
+	defer status.clear()
+	options, err := o.reviewOptions(status)
+	if err != nil {
+		return outcome{}, err
+	}
+	namespace := metav1.NamespaceAll
+	if !o.allNamespaces {
+		if namespace, err = o.namespace(); err != nil {
+			return outcome{}, err
+		}
+	}
+	r, err := o.open(ctx, options)
+	if err != nil {
+		return outcome{}, err
+	}
+	defer r.Close()
+	subs, err := r.Subscriptions(ctx, namespace)
+	if err == nil && len(names) > 0 {
+		subs, err = named(subs, names, namespace)
+	}
+	if err != nil {
+		return outcome{}, err
+	}
+	out := outcome{notes: r.Notes}
+	if len(subs) == 0 && !o.allNamespaces {
+		out.notes = append(out.notes, fmt.Sprintf("only namespace %q was searched; -A searches all", namespace))
+	}
+	if out.judgements, err = r.Judge(ctx, subs); err == nil && then != nil {
+		then(r, subs, out)
+	}
+	return out, err
+}
+
+// write prints a run in the chosen format.
+func (o *options) write(run *report.Run, asText func(*report.Printer, *report.Run)) error {
+	if o.output != textFormat && len(run.Results) == 0 {
+		report.NewPrinter(o.streams.ErrOut, false).Line("warning: no Subscription found, so nothing was checked")
+	}
+	switch o.output {
+	case jsonFormat:
+		return run.WriteJSON(o.streams.Out)
+	case junitFormat:
+		return run.WriteJUnit(o.streams.Out)
+	case sarifFormat:
+		return run.WriteSARIF(o.streams.Out)
+	}
+	p := o.printer()
+	asText(p, run)
+	return p.Err()
+}
+
+// finish turns the findings into the exit code, unless the output could not be written.
+func finish(run *report.Run, writeErr error) error {
+	if writeErr == nil && run.Failed() {
+		return errFindings
+	}
+	return writeErr
+}

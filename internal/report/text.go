@@ -1,0 +1,165 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/subgate/subgate/internal/text"
+	"github.com/subgate/subgate/pkg/checks"
+)
+
+// Check writes each Subscription with its findings, then what was not checked, then a summary.
+func (p *Printer) Check(run *Run) {
+	for i, result := range run.Results {
+		if i > 0 && (result.hasBody() || run.Results[i-1].hasBody()) {
+			p.Line("")
+		}
+		p.heading(&result)
+		for _, f := range result.Findings {
+			p.finding(&result, f)
+		}
+		if result.Waiver != "" {
+			p.Line("  %s", styled{"Does not fail the check: " + result.Waiver, faint})
+		}
+	}
+	p.footer(run)
+}
+
+func (r *Result) hasBody() bool { return len(r.Findings) > 0 }
+
+func (p *Printer) heading(r *Result) {
+	format, args := "%s: %s", []any{styled{r.subject(), bold}, styled{r.Verdict, verdictColours[r.Verdict]}}
+	if r.File != "" {
+		format, args = "%s: "+format, append([]any{r.Location}, args...)
+	}
+	switch {
+	case r.Bundle != "" && r.Installed:
+		format, args = format+" (%s, installed)", append(args, r.Bundle)
+	case r.Bundle != "":
+		format, args = format+" (%s)", append(args, r.Bundle)
+	}
+	p.Line(format, args...)
+}
+
+func (p *Printer) finding(r *Result, f Finding) {
+	label := styled{string(f.Code) + " [" + string(f.Class) + "]", verdictColours[verdictOf(f.Class)]}
+	p.Line("  %s: %s", label, f.Summary)
+	if f.Line != 0 && f.Line != r.Line {
+		p.Line("    at:  %s", r.locate(f))
+	}
+	if f.Detail != "" {
+		p.Line("    why: %s", f.Detail)
+	}
+	if f.Fix != "" {
+		p.Line("    fix: %s", f.Fix)
+	}
+}
+
+// Audit writes one row a Subscription.
+func (p *Printer) Audit(run *Run) {
+	if len(run.Results) > 0 {
+		rows := [][]styled{plain("NAMESPACE", "NAME", "PACKAGE", "INSTALLED", "VERDICT", "ENFORCE", "FINDINGS")}
+		for _, r := range run.Results {
+			installed := "no"
+			if r.Installed {
+				installed = "yes"
+			}
+			var codes []string
+			for _, f := range r.Findings {
+				if !slices.Contains(codes, string(f.Code)) {
+					codes = append(codes, string(f.Code))
+				}
+			}
+			row := append(plain(r.Namespace, r.Name, cmp.Or(r.Package, "-"), installed), styled{r.Verdict, verdictColours[r.Verdict]})
+			rows = append(rows, append(row, plain(r.Enforce, cmp.Or(strings.Join(codes, ","), "-"))...))
+		}
+		p.table("", rows)
+	}
+	for _, result := range run.Results {
+		if result.hasBody() {
+			p.Line("")
+			p.heading(&result)
+			for _, f := range result.Findings {
+				p.finding(&result, f)
+			}
+		}
+	}
+	p.footer(run)
+}
+
+func (p *Printer) footer(run *Run) {
+	skipped := skippedChecks(run.Results)
+	p.list("Not checked", skipped)
+	p.list("Notes", run.Notes)
+	if len(run.Results) > 0 || len(run.Notes) > 0 {
+		p.Line("")
+	}
+	if len(run.Results) == 0 {
+		p.Line("%s", styled{"No Subscription found, so nothing was checked.", yellow})
+		return
+	}
+
+	total := run.summary()
+	var counts []string
+	for _, verdict := range []string{"broken", "waiting", "unverified", "advisory", checks.Pass, Exempt} {
+		if n := total.Verdicts[verdict]; n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, verdict))
+		}
+	}
+	p.Line("%s: %s. %s", count(total.Total, "Subscription"), strings.Join(counts, ", "), conclusion(run, total, len(skipped) > 0))
+}
+
+// conclusion says "Passed" only of a run in which everything was verified and nothing stands in the way.
+func conclusion(run *Run, total summary, skipped bool) styled {
+	unverified := 0
+	for _, result := range run.Results {
+		if result.unverified() {
+			unverified++
+		}
+	}
+	switch {
+	case total.Failed > 0:
+		return styled{fmt.Sprintf("%d failed (--fail-on %s).", total.Failed, run.FailOn), red}
+	case unverified > 0:
+		return styled{fmt.Sprintf("None failed (--fail-on %s), but %d could not be verified.", run.FailOn, unverified), yellow}
+	case total.Verdicts["broken"]+total.Verdicts["waiting"]+total.Verdicts[Exempt] > 0:
+		return styled{fmt.Sprintf("None failed (--fail-on %s).", run.FailOn), yellow}
+	case skipped:
+		return styled{"Passed the checks that could be made.", green}
+	default:
+		return styled{"Passed.", green}
+	}
+}
+
+// skippedChecks says each reason once, naming the Subscriptions unless it holds for all.
+func skippedChecks(results []Result) []string {
+	var reasons []string
+	subjects := map[string][]string{}
+	for _, result := range results {
+		for _, reason := range result.Skipped {
+			if subjects[reason] == nil {
+				reasons = append(reasons, reason)
+			}
+			subjects[reason] = append(subjects[reason], result.subject())
+		}
+	}
+	for i, reason := range reasons {
+		if len(subjects[reason]) < len(results) {
+			reasons[i] += " (" + text.List(subjects[reason], 3) + ")"
+		}
+	}
+	return reasons
+}
+
+func (p *Printer) list(title string, items []string) {
+	if len(items) == 0 {
+		return
+	}
+	p.Line("")
+	p.Line("%s", styled{title + ":", bold})
+	for _, item := range items {
+		p.Line("  - %s", item)
+	}
+}

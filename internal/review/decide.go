@@ -1,0 +1,122 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/images"
+	"github.com/subgate/subgate/internal/report"
+	"github.com/subgate/subgate/pkg/checks"
+	"github.com/subgate/subgate/pkg/policy"
+)
+
+// Threshold is the mildest class that fails a run, in lower case, or "never".
+type Threshold string
+
+// Thresholds lists the valid values, the default first.
+var Thresholds = []string{"broken", "waiting", "unverified", "advisory", "never"}
+
+func (t Threshold) reachedBy(class checks.Class) bool {
+	return t != "never" && slices.Index(Thresholds, strings.ToLower(string(class))) <= slices.Index(Thresholds, string(t))
+}
+
+const allow, warn, deny = "allow", "warn", "deny"
+
+// The field of the spec to look at first for a code.
+var fieldOf = map[checks.Code]string{
+	checks.CatalogNotFound: "source", checks.CatalogStarting: "source", checks.CatalogUnhealthy: "source",
+	checks.CatalogNotVisible: "sourceNamespace", checks.PackageNotFound: "name", checks.ChannelNotFound: "channel",
+	checks.StartingCSVNotFound: "startingCSV", checks.NoMatchingNode: "config",
+}
+
+// decide applies the GatePolicy and --fail-on. The mode matters only when it is off: a check is asked for in order to fail.
+func (r *Review) decide(ctx context.Context, s subject, result *report.Result, findings []checks.Finding) {
+	bypass := s.sub.Annotations[v1alpha1.BypassAnnotation]
+	decision := r.policy.Decide(policy.Request{Mode: v1alpha1.ModeEnforce, Bypass: bypass}, findings)
+	result.Verdict = checks.Verdict(decision.Findings)
+	switch {
+	case len(decision.Deny) > 0:
+		result.Enforce = deny
+	case len(decision.Warn) > 0:
+		result.Enforce = warn
+	default:
+		result.Enforce = allow
+	}
+
+	waiver := r.waiver(ctx, s, result.Installed)
+	for _, f := range decision.Findings {
+		action := r.policy.Spec().Actions[string(f.Code)]
+		fails := r.FailOn.reachedBy(f.Class) || action == v1alpha1.ActionDeny && f.Class != checks.Unverified && r.FailOn != "never"
+		switch {
+		case fails && waiver != "":
+			fails, result.Waiver = false, waiver
+		case fails && action == v1alpha1.ActionWarn:
+			fails, result.Waiver = false, fmt.Sprintf("the GatePolicy only warns about %s", f.Code)
+		}
+		result.Findings = append(result.Findings, report.Finding{Finding: f, Line: s.source.Field(fieldOf[f.Code]).Line, Fails: fails})
+		result.Failed = result.Failed || fails
+	}
+	if result.Failed {
+		result.Waiver = ""
+	}
+}
+
+// waiver says why no finding may fail this Subscription, if that is so.
+func (r *Review) waiver(ctx context.Context, s subject, installed bool) string {
+	// With --catalog the question is how today's Subscriptions fare against other content.
+	if installed && s.unchanged && len(r.given) == 0 {
+		return "it is installed, and the manifests do not change it"
+	}
+	if reason := strings.TrimSpace(s.sub.Annotations[v1alpha1.BypassAnnotation]); reason != "" && !r.policy.Spec().ForbidBypass {
+		return fmt.Sprintf("it has the annotation %s: %s", v1alpha1.BypassAnnotation, reason)
+	}
+	var namespace corev1.Namespace
+	// Labels that cannot be read leave the cluster's mode.
+	_ = r.view.Get(ctx, client.ObjectKey{Name: s.sub.Namespace}, &namespace)
+	if r.policy.Mode(namespace.Labels) == v1alpha1.ModeOff {
+		return "the gate's mode is off for its namespace"
+	}
+	return ""
+}
+
+// reword adds what only the command line knows about the catalogs.
+func (r *Review) reword(sub *operators.Subscription, outcome engine.Report) []checks.Finding {
+	findings := slices.Clone(outcome.Findings)
+	for i := range findings {
+		if f := &findings[i]; f.Code == checks.CatalogNotFound && r.Cluster == nil {
+			f.Summary = fmt.Sprintf("catalog %s is neither in the manifests nor given with --catalog", sourceOf(sub))
+			f.Fix = strings.Replace(f.Fix, "create it", fmt.Sprintf("add --catalog %s=IMAGE|DIR", sub.Spec.CatalogSource), 1)
+		}
+	}
+	if outcome.Facts == nil || r.policy.Spec().Images.NotFoundIsUnverified {
+		return findings
+	}
+	for _, visible := range outcome.Facts.Catalogs.Value {
+		catalog := r.local[visible.Key()]
+		if catalog == nil || !errors.Is(catalog.err, images.ErrNotFound) {
+			continue
+		}
+		// A 404 proves that the catalog's pod will never start, which is more than "could not be queried".
+		f := checks.Finding{
+			Code: checks.CatalogUnhealthy, Class: checks.Broken, Fix: "correct the CatalogSource's spec.image, or push or mirror that image",
+			Summary: fmt.Sprintf("catalog %s will never be READY: its image %s is not in its registry", visible.Key(), catalog.source.Spec.Image),
+		}
+		if source := sourceOf(sub); source != visible.Key() && source.Name != "" {
+			f.Code, f.Summary = checks.OtherCatalogUnhealthy, "unrelated "+f.Summary+", and that blocks every install that can see it"
+		}
+		findings = slices.DeleteFunc(findings, func(other checks.Finding) bool {
+			return other.Code == checks.CatalogUnreachable && strings.Contains(other.Summary, " "+visible.Key().String()+" ")
+		})
+		findings = slices.Insert(findings, 0, f)
+	}
+	return findings
+}
