@@ -27,13 +27,19 @@ const User = "system:serviceaccount:olm:olm-operator-serviceaccount"
 
 type playedOLM struct {
 	*testbed.Cluster
-	site *testbed.Site
-	t    testing.TB
+	site      *testbed.Site
+	t         testing.TB
+	byAddress bool
 }
 
 // New returns an OLM whose catalog servers run until the test ends.
 func New(t testing.TB, cluster *testbed.Cluster, site *testbed.Site) scenario.OLM {
 	return playedOLM{Cluster: cluster, site: site, t: t}
+}
+
+// NewByAddress is New with every READY catalog at a spec.address, for clients that cannot resolve a Service's name.
+func NewByAddress(t testing.TB, cluster *testbed.Cluster, site *testbed.Site) scenario.OLM {
+	return playedOLM{Cluster: cluster, site: site, t: t, byAddress: true}
 }
 
 func (o playedOLM) StartCatalog(ctx context.Context, c *scenario.Catalog, content *fixture.Content) error {
@@ -45,7 +51,7 @@ func (o playedOLM) StartCatalog(ctx context.Context, c *scenario.Catalog, conten
 	server.SetDown(c.State != "")
 
 	source := c.Source()
-	if c.ServedFrom != "" {
+	if c.ServedFrom != "" || o.byAddress && c.State == "" {
 		source.Spec.Address = server.Addr
 		return o.CreateReadyCatalog(ctx, source)
 	}
