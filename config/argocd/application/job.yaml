@@ -26,6 +26,7 @@ spec:
           args:
             - check
             - --filename=/manifests
+            - --prune-selector=app.kubernetes.io/part-of=my-operators
             - --require-subscriptions
           resources:
             requests: {cpu: 100m, memory: 128Mi}

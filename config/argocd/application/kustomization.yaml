@@ -5,6 +5,11 @@ kind: Kustomization
 resources:
   - operators.yaml
   - job.yaml
+# By this label the check knows what the sync will prune. Pick a value that no
+# other Application has, here and in job.yaml.
+labels:
+  - pairs:
+      app.kubernetes.io/part-of: my-operators
 images:
   - name: subgate
     newName: registry.example.com/subgate

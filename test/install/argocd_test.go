@@ -1,0 +1,101 @@
+package install_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	lua "github.com/yuin/gopher-lua"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/yaml"
+)
+
+func toLua(t *testing.T, state *lua.LState, value any) lua.LValue {
+	table := state.NewTable()
+	switch value := value.(type) {
+	case nil:
+		return lua.LNil
+	case string:
+		return lua.LString(value)
+	case []any:
+		for _, item := range value {
+			table.Append(toLua(t, state, item))
+		}
+	case map[string]any:
+		for key, item := range value {
+			table.RawSetString(key, toLua(t, state, item))
+		}
+	default:
+		t.Fatalf("a Subscription holds no %T here", value)
+	}
+	return table
+}
+
+// health runs the check in the interpreter that Argo CD uses, without the
+// libraries that it keeps from custom checks.
+func health(t *testing.T, subscription string) string {
+	t.Helper()
+	var object any
+	require.NoError(t, yaml.Unmarshal([]byte(subscription), &object))
+	state := lua.NewState(lua.Options{SkipOpenLibs: true})
+	defer state.Close()
+	require.NoError(t, state.CallByParam(lua.P{Fn: state.NewFunction(lua.OpenBase), Protect: true}, lua.LString(lua.BaseLibName)))
+	state.SetGlobal("obj", toLua(t, state, object))
+	require.NoError(t, state.DoString(readFile(t, root, "config/argocd/health.lua")))
+	result := state.CheckTable(-1)
+	return result.RawGetString("status").String() + ": " + result.RawGetString("message").String()
+}
+
+func TestArgoCDHealth(t *testing.T) {
+	const (
+		installed  = `installedCSV: etcd.v1, state: AtLatestKnown`
+		unresolved = `conditions: [{type: ResolutionFailed, status: "True", message: no operators found}]`
+		unapproved = `conditions: [{type: InstallPlanPending, status: "True", reason: RequiresApproval}]`
+		planGone   = `conditions: [{type: InstallPlanMissing, status: "True"}]`
+	)
+	finding := func(verdict, code string) string {
+		return `{subgate.io/verdict: ` + verdict + `, subgate.io/findings: ` + code + `, subgate.io/message: the cause}`
+	}
+	for name, c := range map[string]struct{ annotations, status, want string }{
+		"new and never judged": {"null", "null", "Progressing: Waiting for OLM to install the operator"},
+		"new and passed":       {"{subgate.io/verdict: pass}", "{}", "Progressing: Waiting for OLM to install the operator"},
+		"installed": {"{subgate.io/verdict: pass}", `{` + installed + `, conditions: [{type: CatalogSourcesUnhealthy, status: "False"}]}`,
+			"Healthy: etcd.v1 is installed"},
+		"broken before OLM knows": {finding("broken", "ChannelNotFound"), "null", "Degraded: subgate: the cause (ChannelNotFound)"},
+		"broken though OLM's Subscription looks fine": {finding("broken", "ImageNotFound"), "{" + installed + "}",
+			"Degraded: subgate: the cause (ImageNotFound)"},
+		"a verdict alone": {"{subgate.io/verdict: broken}", "null", "Degraded: subgate: no message"},
+		"a starting catalog is no failure": {finding("waiting", "CatalogStarting"), "{" + unresolved + "}",
+			"Progressing: subgate: the cause (CatalogStarting)"},
+		"advisory": {finding("advisory", "Deprecated"), "{" + installed + "}",
+			"Healthy: etcd.v1 is installed; subgate, advisory: the cause (Deprecated)"},
+		"unverified": {finding("unverified", "CheckIncomplete"), "{" + unresolved + "}",
+			"Degraded: ResolutionFailed: no operators found; subgate, unverified: the cause (CheckIncomplete)"},
+		"a pass does not hide OLM's failure": {"{subgate.io/verdict: pass}", "{" + unresolved + "}", "Degraded: ResolutionFailed: no operators found"},
+		"unpacking failed": {"{}", `{conditions: [{type: BundleUnpackFailed, status: "True", reason: DeadlineExceeded}]}`,
+			"Degraded: BundleUnpackFailed: DeadlineExceeded"},
+		"install awaits approval": {"{}", "{" + unapproved + "}", "Progressing: InstallPlanPending: RequiresApproval"},
+		"upgrade awaits approval": {"{}", "{installedCSV: etcd.v1, state: UpgradePending, " + unapproved + "}",
+			"Healthy: etcd.v1 is installed; an upgrade awaits approval"},
+		"plan deleted early": {"{}", "{state: UpgradePending, " + planGone + "}", "Degraded: InstallPlanMissing: no reason given"},
+		"plan deleted later": {"{}", "{" + installed + ", " + planGone + "}", "Healthy: etcd.v1 is installed"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			assert.Equal(t, c.want, health(t, "{metadata: {annotations: "+c.annotations+"}, status: "+c.status+"}"))
+		})
+	}
+}
+
+func TestArgoCDHookReadsWhatTheGateReads(t *testing.T) {
+	gate := parse(t, succeeds(t, deploy(t, "render", "OVERLAY=openshift")))
+	var want []rbacv1.PolicyRule
+	for _, role := range []string{"subgate-reader", "subgate-openshift"} {
+		for _, rule := range typed[rbacv1.ClusterRole](t, gate["ClusterRole /"+role]).Rules {
+			rule.Verbs = slices.DeleteFunc(rule.Verbs, func(verb string) bool { return verb == "watch" })
+			want = append(want, rule)
+		}
+	}
+	hook := parse(t, readFile(t, root, "config/argocd/rbac.yaml"))
+	assert.Equal(t, want, typed[rbacv1.ClusterRole](t, hook["ClusterRole /subgate-check"]).Rules)
+}
