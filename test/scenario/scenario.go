@@ -127,7 +127,7 @@ type Subscription struct {
 	Config          *operators.SubscriptionConfig `json:"config,omitempty"`
 }
 
-// Step is one action before the judged apply. Exactly one of Install, Subscribe, Create and Delete is set.
+// Step is one action before the judged apply. Exactly one of Install, Subscribe, Create, Patch and Delete is set.
 type Step struct {
 	// Install creates a Subscription, approves its first plan and waits for CSVs to succeed.
 	Install *Subscription `json:"install,omitempty"`
@@ -136,7 +136,9 @@ type Step struct {
 	// Subscribe creates a Subscription and does not wait.
 	Subscribe *Subscription              `json:"subscribe,omitempty"`
 	Create    *unstructured.Unstructured `json:"create,omitempty"`
-	Delete    *Reference                 `json:"delete,omitempty"`
+	// Patch is a merge patch of the object that it names.
+	Patch  *unstructured.Unstructured `json:"patch,omitempty"`
+	Delete *Reference                 `json:"delete,omitempty"`
 }
 
 // Reference names a Subscription, ClusterServiceVersion or CatalogSource in the scenario's namespace.

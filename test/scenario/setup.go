@@ -73,6 +73,8 @@ func (s *Scenario) run(ctx context.Context, api client.Client, olm OLM, step Ste
 	switch {
 	case step.Create != nil:
 		return create(ctx, api, step.Create.DeepCopy())
+	case step.Patch != nil:
+		return api.Patch(ctx, step.Patch.DeepCopy(), client.Merge)
 	case step.Delete != nil:
 		object := &unstructured.Unstructured{}
 		object.SetGroupVersionKind(operators.SchemeGroupVersion.WithKind(step.Delete.Kind))
@@ -162,7 +164,12 @@ func (s *Scenario) TearDown(ctx context.Context, api client.Client) error {
 
 func create(ctx context.Context, api client.Client, object client.Object) error {
 	kind := object.GetObjectKind().GroupVersionKind().Kind
-	if err := api.Create(ctx, object); err != nil {
+	err := api.Create(ctx, object)
+	// A namespace's default service account races with the set-up, where a controller manager runs.
+	if apierrors.IsAlreadyExists(err) && kind == "ServiceAccount" {
+		err = api.Patch(ctx, object, client.Merge)
+	}
+	if err != nil {
 		return fmt.Errorf("create %s %s: %w", kind, object.GetName(), err)
 	}
 	return nil

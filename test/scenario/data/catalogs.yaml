@@ -128,3 +128,17 @@ catalog: {form: image-only}
 bundles: [{installModes: [AllNamespaces]}]
 gate: {findings: [InstallModeUnsupported=Broken]}
 olm: {stalls: [UnsupportedOperatorGroup]}
+---
+name: catalog-broken-after-serving
+about: A catalog that has served is changed to a missing image. OLM still resolves from its snapshot, so nothing may be denied.
+only: node
+catalog: {}
+packages: [{name: $name-other}]
+before:
+- install: {package: $name-other}
+- patch:
+    apiVersion: operators.coreos.com/v1alpha1
+    kind: CatalogSource
+    metadata: {name: own, namespace: $name}
+    spec: {image: "$public/absent-catalog:1"}
+gate: {findings: [CatalogStarting=Waiting], orPass: true}

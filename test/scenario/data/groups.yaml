@@ -63,9 +63,28 @@ about: An operator in another namespace watches this one and provides the same A
 namespaces: [$name-second]
 groups: [{}, {namespace: $name-second, targetNamespaces: [$name]}]
 bundles: [{provides: [Widget.$name.test]}]
-before: [{install: {namespace: $name-second}}]
+packages: [{name: $name-other, bundles: [{provides: [Widget.$name.test]}]}]
+before: [{install: {namespace: $name-second, package: $name-other}}]
 gate: {findings: [APIConflict=Broken], mentions: [Widget, $name-second]}
 olm: {stalls: [InterOperatorGroupOwnerConflict]}
+---
+name: overlapping-groups-same-csv
+about: >-
+  The same bundle is installed in another namespace and watches this one. OLM takes the copy of its CSV for this
+  Subscription's own and reports success, although it starts no second operator.
+namespaces: [$name-second]
+groups: [{}, {namespace: $name-second, targetNamespaces: [$name]}]
+bundles: [{provides: [Widget.$name.test]}]
+before: [{install: {namespace: $name-second}}]
+gate: {findings: [APIConflict=Advisory], mentions: [$name-second]}
+---
+name: overlapping-groups-other-apis
+about: The groups overlap, but the operators provide different APIs.
+namespaces: [$name-second]
+groups: [{}, {namespace: $name-second, targetNamespaces: [$name]}]
+bundles: [{provides: [Widget.$name.test]}]
+packages: [{name: $name-other, bundles: [{provides: [Gadget.$name.test]}]}]
+before: [{install: {namespace: $name-second, package: $name-other}}]
 ---
 name: disjoint-groups
 about: The same operator is installed in another namespace, whose group does not overlap this one.

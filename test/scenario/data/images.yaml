@@ -130,4 +130,4 @@ name: bundle-image-not-a-bundle
 about: The catalog gives the operator image as the bundle image, so there are no manifests to check.
 bundles: [{image: {ref: "$public/$name/operator:v1.0.0"}}]
 gate: {findings: [CheckIncomplete=Unverified]}
-olm: {stalls: [BundleUnpack, Init:Error]}
+olm: {stalls: [BundleUnpacking, container pull failed]}

@@ -4,7 +4,7 @@ name: private-image-no-secret
 about: The operator image is private, and there is no secret.
 bundles: [{operator: {registry: private}}]
 gate: {findings: [ImageUnauthorized=Unverified], mentions: [$name/operator]}
-olm: {stalls: [$name/operator, no basic auth credentials]}
+olm: {stalls: [$name/operator, 401 Unauthorized]}
 ---
 name: private-image-catalog-secret
 about: The catalog's secret opens both images, but OLM gives it only to the unpack Job.
@@ -12,14 +12,14 @@ secrets: [{name: pull}]
 catalog: {secrets: [pull]}
 bundles: [{image: {registry: private}, operator: {registry: private}}]
 gate: {findings: [ImageUnauthorized=Unverified], mentions: [$name/operator], omits: [$name/bundle]}
-olm: {stalls: [$name/operator, no basic auth credentials]}
+olm: {stalls: [$name/operator, 401 Unauthorized]}
 ---
 name: private-bundle-no-secret
 about: The bundle image is private. The namespace has a secret for it, which the catalog does not name.
 secrets: [{name: pull}]
 bundles: [{image: {registry: private}, pullSecrets: [pull]}]
 gate: {findings: [ImageUnauthorized=Unverified], mentions: [$name/bundle]}
-olm: {stalls: [BundleUnpacking, no basic auth credentials]}
+olm: {stalls: [BundleUnpacking, 401 Unauthorized]}
 ---
 name: private-image-pod-secrets
 about: The pod names three secrets. One is absent, one has the wrong password, and the last works.
@@ -46,3 +46,17 @@ secrets: [{name: pull}]
 bundles:
 - operator: {registry: private}
   manifests: [{apiVersion: v1, kind: ServiceAccount, metadata: {name: $name}, imagePullSecrets: [{name: pull}]}]
+---
+name: private-image-account-erased
+about: The operator's service account exists and names the secret, but OLM's plan overwrites it.
+secrets: [{name: pull}]
+objects: [{apiVersion: v1, kind: ServiceAccount, metadata: {name: $name, namespace: $name}, imagePullSecrets: [{name: pull}]}]
+bundles: [{operator: {registry: private}}]
+gate: {findings: [ImageUnauthorized=Unverified], mentions: [$name/operator]}
+olm: {stalls: [$name/operator, 401 Unauthorized]}
+---
+name: private-image-default-account
+about: The pod runs as the default service account, which names the secret and which OLM leaves alone.
+secrets: [{name: pull}]
+objects: [{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: $name}, imagePullSecrets: [{name: pull}]}]
+bundles: [{operator: {registry: private}, serviceAccount: default}]

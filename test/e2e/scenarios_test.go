@@ -1,0 +1,162 @@
+package e2e
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"text/tabwriter"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/subgate/subgate/pkg/checks"
+	"github.com/subgate/subgate/test/scenario"
+)
+
+const (
+	// inFlight bounds the scenarios that are starting pods at once. With many more, two cores cannot answer in time.
+	inFlight = 24
+	// lastWord is how long OLM gets to change its mind after the last scenario has reached its outcome.
+	lastWord = 10 * time.Second
+)
+
+// TestScenarios compares what the gate predicts with what OLM and the kubelet then do.
+func TestScenarios(t *testing.T) {
+	c := connect(t)
+	if !olmOnly {
+		c.deployGate(t)
+	}
+	all, err := scenario.Load(c.env)
+	require.NoError(t, err)
+	all = all.For(scenario.OnNode)
+	c.startShared(t, all.Shared(c.env))
+
+	var results table
+	defer results.print()
+	var together scenario.Set
+	for _, s := range all {
+		if s.Alone {
+			c.playSideBySide(t, scenario.Set{s}, &results)
+		} else {
+			together = append(together, s)
+		}
+	}
+	slices.SortStableFunc(together, func(a, b *scenario.Scenario) int { return cmp.Compare(turn(a), turn(b)) })
+	c.playSideBySide(t, together, &results)
+}
+
+// turn orders the scenarios for a short run. Those with the most steps go first. Those whose pods cannot start go last,
+// because OLM syncs such a CSV in a loop that takes all the CPU it can get.
+func turn(s *scenario.Scenario) int {
+	podFault := slices.ContainsFunc(s.Gate.Findings, func(f scenario.Finding) bool {
+		return strings.HasPrefix(string(f), "Image") || f.Code() == checks.RegistryUnreachable || f.Code() == checks.NoMatchingNode
+	})
+	turn := -len(s.Before) - len(s.Catalogs())
+	if podFault && len(s.OLM.Stalls) > 0 {
+		turn += 100
+	}
+	return turn
+}
+
+// playSideBySide takes each scenario to its outcome, and looks at all of them again at the end.
+// The early signs of a stall could be passing ones, and that second look would show it.
+func (c *cluster) playSideBySide(t *testing.T, set scenario.Set, results *table) {
+	var running, unsettled sync.WaitGroup
+	unsettled.Add(len(set))
+	slots := make(chan struct{}, inFlight)
+	for _, s := range set {
+		slots <- struct{}{}
+		settled := sync.OnceFunc(func() { <-slots; unsettled.Done() })
+		running.Go(func() {
+			defer settled()
+			t.Run(s.Name, func(t *testing.T) {
+				defer settled()
+				c.play(t, s, results, func() {
+					settled()
+					unsettled.Wait()
+					time.Sleep(lastWord)
+				})
+			})
+		})
+	}
+	running.Wait()
+}
+
+func (c *cluster) play(t *testing.T, s *scenario.Scenario, results *table, waitForOthers func()) {
+	result := row{name: s.Name, gate: "-", olm: "-"}
+	defer func() { results.add(result, t.Failed()) }()
+
+	c.setUp(t, s)
+	sub, answer, err := c.judge(t.Context(), s)
+	require.NoError(t, err)
+	if !olmOnly {
+		result.gate = describeAnswer(answer)
+		assert.NoError(t, s.Gate.Check(answer), s.About)
+	}
+
+	seen, err := c.awaitOutcome(t.Context(), sub, s.OLM)
+	if err == nil {
+		waitForOthers()
+		seen, err = c.awaitOutcome(t.Context(), sub, s.OLM)
+	}
+	assert.NoError(t, err, s.About)
+	require.NotNil(t, seen)
+
+	stalled := false
+	switch {
+	case seen.installed():
+		result.olm = "installs " + seen.sub.Status.InstalledCSV
+	case len(s.OLM.Stalls) > 0 && err == nil:
+		result.olm, stalled = "stalls: "+strings.Join(s.OLM.Stalls, "; "), true
+	case seen.unapproved(seen.sub.Status.CurrentCSV) != nil:
+		result.olm = "awaits approval"
+	default:
+		result.olm, stalled = "stalls unexpectedly", true
+	}
+	if !olmOnly {
+		assert.NoError(t, scenario.Disagreement(answer.Findings, stalled))
+	}
+}
+
+func describeAnswer(answer scenario.Answer) string {
+	text := "pass"
+	if len(answer.Findings) > 0 {
+		text = strings.Trim(fmt.Sprint(answer.Findings), "[]")
+	}
+	if answer.Denied {
+		text += " (denied)"
+	}
+	return text
+}
+
+type row struct{ name, gate, olm string }
+
+type table struct {
+	mu     sync.Mutex
+	lines  []string
+	failed int
+}
+
+func (r *table) add(result row, failed bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	verdict := "ok"
+	if failed {
+		verdict = "FAIL"
+		r.failed++
+	}
+	r.lines = append(r.lines, strings.Join([]string{result.name, verdict, result.gate, result.olm}, "\t"))
+}
+
+func (r *table) print() {
+	slices.Sort(r.lines)
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintf(w, "\nSCENARIO\tRESULT\tTHE GATE SAYS\tOLM\n%s\n", strings.Join(r.lines, "\n"))
+	_ = w.Flush()
+	fmt.Printf("\n%d scenarios, %d failed\n\n", len(r.lines), r.failed)
+}

@@ -1,0 +1,26 @@
+package scenario_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/subgate/subgate/pkg/checks"
+)
+
+func TestEveryCodeHasAScenario(t *testing.T) {
+	known := map[checks.Code]bool{}
+	for _, description := range checks.Describe() {
+		known[description.Code] = true
+	}
+	shown := map[checks.Code]bool{}
+	for _, s := range load(t) {
+		for _, finding := range s.Gate.Findings {
+			assert.True(t, known[finding.Code()], "scenario %s expects the unknown code %s", s.Name, finding.Code())
+			shown[finding.Code()] = true
+		}
+	}
+	for code := range known {
+		assert.True(t, shown[code], "no scenario in test/scenario/data expects %s", code)
+	}
+}
