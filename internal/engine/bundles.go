@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -50,6 +51,7 @@ func (g *gathering) gatherBundles(ctx context.Context) {
 		}
 	})
 	g.gatherOtherGroups(ctx)
+	g.gatherCopies(ctx)
 	g.gatherStoredVersions(ctx)
 }
 
@@ -103,6 +105,23 @@ func (g *gathering) gatherOtherGroups(ctx context.Context) {
 		err = client.IgnoreNotFound(err)
 	}
 	s.OtherGroups = learn(g, "overlapping OperatorGroups", groups, err)
+}
+
+// gatherCopies runs only when confirming: copies are too many to cache, and they can only clear a finding.
+func (g *gathering) gatherCopies(ctx context.Context) {
+	if g.freshness.since.IsZero() {
+		return
+	}
+	s, copies := g.snapshot, map[string]string{}
+	var err error
+	for i := 0; i < len(s.Bundles) && err == nil; i++ {
+		var csv operators.ClusterServiceVersion
+		key := types.NamespacedName{Namespace: s.Subscription.Namespace, Name: s.Bundles[i].Name}
+		if err = client.IgnoreNotFound(g.reader.Get(ctx, key, &csv)); err == nil && csv.IsCopied() {
+			copies[key.Name] = cmp.Or(csv.Labels[operators.CopiedLabelKey], csv.Annotations[operators.OperatorGroupNamespaceAnnotationKey])
+		}
+	}
+	s.Copies = learn(g, "copied CSVs", copies, err)
 }
 
 // gatherStoredVersions reads only the CRDs that discovery shows to lose a version, since a CRD can be a megabyte.

@@ -37,6 +37,8 @@ type Snapshot struct {
 	Neighbours Fact[[]operators.Subscription]
 	CSVs       Fact[[]operators.ClusterServiceVersion]
 
+	// Copies gives, by bundle name, the namespace whose CSV of that name has a copy here.
+	Copies Fact[map[string]string]
 	// Orphans are the Subscriptions here, this one included, that claim to come from an InstallPlan that does not exist.
 	Orphans Fact[[]string]
 

@@ -57,8 +57,12 @@ func TestGroups(t *testing.T) {
 	runCases(t, map[string]snapshotCase{
 		"a provider for all namespaces": {provider(""), []string{"Broken APIConflict"}},
 		"a provider for this one":       {provider("a", "team"), []string{"Broken APIConflict"}},
-		"a provider for others":         {provider("a", "b"), nil},
-		"a provider with no targets":    {provider(), nil},
+		"the same CSV, copied here": {func(s *facts.Snapshot) {
+			provider("")(s)
+			s.Copies, s.Bundles[0].CSV().Spec.InstallModes = facts.Known(map[string]string{"etcd.v1": "shared"}), nil
+		}, []string{`Advisory APIConflict: bundle etcd.v1 already serves this namespace from namespace "shared"`}},
+		"a provider for others":      {provider("a", "b"), nil},
+		"a provider with no targets": {provider(), nil},
 		"install mode": {func(s *facts.Snapshot) { s.Targets.Value = []string{""} },
 			[]string{`Broken InstallModeUnsupported: OperatorGroup "group" targets all namespaces, but bundle etcd.v1 supports only OwnNamespace`}},
 		"no targets is not also a wrong mode": {func(s *facts.Snapshot) { s.Targets.Value = nil }, []string{"Waiting OperatorGroupNoTargets"}},

@@ -28,6 +28,7 @@ func incomplete(s *facts.Snapshot) []Finding {
 		{"the group's targets", s.Targets.Why},
 		{"other Subscriptions", s.Neighbours.Why},
 		{"installed operators", s.CSVs.Why},
+		{"copied CSVs", s.Copies.Why},
 		{"InstallPlans", s.Orphans.Why},
 		{"which bundle OLM picks", s.Resolution.Why},
 		{"overlapping OperatorGroups", s.OtherGroups.Why},

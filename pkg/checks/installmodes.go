@@ -19,7 +19,7 @@ func installModes(s *facts.Snapshot) []Finding {
 		b := &s.Bundles[i]
 		csv := b.CSV()
 		// A catalog's copy of the CSV may simply leave the modes out.
-		if csv == nil || len(csv.Spec.InstallModes) == 0 && b.Content.State != facts.Present {
+		if csv == nil || !mayGetOwnCSV(s, b) || len(csv.Spec.InstallModes) == 0 && b.Content.State != facts.Present {
 			continue
 		}
 		f := Finding{Code: InstallModeUnsupported, Class: Broken, Bundle: b.Name}

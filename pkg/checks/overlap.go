@@ -18,6 +18,16 @@ func groupOverlap(s *facts.Snapshot) []Finding {
 	var findings []Finding
 	for i := range s.Bundles {
 		b := &s.Bundles[i]
+		if from, copied := s.Copies.Value[b.Name]; copied {
+			findings = append(findings, Finding{
+				Code: APIConflict, Class: Advisory, Bundle: b.Name,
+				Summary: fmt.Sprintf("%s already serves this namespace from namespace %q, so OLM will adopt its copy and start no second operator", describeBundle(b), from),
+				Fix:     "drop this Subscription",
+			})
+		}
+		if !mayGetOwnCSV(s, b) {
+			continue
+		}
 		for _, api := range b.OwnedAPIs() {
 			if slices.Contains(provided, api) {
 				continue
@@ -29,6 +39,13 @@ func groupOverlap(s *facts.Snapshot) []Finding {
 		}
 	}
 	return findings
+}
+
+// mayGetOwnCSV is false when OLM will, or may, find a copied CSV of the bundle's name here. It then counts the copy as
+// installed, and never holds it against this namespace's OperatorGroup.
+func mayGetOwnCSV(s *facts.Snapshot, b *facts.Bundle) bool {
+	_, copied := s.Copies.Value[b.Name]
+	return !copied && s.Copies.Why == ""
 }
 
 func apiRefusal(s *facts.Snapshot, b *facts.Bundle, api string) (Finding, bool) {

@@ -58,7 +58,7 @@ var descriptions = []Description{
 		"Another Subscription here takes the same package, and the two cannot share a bundle.", "Edit the existing Subscription instead."},
 	{UnownedCSV, "Broken",
 		"A ClusterServiceVersion that no Subscription owns conflicts with the install. Deleting a Subscription leaves its CSV behind.", "Delete the CSV."},
-	{APIConflict, "Broken",
+	{APIConflict, "Broken; Advisory when the very same CSV is already copied into this namespace, which OLM counts as installed",
 		"Another operator in this namespace, or in an OperatorGroup that overlaps it, provides the same API; or the group's static API list lacks it.",
 		"Use the operator that is there, remove it, or separate the groups' targets."},
 	{NamespaceBlocked, "Broken; Waiting for 30 seconds after a neighbour is created ahead of its catalog",
