@@ -175,6 +175,9 @@ func (c *Cluster) InstallOLM(ctx context.Context) error {
 	return c.Client.Create(ctx, CatalogOperator(GlobalNamespace, "--namespace", GlobalNamespace))
 }
 
+// EtcdURL is where etcd listens, for seeding more objects than the API server could take in good time.
+func (c *Cluster) EtcdURL() string { return c.env.ControlPlane.Etcd.URL.String() }
+
 // Stop ends the cluster's gates and the control plane, and removes their files.
 func (c *Cluster) Stop() error {
 	c.mu.Lock()

@@ -119,11 +119,16 @@ func (c *Cluster) SetPodState(ctx context.Context, pod *corev1.Pod, waiting *cor
 	})
 }
 
-// CreateOperatorGroup creates a group with the status that OLM gives one that lists its targets, or has none.
+// CreateOperatorGroup creates a group and sets its targets.
 func (c *Cluster) CreateOperatorGroup(ctx context.Context, group *operatorsv1.OperatorGroup) error {
 	if err := c.Client.Create(ctx, group); err != nil {
 		return err
 	}
+	return c.SetGroupTargets(ctx, group)
+}
+
+// SetGroupTargets writes the status that OLM gives a group with no selector.
+func (c *Cluster) SetGroupTargets(ctx context.Context, group *operatorsv1.OperatorGroup) error {
 	return c.UpdateStatus(ctx, group, func() {
 		group.Status.LastUpdated = new(metav1.Now())
 		if group.Status.Namespaces = group.Spec.TargetNamespaces; len(group.Status.Namespaces) == 0 {

@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -122,28 +119,4 @@ func (o playedOLM) createCRDs(ctx context.Context, bundle *fixture.Built) error 
 		}
 	}
 	return nil
-}
-
-// joinGroup makes a CSV a member of its namespace's OperatorGroup, which then claims the CSV's APIs.
-func (o playedOLM) joinGroup(ctx context.Context, csv *operators.ClusterServiceVersion) error {
-	var groups operatorsv1.OperatorGroupList
-	if err := o.Client.List(ctx, &groups, client.InNamespace(csv.Namespace)); err != nil || len(groups.Items) != 1 {
-		return err
-	}
-	group := &groups.Items[0]
-	csv.Annotations[operatorsv1.OperatorGroupAnnotationKey] = group.Name
-	csv.Annotations[operatorsv1.OperatorGroupNamespaceAnnotationKey] = group.Namespace
-	csv.Annotations[operatorsv1.OperatorGroupTargetsAnnotationKey] = strings.Join(group.Spec.TargetNamespaces, ",")
-	if group.Spec.StaticProvidedAPIs {
-		return nil
-	}
-
-	apis := strings.FieldsFunc(group.Annotations[operatorsv1.OperatorGroupProvidedAPIsAnnotationKey], func(r rune) bool { return r == ',' })
-	for _, crd := range csv.Spec.CustomResourceDefinitions.Owned {
-		_, apiGroup, _ := strings.Cut(crd.Name, ".")
-		apis = append(apis, crd.Kind+"."+crd.Version+"."+apiGroup)
-	}
-	slices.Sort(apis)
-	metav1.SetMetaDataAnnotation(&group.ObjectMeta, operatorsv1.OperatorGroupProvidedAPIsAnnotationKey, strings.Join(slices.Compact(apis), ","))
-	return o.Client.Update(ctx, group)
 }
