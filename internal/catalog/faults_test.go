@@ -221,12 +221,3 @@ func TestTenantsShareABoundedMemory(t *testing.T) {
 	}
 	assert.ElementsMatch(t, []string{"olm", "team-7", "team-8", "team-9"}, kept)
 }
-
-func TestTheBundleCacheIsBoundedBySize(t *testing.T) {
-	bundles := newBundleCache(100)
-	for i := range uint64(10) {
-		bundles.get(bundleKey{reading: i})
-		bundles.finish(bundleKey{reading: i}, &Listing{}, 40, nil)
-	}
-	assert.Equal(t, []bundleKey{{reading: 8}, {reading: 9}}, bundles.kept.Keys())
-}

@@ -3,6 +3,7 @@ package catalog
 import (
 	"time"
 
+	"github.com/subgate/subgate/internal/memo"
 	"github.com/subgate/subgate/internal/slots"
 )
 
@@ -18,7 +19,7 @@ type limits struct {
 	// memory bounds all indexes, and namespaceMemory those of one namespace.
 	memory, namespaceMemory int64
 	// bundleMemory bounds the cache of GetBundle replies.
-	bundleMemory int64
+	bundleMemory int
 	// listings bounds how many run at once, and namespaceListings how many for one namespace.
 	listings, namespaceListings int
 
@@ -60,11 +61,15 @@ const (
 type budget struct {
 	limits
 	slots   *slots.Pool
-	bundles *bundleCache
+	bundles *memo.Cache[bundleKey, *Listing]
 }
 
-func newBudget(l limits) *budget {
-	return &budget{limits: l, slots: slots.New(l.listings, l.namespaceListings), bundles: newBundleCache(l.bundleMemory)}
+func newBudget(l limits, fetches *memo.Group) *budget {
+	return &budget{
+		limits:  l,
+		slots:   slots.New(l.listings, l.namespaceListings),
+		bundles: memo.NewCache[bundleKey, *Listing]("catalog-bundle", fetches, l.bundleMemory),
+	}
 }
 
 // charge records that c now takes size bytes. To make room it drops the indexes of other namespaces, the least

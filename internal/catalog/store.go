@@ -11,6 +11,7 @@ import (
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/subgate/subgate/internal/memo"
 	"github.com/subgate/subgate/internal/metrics"
 )
 
@@ -48,6 +49,7 @@ type Store struct {
 	log            logr.Logger
 	global, tenant *budget
 	work           sync.WaitGroup
+	fetches        *memo.Group
 
 	mu       sync.Mutex
 	catalogs map[types.NamespacedName]*tracked
@@ -59,7 +61,11 @@ type Store struct {
 func NewStore(log logr.Logger) *Store { return newStore(log, globalLimits, tenantLimits) }
 
 func newStore(log logr.Logger, global, tenant limits) *Store {
-	return &Store{log: log, global: newBudget(global), tenant: newBudget(tenant), catalogs: map[types.NamespacedName]*tracked{}}
+	fetches := memo.NewGroup(log)
+	return &Store{
+		log: log, fetches: fetches, global: newBudget(global, fetches), tenant: newBudget(tenant, fetches),
+		catalogs: map[types.NamespacedName]*tracked{},
+	}
 }
 
 // Index returns the catalog's content. If ctx ends first, it returns ctx's error and the listing goes on for
@@ -150,5 +156,6 @@ func (s *Store) Close() {
 		s.drop(c)
 	}
 	s.mu.Unlock()
+	s.fetches.Close()
 	s.work.Wait()
 }

@@ -1,7 +1,6 @@
 package resolver
 
 import (
-	"fmt"
 	"sync"
 
 	"github.com/google/cel-go/cel"
@@ -35,7 +34,7 @@ func checkCost(rule string) {
 		return // OLM will refuse it
 	}
 	if cost, err := env.EstimateCost(ast, sizeGuess{}); err != nil || cost.Max > maxRuleCost {
-		panic(abort{fmt.Errorf("%w: a CEL constraint may cost %d", ErrLimit, maxRuleCost)})
+		panic(abort{overLimit("a CEL constraint may cost %d", maxRuleCost)})
 	}
 }
 

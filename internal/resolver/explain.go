@@ -21,9 +21,9 @@ import (
 const maxText = 2000
 
 // resolve gives the answer for a namespace. It may panic with an abort.
-func resolve(ctx context.Context, ns *namespace, maxEntries int) (facts.Resolution, error) {
+func resolve(ctx context.Context, ns *namespace, l limits) (facts.Resolution, error) {
 	installed, err := ns.installedEntries()
-	p := newWorld(ctx, ns, maxEntries).problem(ns.subs, installed)
+	p := newWorld(ctx, ns, l).problem(ns.subs, installed)
 	judged := p.subs[len(p.subs)-1]
 
 	var refusal *facts.Refusal
@@ -34,10 +34,6 @@ func resolve(ctx context.Context, ns *namespace, maxEntries int) (facts.Resoluti
 		_, cause, _ := strings.Cut(err.Error(), "@existing: ")
 		refusal = &facts.Refusal{AlreadyStuck: true, Reason: "OLM cannot read an installed CSV: " + text.Truncate(cause, maxText)}
 	default:
-		// A typo dooms the namespace whatever else is in it, so the rest need not be solved.
-		if refusal = p.typo(judged); refusal != nil {
-			p = p.only(judged)
-		}
 		solution, solveErr := p.solve()
 		if err = solveErr; err == nil {
 			return facts.Resolution{Picks: p.picks(solution, judged)}, nil
@@ -45,9 +41,7 @@ func resolve(ctx context.Context, ns *namespace, maxEntries int) (facts.Resoluti
 		if isInternal(err) {
 			return facts.Resolution{}, errors.New("OLM's solver failed with an internal error")
 		}
-		if refusal == nil {
-			refusal = p.explain(judged, err)
-		}
+		refusal = p.explain(judged, err)
 	}
 	refusal.Raw = text.Truncate(err.Error(), maxText)
 	return facts.Resolution{Refusal: refusal}, nil
@@ -64,15 +58,16 @@ func isInternal(err error) bool {
 // explain finds the one cause of OLM's refusal. It does not read the solver's clauses, which differ from run to
 // run when there is more than one proof.
 func (p *problem) explain(judged *member, err error) *facts.Refusal {
+	if own := p.typo(judged); own != nil {
+		return own
+	}
 	if o := p.hopeless(judged); o != nil {
 		return o.refusal()
 	}
-	rest := p.without(judged)
-	if !isUnsatisfiable(err) {
-		if own := p.malformed(judged); own != nil {
-			return own
-		}
+	if own := p.malformed(judged); own != nil {
+		return own
 	}
+	rest := p.without(judged)
 	if _, restErr := rest.solve(); restErr != nil {
 		return rest.explainStuck(restErr)
 	}
@@ -98,6 +93,8 @@ func (p *problem) explainStuck(err error) *facts.Refusal {
 	}
 	for _, m := range p.subs {
 		if refusal := p.typo(m); refusal != nil {
+			// Suggestions are for whoever judges that Subscription, and would make the answer too large to remember.
+			refusal.Existing = nil
 			return blame(m, refusal)
 		}
 	}
@@ -133,7 +130,11 @@ func (p *problem) hopeless(m *member) *obstacle {
 
 // malformed returns the refusal for a member that leads OLM to a channel or a constraint that it cannot use.
 func (p *problem) malformed(m *member) *facts.Refusal {
-	if _, err := p.only(m).solve(); err != nil && !isUnsatisfiable(err) {
+	alone := p.only(m)
+	if _, regular := alone.scope(); regular {
+		return nil
+	}
+	if _, err := alone.solve(); err != nil && !isUnsatisfiable(err) {
 		return &facts.Refusal{Reason: reason(err)}
 	}
 	return nil

@@ -82,7 +82,7 @@ func TestRefusals(t *testing.T) {
 			want: facts.Refusal{Reason: "bundle gone.v1 has the property olm.deprecated, which forbids installing it"}},
 
 		"a neighbour's typo": {to: "web", neighbours: other("typo"), culprit: "other",
-			want: facts.Refusal{AlreadyStuck: true, Cause: facts.NoPackage, Existing: packages}},
+			want: facts.Refusal{AlreadyStuck: true, Cause: facts.NoPackage}},
 		"a neighbour's catalog": {to: "web", neighbours: subs{*elsewhere}, culprit: "other",
 			want: facts.Refusal{AlreadyStuck: true, Cause: facts.NoCatalog, Elsewhere: []string{"olm/main"}}},
 		"a neighbour's channel": {to: "web", neighbours: other("forked"), culprit: "other",

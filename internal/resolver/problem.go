@@ -1,7 +1,6 @@
 package resolver
 
 import (
-	"fmt"
 	"slices"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -168,21 +167,32 @@ func (p *problem) installedNamesakes(m *member) []*cache.Entry {
 
 // solve returns the new bundles of OLM's solution, or OLM's error.
 func (p *problem) solve() ([]*cache.Entry, error) {
+	for _, m := range slices.Backward(p.subs) {
+		if p.typo(m) != nil {
+			// That dooms the namespace whatever else is in it.
+			alone := &problem{world: p.world, subs: []*member{m}}
+			return alone.ask(p.entriesOf(m.shelves))
+		}
+	}
 	shelves, regular := p.scope()
-	if regular && !slices.ContainsFunc(p.subs, func(m *member) bool { return p.typo(m) != nil }) {
+	if regular {
 		if first, ok := p.firstChoices(); ok {
+			p.checkEntries(len(first))
 			if picks, err := p.ask(first); err == nil && len(picks) == len(first) {
 				return picks, nil
 			}
 		}
 	}
+	entries := p.entriesOf(shelves)
+	p.checkEntries(len(entries))
+	p.checkFormula()
+	return p.ask(entries)
+}
 
+func (p *problem) entriesOf(shelves []*shelf) []*cache.Entry {
 	var entries []*cache.Entry
 	for _, s := range shelves {
 		entries = append(entries, s.entries...)
-	}
-	if len(entries) > p.maxEntries {
-		panic(abort{fmt.Errorf("%w: it may involve %d channel entries", ErrLimit, p.maxEntries)})
 	}
 	// OLM would call a catalog empty if none of it were in scope.
 	for _, c := range p.ns.catalogs {
@@ -190,5 +200,5 @@ func (p *problem) solve() ([]*cache.Entry, error) {
 			entries = append(entries, c.Index.Entries(packages[0])[0])
 		}
 	}
-	return p.ask(entries)
+	return entries
 }

@@ -7,11 +7,11 @@ package resolver
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"runtime"
 	"sync"
-	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
@@ -41,33 +41,25 @@ type Input struct {
 	Catalogs []Catalog
 }
 
-// ErrLimit is matched by every error that says a resolution is too large to try.
-var ErrLimit = errors.New("the resolution is over a limit")
-
 var errClosed = errors.New("the gate is shutting down")
 
 // budget bounds the resolutions of namespaces with, or of those without, catalogs of their own.
 type budget struct {
-	slots *slots.Pool
-	// entries bounds the channel entries given to the solver.
-	entries int
-	// timeout bounds one resolution, its wait for a slot included.
-	timeout time.Duration
+	limits
+	slots   *slots.Pool
 	answers *lru.Cache[key, facts.Resolution]
 }
 
 const (
 	remembered = 2048
-	// maxPending bounds the resolutions that run or wait for one namespace.
-	maxPending = 256
-	// maxMembers bounds the Subscriptions and CSVs of one namespace.
-	maxMembers = 2000
+	// A larger answer is nearly always a typo with a long list of suggestions, which is quick to find again.
+	maxRememberedBytes = 16 << 10
 )
 
-func newBudget(entries int) *budget {
+func newBudget(l limits) *budget {
 	// New fails only for a size below one.
 	answers, _ := lru.New[key, facts.Resolution](remembered)
-	return &budget{slots: slots.New(max(4, runtime.GOMAXPROCS(0)), 1), entries: entries, timeout: 30 * time.Second, answers: answers}
+	return &budget{limits: l, slots: slots.New(max(4, min(runtime.GOMAXPROCS(0), 8)), 1), answers: answers}
 }
 
 // Resolver remembers answers by their inputs and bounds the solves that run. It is safe for concurrent use.
@@ -89,7 +81,7 @@ type flight struct {
 
 // New returns a Resolver.
 func New() *Resolver {
-	r := &Resolver{global: newBudget(5000), tenant: newBudget(2000), flights: map[string]map[key]*flight{}}
+	r := &Resolver{global: newBudget(globalLimits), tenant: newBudget(tenantLimits), flights: map[string]map[key]*flight{}}
 	r.ctx, r.cancel = context.WithCancelCause(context.Background())
 	return r
 }
@@ -109,7 +101,7 @@ func (r *Resolver) Resolve(ctx context.Context, in Input) (facts.Resolution, err
 		return facts.Resolution{}, errors.New("the Subscription has no spec")
 	}
 	if len(in.Neighbours)+len(in.CSVs) > maxMembers {
-		return facts.Resolution{}, fmt.Errorf("%w: a namespace may have %d Subscriptions and CSVs", ErrLimit, maxMembers)
+		return facts.Resolution{}, overLimit("a namespace may have %d Subscriptions and CSVs", maxMembers)
 	}
 	ns := settle(in)
 	b := r.global
@@ -145,7 +137,7 @@ func (r *Resolver) start(b *budget, ns *namespace, keys keys) (*flight, error) {
 	case pending[keys.named] != nil:
 		return pending[keys.named], nil
 	case len(pending) >= maxPending:
-		return nil, fmt.Errorf("%w: a namespace may have %d waiting", ErrLimit, maxPending)
+		return nil, overLimit("a namespace may have %d waiting", maxPending)
 	case pending == nil:
 		pending = map[key]*flight{}
 		r.flights[ns.name] = pending
@@ -165,7 +157,7 @@ func (r *Resolver) start(b *budget, ns *namespace, keys keys) (*flight, error) {
 }
 
 func (b *budget) resolve(ctx context.Context, ns *namespace, keys keys) (answer facts.Resolution, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, b.timeout, fmt.Errorf("%w: it may take %s", ErrLimit, b.timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, b.timeout, overLimit("it may take %s", b.timeout))
 	defer cancel()
 	release, err := b.slots.Acquire(ctx, ns.name)
 	if err != nil {
@@ -185,15 +177,22 @@ func (b *budget) resolve(ctx context.Context, ns *namespace, keys keys) (answer 
 			err = fmt.Errorf("internal error in the resolver: %v", r)
 		}
 	}()
-	if answer, err = resolve(ctx, ns, b.entries); err != nil {
+	if answer, err = resolve(ctx, ns, b.limits); err != nil {
 		return answer, err
+	}
+	b.remember(keys, answer)
+	return answer, nil
+}
+
+func (b *budget) remember(keys keys, answer facts.Resolution) {
+	if encoded, err := json.Marshal(answer); err != nil || len(encoded) > maxRememberedBytes {
+		return
 	}
 	if answer.Refusal == nil {
 		b.answers.Add(keys.anonymous, answer)
 	} else {
 		b.answers.Add(keys.named, answer)
 	}
-	return answer, nil
 }
 
 func (b *budget) recall(keys keys) (facts.Resolution, bool) {

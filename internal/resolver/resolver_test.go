@@ -123,13 +123,14 @@ func TestOneTenantCannotHoldUpAnother(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	var many []*api.Bundle
-	for i := range 5001 {
-		many = append(many, bundle("db", i+1, needsAPI("Absent")))
+	for i := range 10_001 {
+		many = append(many, bundle("db", i+1, needsAPI("Absent"), needs("db", ">=1.0.0")))
 	}
 	list := "[" + strings.Repeat("1,", 99) + "1]"
 	loops := fmt.Sprintf("%[1]s.all(a, %[1]s.all(b, %[1]s.all(c, %[1]s.all(d, a+b+c+d > 0))))", list)
 	for want, in := range map[string]Input{
-		"it may involve 5000 channel entries":              {Catalogs: indexes(t, mainCatalog(many...))},
+		"its formula may have 2000000 terms":               {Catalogs: indexes(t, mainCatalog(many[:1500]...))},
+		"it may involve 10000 channel entries":             {Catalogs: indexes(t, mainCatalog(many...))},
 		"a CEL constraint may cost 10000000":               {Catalogs: indexes(t, mainCatalog(bundle("db", 1, needsRule(loops))))},
 		"a namespace may have 2000 Subscriptions and CSVs": {Neighbours: make(subs, 2001)},
 	} {
@@ -161,7 +162,7 @@ func TestTheSolverSeesOnlyFirstChoicesWhenTheyFit(t *testing.T) {
 		}
 	}
 	r := newResolver(t)
-	r.global.entries = 0
+	r.global.entries = 2
 	answer := mustResolve(t, r, Input{Subscription: subscription("mine", "app"), Catalogs: indexes(t, mainCatalog(bundles...))})
 	require.Len(t, answer.Picks, 2)
 	assert.Equal(t, "app.v300", answer.Picks[0].Name)

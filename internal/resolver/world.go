@@ -15,9 +15,9 @@ import (
 
 // world answers questions about the visible catalogs for one resolution, and remembers the answers.
 type world struct {
-	ctx        context.Context
-	ns         *namespace
-	maxEntries int
+	ctx    context.Context
+	ns     *namespace
+	limits limits
 
 	shelves   map[shelfKey]*shelf
 	parsed    map[[2]string]*requirement // nil for one that does not parse
@@ -26,9 +26,9 @@ type world struct {
 	traits    map[*cache.Entry][]catalog.Trait
 }
 
-func newWorld(ctx context.Context, ns *namespace, maxEntries int) *world {
+func newWorld(ctx context.Context, ns *namespace, l limits) *world {
 	return &world{
-		ctx: ctx, ns: ns, maxEntries: maxEntries,
+		ctx: ctx, ns: ns, limits: l,
 		shelves:   map[shelfKey]*shelf{},
 		parsed:    map[[2]string]*requirement{},
 		suppliers: map[*requirement][]*shelf{},
