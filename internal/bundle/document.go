@@ -15,7 +15,8 @@ const (
 	nodeCost = maxManifestBytes / maxNodes
 )
 
-var anchor = regexp.MustCompile(`&[\w-]`)
+// The parser reads UTF-16 too, hence the NUL.
+var anchor = regexp.MustCompile(`&\x00?[\w-]`)
 
 // firstDocument returns a file's first YAML or JSON document as JSON. OLM reads no further either.
 func firstDocument(data []byte) (json.RawMessage, error) {

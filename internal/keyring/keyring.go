@@ -55,6 +55,7 @@ func (k Keyring) Lookup(repository string) []Credential {
 	if target, ok := locate(repository); ok {
 		found = k.where(func(e entry) bool { return e.covers(target) })
 	}
+	// The kubelet also takes a bare "localhost" for Docker Hub. The gate sends a login only to the host that it is for.
 	if len(found) == 0 && strings.HasPrefix(repository, "docker.io/") {
 		found = k.where(func(e entry) bool { return e.key == "index.docker.io" })
 	}

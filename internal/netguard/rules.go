@@ -25,8 +25,7 @@ func ParseRules(allow, deny []string) (Rules, error) {
 			continue
 		}
 		host, port := splitHost(entry)
-		_, notAddress := netip.ParseAddr(host)
-		if notAddress != nil && len(validation.IsDNS1123Subdomain(strings.TrimPrefix(host, "*."))) > 0 {
+		if !validHost(host) || strings.Trim(port, "0123456789") != "" {
 			return Rules{}, fmt.Errorf("allow[%d]: %q is not a CIDR range, an address or a host name", i, entry)
 		}
 		rules.hosts = append(rules.hosts, hostPattern{host, port})
@@ -39,6 +38,11 @@ func ParseRules(allow, deny []string) (Rules, error) {
 		rules.deny = append(rules.deny, prefix)
 	}
 	return rules, nil
+}
+
+func validHost(host string) bool {
+	_, err := netip.ParseAddr(host)
+	return err == nil || len(validation.IsDNS1123Subdomain(strings.TrimPrefix(host, "*."))) == 0
 }
 
 func parseRange(s string) (netip.Prefix, bool) {

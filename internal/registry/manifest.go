@@ -51,7 +51,7 @@ type lookupKey struct {
 // Lookup asks whether the repository has a tag or digest. A tag's answer and a refusal are no older than since.
 func (c *Client) Lookup(ctx context.Context, repo Repository, version string, since time.Time) (Descriptor, error) {
 	return c.store.lookups.Get(ctx, lookupKey{c.network.Scope, repo, version}, since, func(ctx context.Context) memo.Answer[Descriptor] {
-		found, err := c.lookup(ctx, repo, version, since)
+		found, err := c.lookup(ctx, repo, version)
 		if err != nil {
 			return failed[Descriptor](err)
 		}
@@ -72,7 +72,8 @@ func failed[V any](err error) memo.Answer[V] {
 func isDigest(version string) bool { return strings.Contains(version, ":") }
 
 // lookup believes only a complete and positive answer to HEAD. Registries and their proxies get the others wrong.
-func (c *Client) lookup(ctx context.Context, repo Repository, version string, since time.Time) (Descriptor, error) {
+func (c *Client) lookup(ctx context.Context, repo Repository, version string) (Descriptor, error) {
+	since := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, 2*requestTimeout)
 	defer cancel()
 	resp, err := c.request(ctx, http.MethodHead, repo, "manifests/"+version, since)
@@ -101,7 +102,7 @@ func (c *Client) manifest(ctx context.Context, repo Repository, found Descriptor
 		return found.fetched, nil
 	}
 	return c.store.manifests.Get(ctx, lookupKey{c.network.Scope, repo, found.Digest}, since, func(ctx context.Context) memo.Answer[*manifest] {
-		m, err := c.getManifest(ctx, repo, found.Digest, since)
+		m, err := c.getManifest(ctx, repo, found.Digest, time.Now())
 		if err != nil {
 			return failed[*manifest](err)
 		}

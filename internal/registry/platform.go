@@ -151,7 +151,7 @@ func (c *Client) configuration(ctx context.Context, repo Repository, hash v1.Has
 
 // blob never reports NotFound or Unauthorized: caching proxies and expired storage links give both for images that nodes can pull.
 func (c *Client) blob(ctx context.Context, repo Repository, hash v1.Hash) (*http.Response, error) {
-	resp, err := c.request(ctx, http.MethodGet, repo, "blobs/"+hash.String(), time.Time{})
+	resp, err := c.request(ctx, http.MethodGet, repo, "blobs/"+hash.String(), time.Now())
 	if CauseOf(err) == Unauthorized {
 		return nil, fail(Protocol, "%v for a blob", err)
 	}

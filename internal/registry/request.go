@@ -17,6 +17,7 @@ var accepted = strings.Join([]string{
 }, ", ")
 
 // request sends an authenticated request for a path below the repository. The caller closes the response.
+// A refusal never rests on a token from before since, which is when the look-up began.
 func (c *Client) request(ctx context.Context, method string, repo Repository, path string, since time.Time) (*http.Response, error) {
 	r := c.route(repo)
 	greeting, err := c.ping(ctx, r)
@@ -45,10 +46,6 @@ func (c *Client) request(ctx context.Context, method string, repo Repository, pa
 	}
 
 	// The token may have ended or predate a new grant, or this repository may demand what /v2/ did not.
-	// A token as young as a kept failure is not asked for again.
-	if recent := time.Now().Add(-FailureTTL); since.Before(recent) {
-		since = recent
-	}
 	renewed, err := c.authorization(ctx, repo, demandOf(resp), since)
 	if err != nil {
 		return nil, err

@@ -15,7 +15,7 @@ const (
 	// longestReference fits any real reference with a digest.
 	longestReference = 200
 	// namesBudget is how much of a summary the references after the first may take.
-	namesBudget   = 100
+	namesBudget   = 64
 	detailedNames = 10
 )
 

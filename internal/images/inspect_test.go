@@ -1,0 +1,240 @@
+package images
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/test/testbed/ociregistry"
+)
+
+const patience, tick = time.Minute, 20 * time.Millisecond
+
+func TestRolesComeFromTheBundleImage(t *testing.T) {
+	w := newWorld(t)
+	digest := digestOf(t, imageFor(t, "amd64"))
+	w.run(operatorImage, home+"/sidecar:v1", operatorImage)
+	w.pod().InitContainers = []corev1.Container{{Image: home + "/operator:gone" + digest}}
+	w.csv.Spec.RelatedImages = []operators.RelatedImage{{Image: operatorImage}, {Image: " "}, {Image: home + "/operator" + digest}, {Image: home + "/operand"}}
+	w.publish()
+
+	b := &facts.Bundle{Pick: facts.Pick{Image: bundleImage, Reason: facts.Dependency}, Listed: &operators.ClusterServiceVersion{}}
+	b.Listed.Spec.RelatedImages = []operators.RelatedImage{{Image: bundleImage}, {Image: home + "/operand:latest"}, {Image: home + "/Listed"}}
+	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub, w.source, b, nil)
+	assert.Equal(t, []string{
+		"bundle " + bundleImage + " pullable",
+		"operator " + operatorImage + " pullable",
+		"operator " + home + "/sidecar:v1 missing",
+		"operator " + home + "/operator:gone" + digest + " pullable",
+		"operand " + home + "/operand missing",
+		"operand " + home + "/Listed invalid",
+	}, statuses(b))
+	assert.Equal(t, "app.v1", b.Content.Value.CSV.Name)
+	assert.Empty(t, b.Gaps)
+	assert.Zero(t, w.requests(home, "GET /v2/operator"), "HEAD answers when there is no platform to compare")
+	assert.Equal(t, 1, w.requests(home, "GET /v2/sidecar/manifests"), "a failure is confirmed")
+}
+
+func TestABundleWithNoImage(t *testing.T) {
+	w := newWorld(t)
+	csv, err := json.Marshal(w.csv)
+	require.NoError(t, err)
+	b := &facts.Bundle{Pick: facts.Pick{Reason: facts.Subscribed}}
+	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub, w.source, b, []string{string(csv)})
+	assert.Equal(t, []string{"operator " + operatorImage + " pullable"}, statuses(b))
+
+	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub, w.source, b, nil)
+	assert.Contains(t, b.Content.Why, "neither an image nor manifests")
+}
+
+func TestANeighboursBundleIsOnlyLookedUp(t *testing.T) {
+	w := newWorld(t)
+	w.publish()
+	b := &facts.Bundle{Pick: facts.Pick{Image: bundleImage, Reason: facts.ForNeighbour}}
+	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub, w.source, b, nil)
+	assert.Equal(t, []string{"bundle " + bundleImage + " pullable"}, statuses(b))
+	assert.Zero(t, b.Content)
+	assert.Zero(t, w.requests(home, "GET /v2/bundle"))
+}
+
+func TestTheCatalogsCopyProvesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.run(home + "/absent:v1")
+	b := &facts.Bundle{Pick: facts.Pick{Image: away + "/bundle:v1", Reason: facts.Subscribed}, Listed: w.csv}
+	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub, w.source, b, nil)
+	assert.Equal(t, []string{"bundle " + away + "/bundle:v1 unreachable", "operator " + home + "/absent:v1 missing"}, statuses(b))
+	assert.Contains(t, b.Images[1].Doubt, "catalog's copy")
+	assert.Zero(t, b.Content, "the bundle image's entry already says why")
+}
+
+func TestOverrides(t *testing.T) {
+	w := newWorld(t)
+	w.pod().Containers[0].Env = []corev1.EnvVar{
+		{Name: "RELATED_IMAGE_A", Value: home + "/a"}, {Name: "RELATED_IMAGE_B", Value: home + "/shared"}, {Name: "RELATED_IMAGE_C", Value: home + "/shared"},
+	}
+	w.csv.Spec.RelatedImages = []operators.RelatedImage{{Image: home + "/a"}, {Image: home + "/shared"}, {Name: "by-name", Image: home + "/by-name"}}
+	w.sub.Spec.Config = &operators.SubscriptionConfig{Env: []corev1.EnvVar{
+		{Name: "RELATED_IMAGE_A", Value: home + "/superseded"}, {Name: "RELATED_IMAGE_A", Value: home + "/new"},
+		{Name: "RELATED_IMAGE_B", Value: operatorImage}, {Name: "OTHER", Value: home + "/other"},
+		{Name: "RELATED_IMAGE_BY_NAME", ValueFrom: &corev1.EnvVarSource{}},
+	}}
+	b := w.inspect()
+	assert.Equal(t, []string{"operand " + home + "/new missing", "operand " + home + "/shared missing"}, statuses(b)[2:])
+	require.Len(t, b.Gaps, 1)
+	assert.Contains(t, b.Gaps[0], "RELATED_IMAGE_BY_NAME")
+}
+
+func TestReferences(t *testing.T) {
+	w := newWorld(t)
+	w.push(home+"/hub/library/busybox:latest", imageFor(t, "amd64"))
+	w.policy.Images.Mirrors = []v1alpha1.Mirror{{Source: "docker.io", Mirrors: []string{home + "/hub"}, NeverContactSource: true}}
+	for reference, want := range map[string]string{
+		"busybox":                         "pullable",
+		"docker.io/busybox":               "pullable",
+		"index.docker.io/library/busybox": "pullable",
+		"docker.io/team/absent":           "missing",
+		"team/absent:v1":                  "missing, in doubt",
+		"controller:latest":               "missing, in doubt",
+		home + ":443/operator:v1":         "pullable",
+		"":                                "invalid",
+		"REPLACE_IMAGE":                   "invalid",
+		operatorImage + " ":               "invalid",
+		"https://" + operatorImage:        "invalid",
+		home + "/operator@sha256:abc":     "invalid",
+		strings.Repeat("a", 2000):         "invalid",
+	} {
+		w.run(reference)
+		image := w.operator()
+		got := string(image.Status)
+		if image.Doubt != "" {
+			got += ", in doubt"
+		}
+		assert.Equal(t, want, got, "%q", reference)
+	}
+}
+
+func TestTooManyImages(t *testing.T) {
+	w := newWorld(t)
+	for i := range 2 * maxImages {
+		w.csv.Spec.RelatedImages = append(w.csv.Spec.RelatedImages, operators.RelatedImage{Image: fmt.Sprintf("%s/operand-%d", away, i)})
+	}
+	b := w.inspect()
+	assert.Len(t, b.Images, 1+maxImages)
+	assert.Equal(t, []string{"bundle app.v1 names more images than the limit of 512, so the rest were not checked"}, b.Gaps)
+}
+
+func TestManyJudgementsCostWhatOneDoes(t *testing.T) {
+	cost := func(judgements int) int {
+		w := newWorld(t)
+		w.addNode("node", "amd64")
+		w.relate(home, 5)
+		w.publish()
+		w.registry(home).SetFault(tokenAuth("https://"+home+"/token", ""))
+		var judges sync.WaitGroup
+		for i := range judgements {
+			judges.Go(func() {
+				sub, b := w.sub.DeepCopy(), &facts.Bundle{Pick: facts.Pick{Image: bundleImage, Reason: facts.Subscribed}}
+				sub.Namespace = fmt.Sprint("team-", i)
+				w.session(t.Context(), time.Time{}).Inspect(t.Context(), sub, w.source, b, nil)
+				assert.Equal(t, 7, strings.Count(fmt.Sprint(statuses(b)), "pullable"))
+			})
+		}
+		judges.Wait()
+		return w.requests(home, "")
+	}
+	assert.Equal(t, cost(1), cost(200))
+}
+
+func TestSinceConfirmsWhatCouldDeny(t *testing.T) {
+	w := newWorld(t)
+	w.addNode("node", "amd64")
+	w.relate(home, 1)
+	w.run(home + "/late:v1")
+	require.Equal(t, facts.ImageMissing, w.operator().Status)
+	w.push(home+"/late:v1", imageFor(t, "arm64"))
+	require.Equal(t, facts.ImagePlatformMissing, w.operator().Status, "a kept 404")
+	assert.Equal(t, 1, w.requests(home, "HEAD /v2/operand-0/"), "a success needs no confirming")
+
+	w.push(home+"/late:v1", imageFor(t, "amd64"))
+	assert.Equal(t, facts.ImagePullable, w.operator().Status, "a kept tag")
+
+	w.run(operatorImage)
+	assert.Equal(t, operatorImage, w.operator().Reference, "a kept bundle tag")
+}
+
+func TestAFixShowsWithoutSince(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.run(home + "/late:v1")
+	require.Equal(t, facts.ImageMissing, w.operator().Status)
+	w.push(home+"/late:v1", imageFor(t, "amd64"))
+	assert.Eventually(t, func() bool { return w.inspectSince(t.Context(), time.Time{}).Images[1].Status == facts.ImagePullable }, patience, tick)
+}
+
+func TestADeadlineGivesWhatIsKnownAndTheWorkGoesOn(t *testing.T) {
+	w := newWorld(t)
+	w.run(operatorImage, away+"/slow:v1")
+	w.push(away+"/slow:v1", imageFor(t, "amd64"))
+	w.publish()
+	release := make(chan struct{})
+	w.registry(away).SetFault(ociregistry.Only("/manifests/", ociregistry.Hang(release)))
+
+	want := []string{"bundle " + bundleImage + " pullable", "operator " + operatorImage + " pullable", "operator " + away + "/slow:v1 "}
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		ctx, cancel := context.WithTimeout(t.Context(), tick)
+		defer cancel()
+		b := w.inspectSince(ctx, time.Time{})
+		require.Equal(c, want, statuses(b))
+		assert.Equal(c, outOfTime, b.Images[2].Reason)
+	}, patience, tick)
+
+	close(release)
+	assert.Equal(t, facts.ImagePullable, w.inspectSince(t.Context(), time.Time{}).Images[2].Status)
+	assert.Equal(t, 1, w.requests(away, "/manifests/"))
+}
+
+func TestCatalogImage(t *testing.T) {
+	w := newWorld(t)
+	w.publish()
+	w.source.Spec.Image = bundleImage
+	image, err := w.session(t.Context(), time.Time{}).CatalogImage(t.Context(), w.source)
+	require.NoError(t, err)
+	config, err := image.ConfigFile()
+	require.NoError(t, err)
+	assert.Len(t, config.RootFS.DiffIDs, 1)
+
+	w.source.Spec.Image = home + "/absent:v1"
+	_, err = w.session(t.Context(), time.Time{}).CatalogImage(t.Context(), w.source)
+	require.ErrorIs(t, err, ErrNotFound)
+
+	w.registry(home).SetFault(ociregistry.Status(http.StatusBadGateway, ""))
+	_, err = w.session(t.Context(), time.Now()).CatalogImage(t.Context(), w.source)
+	require.EqualError(t, err, "cannot pull catalog image "+home+"/absent:v1: HTTP 502")
+}
+
+func TestValidate(t *testing.T) {
+	require.NoError(t, Validate(&newWorld(t).policy))
+	err := Validate(&v1alpha1.GatePolicySpec{
+		Images: v1alpha1.Images{
+			Mirrors:                []v1alpha1.Mirror{{Source: "https://a.io", Mirrors: []string{"m.io", "m.io/"}}},
+			InsecureRegistries:     []string{"*"},
+			CertificateAuthorities: []v1alpha1.CertificateAuthority{{Host: "a.io/path", PEM: "text"}},
+		},
+		Network: v1alpha1.Network{Deny: []string{"10.0.0.0/99"}},
+	})
+	for _, field := range []string{"mirrors[0].source", "mirrors[0].mirrors[1]", "insecureRegistries[0]", "[0].host", "[0].pem", "spec.network.deny[0]"} {
+		assert.ErrorContains(t, err, field)
+	}
+}
