@@ -31,7 +31,7 @@ type Cache struct {
 }
 
 // NewCache plans the watches. live must not be cached.
-func NewCache(config *rest.Config, options cache.Options, live client.Reader, discovery discovery.DiscoveryInterface, log logr.Logger) (*Cache, error) {
+func NewCache(config *rest.Config, options cache.Options, live client.Reader, discovery discovery.DiscoveryInterfaceWithContext, log logr.Logger) (*Cache, error) {
 	c := &Cache{live: live, byType: map[reflect.Type]*watch{}}
 	apis := &apiChanges{}
 	for _, kind := range watchedKinds() {

@@ -12,20 +12,20 @@ import (
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/internal/memo"
 )
 
 // GlobalNamespace finds the namespace whose catalogs every other can see. No API object publishes it.
 type GlobalNamespace struct {
 	configured string
-	discovered memo[string]
+	live       client.Reader
+	discovered *memo.Cache[struct{}, string]
 }
 
 // NewGlobalNamespace returns a finder that gives configured, unless that is empty.
-func NewGlobalNamespace(configured string, live client.Reader) *GlobalNamespace {
-	g := &GlobalNamespace{configured: configured}
-	g.discovered.refreshAfter = time.Minute
-	g.discovered.fetch = func(ctx context.Context) (string, error) { return discoverGlobalNamespace(ctx, live) }
-	return g
+func NewGlobalNamespace(configured string, live client.Reader, work *memo.Group) *GlobalNamespace {
+	return &GlobalNamespace{configured: configured, live: live, discovered: newSingle[struct{}, string](work)}
 }
 
 // Get returns the namespace, as found no earlier than since.
@@ -33,7 +33,9 @@ func (g *GlobalNamespace) Get(ctx context.Context, since time.Time) (string, err
 	if g.configured != "" {
 		return g.configured, nil
 	}
-	return g.discovered.get(ctx, since)
+	return g.discovered.Get(ctx, struct{}{}, since, func(ctx context.Context) memo.Answer[string] {
+		return keep(discoverGlobalNamespace(ctx, g.live))
+	})
 }
 
 var olmNamespaces = []string{"olm", "operator-lifecycle-manager", "openshift-operator-lifecycle-manager"}

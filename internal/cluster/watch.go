@@ -28,7 +28,7 @@ type watch struct {
 	gvk       schema.GroupVersionKind
 	config    *rest.Config
 	options   cache.Options
-	discovery discovery.DiscoveryInterface
+	discovery discovery.DiscoveryInterfaceWithContext
 	apis      *apiChanges
 	log       logr.Logger
 
@@ -96,7 +96,7 @@ func (w *watch) run(ctx context.Context) {
 }
 
 func (w *watch) watchIfServed(ctx context.Context) error {
-	resources, err := w.discovery.ServerResourcesForGroupVersion(w.gvk.GroupVersion().String())
+	resources, err := w.discovery.ServerResourcesForGroupVersionWithContext(ctx, w.gvk.GroupVersion().String())
 	if client.IgnoreNotFound(err) != nil {
 		return err
 	}

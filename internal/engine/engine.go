@@ -16,6 +16,7 @@ import (
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/images"
+	"github.com/subgate/subgate/internal/memo"
 	"github.com/subgate/subgate/internal/resolver"
 	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/pkg/policy"
@@ -70,6 +71,7 @@ type Report struct {
 // Engine holds the caches of facts. It is safe for concurrent use.
 type Engine struct {
 	options   Options
+	work      *memo.Group
 	global    *cluster.GlobalNamespace
 	discovery *cluster.Discovery
 	catalogs  *catalog.Store
@@ -80,10 +82,12 @@ type Engine struct {
 
 // New returns an Engine, which the caller must close.
 func New(options Options) *Engine {
+	work := memo.NewGroup(options.Log)
 	return &Engine{
+		work:      work,
 		options:   options,
-		global:    cluster.NewGlobalNamespace(options.CatalogNamespace, options.Live),
-		discovery: cluster.NewDiscovery(options.Discovery),
+		global:    cluster.NewGlobalNamespace(options.CatalogNamespace, options.Live, work),
+		discovery: cluster.NewDiscovery(options.Discovery, work),
 		catalogs:  catalog.NewStore(options.Log),
 		resolver:  resolver.New(),
 		images:    images.New(images.Options{Live: options.Live, Log: options.Log, Workstation: options.Workstation}),
@@ -93,6 +97,7 @@ func New(options Options) *Engine {
 
 // Close ends the work that goes on in the background.
 func (e *Engine) Close() {
+	e.work.Close()
 	e.catalogs.Close()
 	e.resolver.Close()
 	e.images.Close()

@@ -112,16 +112,12 @@ func (x *Indexer) index(ctx context.Context, key types.NamespacedName) error {
 	source := e.sourceOf(c, nil, e.Images(ctx, p), global)
 	e.catalogs.Warm(source)
 	if !source.Tenant {
-		go x.learnHosts(context.WithoutCancel(ctx), c.Source, source)
+		// The registries of a global catalog must be trusted before a tenant's request needs them.
+		e.work.Go(time.Minute, func(ctx context.Context) {
+			if index, err := e.catalogs.Index(ctx, source, catalog.Freshness{}); err == nil {
+				e.history.noteHosts(c.Source, index.BundleHosts())
+			}
+		}, func(error) {})
 	}
 	return nil
-}
-
-// learnHosts makes the registries of a global catalog trusted before a tenant's request needs them.
-func (x *Indexer) learnHosts(ctx context.Context, object *operators.CatalogSource, source catalog.Source) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	if index, err := x.engine.catalogs.Index(ctx, source, catalog.Freshness{}); err == nil {
-		x.engine.history.noteHosts(object, index.BundleHosts())
-	}
 }

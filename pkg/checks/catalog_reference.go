@@ -28,6 +28,8 @@ func catalogReference(s *facts.Snapshot) []Finding {
 		return nil
 	case source.Namespace == "":
 		return notVisible(fmt.Sprintf("sourceNamespace is empty, so OLM will not find catalog %q", source.Name), sourceNamespaceFix(s))
+	case source.Name == "":
+		return []Finding{{Code: CatalogNotFound, Class: Broken, Summary: "source is empty while sourceNamespace is set", Fix: "name a catalog, or empty both to search them all"}}
 	case source.Namespace != own && source.Namespace != global:
 		return notVisible(fmt.Sprintf("catalog %s is in neither this namespace nor the global one, %q", source, global), sourceNamespaceFix(s))
 	case source.Namespace != own && s.GlobalCatalogsHidden():

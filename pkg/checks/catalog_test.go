@@ -22,6 +22,7 @@ func TestCatalogs(t *testing.T) {
 		"the other visible namespace": {source("team", "community"),
 			[]string{`Waiting CatalogNotFound: there is no CatalogSource "community" in namespace "team"; did you mean "community" in namespace "olm"?`}},
 		"absent from a complete set": {func(s *facts.Snapshot) { source("olm", "x")(s); s.Complete = true }, []string{"Broken CatalogNotFound"}},
+		"empty source":               {source("olm", ""), []string{"Broken CatalogNotFound: source is empty"}},
 		"third namespace":            {source("other", "community"), []string{`Broken CatalogNotVisible: catalog other/community is in neither this namespace nor the global one, "olm"; set sourceNamespace to "olm"`}},
 		"empty namespace":            {source("", "community"), []string{"Broken CatalogNotVisible: sourceNamespace is empty"}},
 		"an unrelated catalog": {func(s *facts.Snapshot) {
