@@ -64,7 +64,7 @@ func TestGroups(t *testing.T) {
 		"a provider for others":      {provider("a", "b"), nil},
 		"a provider with no targets": {provider(), nil},
 		"install mode": {func(s *facts.Snapshot) { s.Targets.Value = []string{""} },
-			[]string{`Broken InstallModeUnsupported: OperatorGroup "group" targets all namespaces, but bundle etcd.v1 supports only OwnNamespace`}},
+			[]string{`Broken InstallModeUnsupported: OperatorGroup "group" targets all namespaces (AllNamespaces), but bundle etcd.v1 supports only OwnNamespace`}},
 		"no targets is not also a wrong mode": {func(s *facts.Snapshot) { s.Targets.Value = nil }, []string{"Waiting OperatorGroupNoTargets"}},
 		"unpack timeout": {func(s *facts.Snapshot) {
 			s.Group().Annotations = map[string]string{"operatorframework.io/bundle-unpack-timeout": "10"}

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -42,16 +43,19 @@ func installModes(s *facts.Snapshot) []Finding {
 	return findings
 }
 
+// describeTargets also names the install modes that the targets need.
 func describeTargets(own string, targets []string) string {
 	switch {
+	case len(targets) > 1 && slices.Contains(targets, own):
+		return text.List(targets, 3) + " (MultiNamespace and OwnNamespace)"
 	case len(targets) > 1:
-		return fmt.Sprintf("%d namespaces (%s)", len(targets), text.List(targets, 3))
+		return text.List(targets, 3) + " (MultiNamespace)"
 	case targets[0] == "":
-		return "all namespaces"
+		return "all namespaces (AllNamespaces)"
 	case targets[0] == own:
-		return "its own namespace"
+		return "its own namespace (OwnNamespace)"
 	}
-	return fmt.Sprintf("namespace %q", targets[0])
+	return fmt.Sprintf("namespace %q (SingleNamespace)", targets[0])
 }
 
 func supportedModes(csv *operators.ClusterServiceVersion) string {
