@@ -52,8 +52,9 @@ func TestGoInstall(t *testing.T) {
 	// The build cache is keyed by the dependencies' paths, so installing uses the usual module cache.
 	cache := strings.TrimSpace(succeeds(t, attempt(t, nil, "go", "env", "GOMODCACHE")))
 	t.Cleanup(func() {
-		downloads, _ := filepath.Glob(filepath.Join(cache, "cache", "download", module, "@v", version+".*"))
-		for _, path := range append(downloads, filepath.Join(cache, module+"@"+version)) {
+		versions := filepath.Join(cache, "cache", "download", module, "@v")
+		downloads, _ := filepath.Glob(filepath.Join(versions, version+".*"))
+		for _, path := range append(downloads, filepath.Join(versions, "list"), filepath.Join(cache, module+"@"+version)) {
 			assert.NoError(t, os.RemoveAll(path))
 		}
 	})
