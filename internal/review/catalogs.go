@@ -139,7 +139,7 @@ func (r *Review) reach(ctx context.Context, source *operators.CatalogSource) (*e
 	case catalog == nil && (!r.PortForward || r.Cluster == nil || !hasContent(source)):
 		return nil, nil
 	case catalog != nil && catalog.err != nil:
-		return nil, catalog.err
+		return &engine.Route{Standalone: true}, catalog.err
 	case catalog != nil && catalog.server != nil:
 		return &engine.Route{Dial: catalog.server.Dial, Standalone: true}, nil
 	}

@@ -41,7 +41,12 @@ func (noCluster) List(_ context.Context, into client.ObjectList, _ ...client.Lis
 	return cluster.ErrOffline
 }
 
-const withoutCluster = "what only the cluster holds: installed operators, and other Subscriptions, catalogs, mirror sets and policy"
+// withoutCluster lists the skipped checks that the engine cannot know of.
+var withoutCluster = []string{
+	"conflicts with the cluster's installed operators, Subscriptions and catalogs",
+	"the cluster's GatePolicy, mirrors and pull secrets",
+	"nodes: image platforms and node selectors",
+}
 
 var usualGlobalNamespaces = []string{"openshift-marketplace", "olm"}
 
@@ -49,7 +54,7 @@ var usualGlobalNamespaces = []string{"openshift-marketplace", "olm"}
 func (r *Review) globalNamespace(ctx context.Context, objects []manifest.Object) string {
 	switch {
 	case r.Cluster == nil:
-		r.assumed = append(r.assumed, withoutCluster)
+		r.assumed = append(r.assumed, withoutCluster...)
 	case r.CatalogNamespace == "":
 		discovered, _ := cluster.NewGlobalNamespace("", r.Cluster.Reader).Get(ctx, time.Time{})
 		return discovered
