@@ -1,0 +1,159 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/test/fixture"
+	"github.com/subgate/subgate/test/testbed"
+	"github.com/subgate/subgate/test/testbed/ociregistry"
+)
+
+// bed is a cluster whose global catalog "bench" has a few healthy packages, each on a registry of its own,
+// so that the first check of each finds no connection or token to reuse.
+type bed struct {
+	*testbed.Cluster
+	// client has no rate limit.
+	client     client.Client
+	registries map[string]*ociregistry.Registry
+	images     map[string][]string
+	cleanups   []func()
+}
+
+const benchCatalog = "bench"
+
+// withImages is a package whose bundle has n images, each in a repository of its own.
+func withImages(name string, n int) fixture.Package {
+	var bundle fixture.Bundle
+	for i := range n - 2 {
+		bundle.Operands = append(bundle.Operands, fixture.Image{Name: fmt.Sprint("operand-", i)})
+	}
+	return fixture.Package{Name: name, Bundles: []fixture.Bundle{bundle}}
+}
+
+// onBed runs measure on a fresh bed that has the namespaces team(0) to team(teams-1).
+func onBed(ctx context.Context, teams int, packages []fixture.Package, measure func(*bed) ([]figure, error)) ([]figure, error) {
+	b := &bed{registries: map[string]*ociregistry.Registry{}, images: map[string][]string{}}
+	defer func() {
+		for _, cleanup := range slices.Backward(b.cleanups) {
+			cleanup()
+		}
+	}()
+	if err := b.start(ctx); err != nil {
+		return nil, err
+	}
+	if err := b.publish(ctx, packages); err != nil {
+		return nil, err
+	}
+	err := inParallel(teams, 8, func(i int) error {
+		return errors.Join(b.CreateNamespace(ctx, team(i), nil), b.CreateOperatorGroup(ctx, testbed.OperatorGroup(team(i), "group", team(i))))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return measure(b)
+}
+
+func (b *bed) start(ctx context.Context) (err error) {
+	if b.Cluster, err = testbed.Start(ctx, testbed.Options{}); err != nil {
+		return err
+	}
+	b.cleanups = append(b.cleanups, func() {
+		if err := b.Stop(); err != nil {
+			log.Println("stopping the cluster:", err)
+		}
+	})
+	config := rest.CopyConfig(b.Config)
+	config.QPS = -1
+	if b.client, err = client.New(config, client.Options{Scheme: testbed.Scheme}); err != nil {
+		return err
+	}
+	return b.CreateNode(ctx, "node", runtime.GOARCH)
+}
+
+func (b *bed) publish(ctx context.Context, packages []fixture.Package) error {
+	all := &fixture.Content{}
+	for _, pkg := range packages {
+		registry, err := ociregistry.Start()
+		if err != nil {
+			return err
+		}
+		b.cleanups, b.registries[pkg.Name] = append(b.cleanups, registry.Close), registry
+		content, err := fixture.Site{Public: registry.Host, Options: []remote.Option{remote.WithTransport(registry.Transport())}}.Build(pkg)
+		if err != nil {
+			return err
+		}
+		if err := content.Push(ctx); err != nil {
+			return err
+		}
+		all.Packages, all.Bundles = append(all.Packages, content.Packages...), append(all.Bundles, content.Bundles...)
+		b.images[pkg.Name] = []string{content.Bundles[0].Image}
+		for _, related := range content.Bundles[0].CSV.Spec.RelatedImages {
+			b.images[pkg.Name] = append(b.images[pkg.Name], related.Image)
+		}
+	}
+	server, err := testbed.Serve(all, fixture.CSVMetadata)
+	if err != nil {
+		return err
+	}
+	b.cleanups = append(b.cleanups, server.Close)
+	return errors.Join(
+		b.CreateReadyCatalog(ctx, testbed.CatalogSource(testbed.GlobalNamespace, benchCatalog, server.Addr)),
+		b.SetPolicy(ctx, v1alpha1.GatePolicySpec{
+			Network: v1alpha1.Network{Allow: []string{"127.0.0.0/8"}},
+			Images:  v1alpha1.Images{CertificateAuthorities: []v1alpha1.CertificateAuthority{{PEM: b.registries[packages[0].Name].CA}}},
+		}),
+	)
+}
+
+// startGate returns once the gate has passed a Subscription to pkg. It fails closed, so that no figure is of a gate that did not answer.
+func (b *bed) startGate(ctx context.Context, pkg string) (*testbed.Gate, error) {
+	gate, err := b.StartGate(ctx, testbed.GateOptions{FailClosed: true})
+	if err != nil {
+		return nil, err
+	}
+	return gate, b.awaitVerdict(ctx, pkg, pass)
+}
+
+const pass = "pass"
+
+func (b *bed) awaitVerdict(ctx context.Context, pkg, verdict string) error {
+	return testbed.Poll(ctx, func() error {
+		_, err := b.create(ctx, team(0), pkg, verdict, client.DryRunAll)
+		return err
+	})
+}
+
+// create times one create, and fails unless the Subscription comes back with the verdict.
+func (b *bed) create(ctx context.Context, namespace, pkg, verdict string, options ...client.CreateOption) (time.Duration, error) {
+	sub := testbed.Subscription(namespace, pkg, testbed.GlobalNamespace, benchCatalog)
+	start := time.Now()
+	err := b.client.Create(ctx, sub, options...)
+	took := time.Since(start)
+	if got := sub.Annotations[v1alpha1.VerdictAnnotation]; err == nil && got != verdict {
+		err = fmt.Errorf("the verdict on %s/%s is %q, not %q: %s", namespace, pkg, got, verdict, sub.Annotations[v1alpha1.MessageAnnotation])
+	}
+	return took, err
+}
+
+func team(i int) string { return fmt.Sprint("team-", i) }
+
+func inParallel(count, width int, do func(i int) error) error {
+	var group errgroup.Group
+	group.SetLimit(width)
+	for i := range count {
+		group.Go(func() error { return do(i) })
+	}
+	return group.Wait()
+}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+	"runtime"
+	"strconv"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/test/fixture"
+	"github.com/subgate/subgate/test/testbed"
+)
+
+const (
+	usualNamespaces = 1000
+	copiesEach      = 20
+	probes          = 300
+	probePackage    = "usual"
+)
+
+// footprint is what one run of the gate took.
+type footprint struct {
+	residentMiB, peakMiB float64
+	// start runs from the start of the process to its first complete verdict.
+	start, create time.Duration
+}
+
+// memory runs the gate on an empty cluster, on a large one, and on one ten times as large.
+func memory(ctx context.Context) ([]figure, error) {
+	if runtime.GOOS != "linux" {
+		return nil, skipped("it reads /proc")
+	}
+	source, err := readRealCatalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return onBed(ctx, 1, []fixture.Package{withImages(probePackage, 3)}, func(b *bed) ([]figure, error) {
+		gate, err := b.startGate(ctx, probePackage)
+		if err != nil {
+			return nil, err
+		}
+		idle, err := readFootprint(gate)
+		if err != nil {
+			return nil, err
+		}
+
+		usual, err := b.measureAt(ctx, gate, source, 0, 1)
+		if err != nil {
+			return nil, err
+		}
+		figures := []figure{
+			{"Resident memory", mebibytes(usual.residentMiB), mebibytes(idle.residentMiB), fmt.Sprintf("%+.0f MiB", usual.residentMiB-idle.residentMiB), "128 MiB", usual.residentMiB <= 128},
+			{what: "Resident memory, peak", gate: mebibytes(usual.peakMiB), baseline: mebibytes(idle.peakMiB)},
+		}
+		large, err := b.measureAt(ctx, gate, source, 1, 10)
+		if err != nil {
+			return figures, err
+		}
+		over, usualOver := large.residentMiB-idle.residentMiB, usual.residentMiB-idle.residentMiB
+		return append(figures,
+			figure{"Ten times the size, memory over idle", mebibytes(over), mebibytes(usualOver), fmt.Sprintf("%.2fx", over/usualOver), "within 10x", over <= 10*usualOver},
+			figure{what: "Ten times the size, peak memory", gate: mebibytes(large.peakMiB), baseline: mebibytes(usual.peakMiB)},
+			within("Ten times the size, start to first verdict", large.start, usual.start, 10),
+			within("Ten times the size, create p50", large.create, usual.create, 10),
+		), nil
+	})
+}
+
+// measureAt grows the cluster from one multiple of the usual size to another, and restarts the gate on it.
+func (b *bed) measureAt(ctx context.Context, gate *testbed.Gate, source *realCatalog, from, to int) (footprint, error) {
+	log.Printf("filling the cluster to %d namespaces", to*usualNamespaces)
+	if err := gate.Terminate(ctx); err != nil {
+		return footprint{}, err
+	}
+	scaled, stop, err := source.serve(to * usualCopies)
+	if err != nil {
+		return footprint{}, err
+	}
+	defer stop()
+	catalog := testbed.CatalogSource(testbed.GlobalNamespace, scaledName, scaled.address)
+	err = errors.Join(client.IgnoreNotFound(b.client.Delete(ctx, catalog)), b.CreateReadyCatalog(ctx, catalog), b.fill(ctx, scaled, from*usualNamespaces, to*usualNamespaces))
+	if err != nil {
+		return footprint{}, err
+	}
+
+	log.Println("starting the gate")
+	started := time.Now()
+	if err := errors.Join(gate.Start(), gate.WaitReady(ctx), b.awaitVerdict(ctx, probePackage, pass)); err != nil {
+		return footprint{}, err
+	}
+	start := time.Since(started)
+	// Each of these resolves beside the namespace's installed operator, so the working caches fill too.
+	times := make([]time.Duration, probes)
+	for i := range times {
+		if times[i], err = b.create(ctx, tenant(i), probePackage, pass, client.DryRunAll); err != nil {
+			return footprint{}, err
+		}
+	}
+	f, err := readFootprint(gate)
+	f.start, f.create = start, percentile(times, 50)
+	return f, err
+}
+
+var residentSizes = regexp.MustCompile(`VmHWM:\s*(\d+) kB\s*VmRSS:\s*(\d+) kB`)
+
+func readFootprint(gate *testbed.Gate) (footprint, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", gate.PID()))
+	if err != nil {
+		return footprint{}, err
+	}
+	match := residentSizes.FindStringSubmatch(string(status))
+	if match == nil {
+		return footprint{}, errors.New("the gate's status in /proc has no resident size")
+	}
+	peak, peakErr := strconv.ParseFloat(match[1], 64)
+	resident, residentErr := strconv.ParseFloat(match[2], 64)
+	return footprint{residentMiB: resident / 1024, peakMiB: peak / 1024}, errors.Join(peakErr, residentErr)
+}
+
+func mebibytes(n float64) string { return fmt.Sprintf("%.0f MiB", n) }

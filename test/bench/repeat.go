@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/subgate/subgate/test/fixture"
+	"github.com/subgate/subgate/test/testbed"
+)
+
+// The gate and the baseline take turns, so that a drift in the machine's speed falls on both.
+const turns = 3
+
+var loads = []struct{ clients, creates int }{{1, 400}, {50, 20}}
+
+// repeat times a create whose facts are all cached. The gate's process is stopped during the baseline's turns,
+// or its controller would slow those too.
+func repeat(ctx context.Context) ([]figure, error) {
+	const pkg = "usual"
+	return onBed(ctx, 50, []fixture.Package{withImages(pkg, 3)}, func(b *bed) ([]figure, error) {
+		gate, err := b.startGate(ctx, pkg)
+		if err != nil {
+			return nil, err
+		}
+		idle, err := b.startIdleWebhooks()
+		if err != nil {
+			return nil, err
+		}
+
+		withGate, withIdle := map[int][]time.Duration{}, map[int][]time.Duration{}
+		for turn := range turns {
+			log.Printf("turn %d of %d", turn+1, turns)
+			if turn > 0 {
+				if err := errors.Join(gate.Start(), gate.WaitReady(ctx), gate.Register(ctx)); err != nil {
+					return nil, err
+				}
+			}
+			if err := b.sampleCreates(ctx, pkg, pass, withGate); err != nil {
+				return nil, err
+			}
+			if err := errors.Join(gate.Terminate(ctx), idle.register(ctx, b.client)); err != nil {
+				return nil, err
+			}
+			if err := b.sampleCreates(ctx, pkg, "", withIdle); err != nil {
+				return nil, err
+			}
+		}
+
+		var figures []figure
+		for _, load := range loads {
+			gate, idle := withGate[load.clients], withIdle[load.clients]
+			what := fmt.Sprintf("Repeat create, %d at a time", load.clients)
+			figures = append(figures,
+				within(what+", p50", percentile(gate, 50), percentile(idle, 50), 1.2),
+				within(what+", p99", percentile(gate, 99), percentile(idle, 99), 1.5))
+		}
+		return figures, nil
+	})
+}
+
+// sampleCreates adds samples for each load, by its number of clients, after a round that warms everything.
+func (b *bed) sampleCreates(ctx context.Context, pkg, verdict string, samples map[int][]time.Duration) error {
+	if err := b.awaitVerdict(ctx, pkg, verdict); err != nil {
+		return err
+	}
+	if _, err := b.createAndDelete(ctx, pkg, verdict, 50, 3); err != nil {
+		return err
+	}
+	for _, load := range loads {
+		times, err := b.createAndDelete(ctx, pkg, verdict, load.clients, load.creates)
+		if err != nil {
+			return err
+		}
+		samples[load.clients] = append(samples[load.clients], times...)
+	}
+	return nil
+}
+
+func (b *bed) createAndDelete(ctx context.Context, pkg, verdict string, clients, creates int) ([]time.Duration, error) {
+	times := make([]time.Duration, clients*creates)
+	return times, inParallel(clients, clients, func(c int) (err error) {
+		for i := 0; i < creates && err == nil; i++ {
+			if times[c*creates+i], err = b.create(ctx, team(c), pkg, verdict); err == nil {
+				err = b.client.Delete(ctx, testbed.Subscription(team(c), pkg, "", ""))
+			}
+		}
+		return err
+	})
+}

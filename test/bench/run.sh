@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Prints each benchmark beside its baseline from the same run.
+#
+#   test/bench/run.sh [ROW...]    rows: repeat images resolution burst memory (default: all)
+#
+# The images row needs skopeo; resolution and memory need SUBGATE_REAL_DATA; memory needs Linux and 12 GiB.
+set -euo pipefail
+
+cd "$(dirname "$0")/../.."
+CGO_ENABLED=0 go build -o bin/bench ./test/bench
+exec bin/bench "$@"
