@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,9 @@ import (
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
 )
+
+// Two bytes of a CSV can decode to a Deployment of a kilobyte.
+const maxCSVObjects = 25_000
 
 // Parse reads a bundle's manifests, a file each. Like OLM, it skips a file that is not a Kubernetes object.
 func Parse(files [][]byte) (*facts.Content, error) {
@@ -43,6 +47,9 @@ func Parse(files [][]byte) (*facts.Content, error) {
 		}
 		object := facts.Object{GroupVersionKind: head.GroupVersionKind(), Name: cmp.Or(head.Metadata.Name, head.Metadata.GenerateName)}
 		content.Objects = append(content.Objects, object)
+		if object.Kind == operators.ClusterServiceVersionKind && bytes.Count(document, []byte("{")) > maxCSVObjects {
+			return nil, overLimit("the number of objects in its CSV", maxCSVObjects, "")
+		}
 		if err := keep(content, object, document); err != nil {
 			return nil, fmt.Errorf("its %s %q is malformed: %s", object.Kind, text.Truncate(object.Name, longestPath), describe(err))
 		}

@@ -88,6 +88,7 @@ func TestParseLimits(t *testing.T) {
 		"number of manifests":    make([]string, maxManifests+1),
 		"size of one manifest":   {strings.Repeat(" ", maxManifestBytes+1)},
 		"fields in one manifest": {"[" + strings.Repeat("a,", maxNodes) + "]"},
+		"objects in its CSV":     {"kind: ClusterServiceVersion\nspec: [" + strings.Repeat("{},", maxCSVObjects) + "]"},
 		"aliases expanded":       {laughs},
 		"its YAML aliases":       {"\xff\xfe" + strings.Join(strings.Split(strings.ReplaceAll("{"+laughs+"}", "\n", ","), ""), "\x00") + "\x00"},
 		"YAML aliases":           {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 100) + "]"},

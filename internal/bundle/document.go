@@ -11,7 +11,7 @@ import (
 
 // A parsed node takes a few hundred bytes, so a manifest's size alone does not bound the memory that it needs.
 const (
-	maxNodes = 300_000
+	maxNodes = 200_000
 	nodeCost = maxManifestBytes / maxNodes
 )
 

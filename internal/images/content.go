@@ -24,17 +24,21 @@ type contentKey struct {
 }
 
 // imageContent reads the manifests of a bundle image that a pull has found.
-func (o *owner) imageContent(ctx context.Context, at outcome) (*facts.Content, error) {
-	key := contentKey{o.client.Scope(), at.repo, at.found.Digest}
+func (o *owner) imageContent(ctx context.Context, at outcome, since time.Time) (*facts.Content, error) {
+	found, err := o.client.Fetch(ctx, at.repo, at.found, since)
+	if err != nil {
+		return nil, err
+	}
+	key := contentKey{o.client.Scope(), at.repo, found.Digest}
 	return o.contents.Get(ctx, key, time.Time{}, func(ctx context.Context) memo.Answer[*facts.Content] {
-		if err := o.downloads.Take(ctx); err != nil {
-			return memo.Answer[*facts.Content]{Err: err}
+		if err := o.readers.Take(ctx); err != nil {
+			return keepContent(nil, err)
 		}
-		defer o.downloads.Release()
+		defer o.readers.Release()
 		const downloadLimit = 30 * time.Second
 		ctx, cancel := context.WithTimeout(ctx, downloadLimit)
 		defer cancel()
-		image, err := o.client.Image(ctx, at.repo, at.found, time.Time{})
+		image, err := o.client.Image(ctx, at.repo, found, time.Time{})
 		if err != nil {
 			return keepContent(nil, err)
 		}
@@ -57,6 +61,10 @@ func (o *owner) inlineContent(ctx context.Context, objects []string) (*facts.Con
 		_, _ = fmt.Fprintf(hash, "%d %s", len(object), files[i]) // a hash never fails
 	}
 	return o.contents.Get(ctx, contentKey{digest: string(hash.Sum(nil))}, time.Time{}, func(ctx context.Context) memo.Answer[*facts.Content] {
+		if err := o.readers.Take(ctx); err != nil {
+			return keepContent(nil, err)
+		}
+		defer o.readers.Release()
 		return o.parse(ctx, files)
 	})
 }

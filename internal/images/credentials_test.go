@@ -183,6 +183,15 @@ func TestCredentialsDoNotFollowARedirect(t *testing.T) {
 	}
 }
 
+func TestCredentialsDoNotFollowATokenServicesRedirect(t *testing.T) {
+	w := privateWorld(t)
+	w.pod().ImagePullSecrets = named("right")
+	w.registry(away).SetFault(when("/token", redirect("https://"+upstream), tokenAuth("https://"+away+"/token", "")))
+	w.registry(upstream).SetFault(noCredentials(t, tokenAuth("", password)))
+	assert.Equal(t, facts.ImageUnauthorized, w.operator().Status)
+	assert.NotZero(t, w.requests(upstream, "/token"))
+}
+
 func TestAPodsSecretAndAMirror(t *testing.T) {
 	const source = "source.example.com"
 	for _, keys := range [][]string{{source}, {away}, {source, away}} {

@@ -105,6 +105,7 @@ func (s *Session) start(ctx context.Context, j *job) *inspection {
 	}
 	in.mu.Lock()
 	if i = shared(); i == nil {
+		in.dropExpired()
 		in.inspections.Add(key, j.inspection)
 	}
 	in.mu.Unlock()
@@ -114,6 +115,15 @@ func (s *Session) start(ctx context.Context, j *job) *inspection {
 	}
 	in.group.Go(inspectionLimit, j.run, j.finish)
 	return j.inspection
+}
+
+// dropExpired lets go of finished inspections, which hold manifests outside the caches' budgets. The caller holds in.mu.
+func (in *Inspector) dropExpired() {
+	for _, key := range in.inspections.Keys() {
+		if i, _ := in.inspections.Peek(key); !i.current() {
+			in.inspections.Remove(key)
+		}
+	}
 }
 
 func (j *job) key() inspectionKey {

@@ -41,12 +41,12 @@ type Inspector struct {
 	// Tenants' catalogs have a budget of their own, so that they cannot crowd out the global ones.
 	global, tenants budget
 
-	secrets   *memo.Cache[types.NamespacedName, pullSecret]
-	accounts  *memo.Cache[types.NamespacedName, *corev1.ServiceAccount]
-	bundlesCA *memo.Cache[string, *corev1.ConfigMap]
-	nodes     *memo.Cache[bool, []node]
-	addresses *memo.Cache[string, map[netip.Addr]bool]
-	logins    *memo.Cache[string, authn.AuthConfig]
+	secrets     *memo.Cache[types.NamespacedName, pullSecret]
+	accounts    *memo.Cache[types.NamespacedName, *corev1.ServiceAccount]
+	authorities *memo.Cache[string, *corev1.ConfigMap]
+	nodes       *memo.Cache[bool, []node]
+	addresses   *memo.Cache[string, map[netip.Addr]bool]
+	logins      *memo.Cache[string, authn.AuthConfig]
 
 	settings atomic.Pointer[settings]
 
@@ -61,11 +61,11 @@ type budget struct {
 	parsing  memo.Slots
 }
 
-func newBudget(group *memo.Group, contentBytes, parsers int) budget {
+func newBudget(group *memo.Group, contentBytes int) budget {
 	return budget{
 		store:    registry.NewStore(group),
 		contents: memo.NewCache[contentKey, *facts.Content]("bundle", group, contentBytes),
-		parsing:  make(memo.Slots, parsers),
+		parsing:  make(memo.Slots, 2),
 	}
 }
 
@@ -73,16 +73,16 @@ func newBudget(group *memo.Group, contentBytes, parsers int) budget {
 func New(options Options) *Inspector {
 	group := memo.NewGroup(options.Log)
 	in := &Inspector{
-		options:   options,
-		group:     group,
-		global:    newBudget(group, 12<<20, 2),
-		tenants:   newBudget(group, 6<<20, 1),
-		secrets:   memo.NewCache[types.NamespacedName, pullSecret]("secret", group, 2<<20),
-		accounts:  memo.NewCache[types.NamespacedName, *corev1.ServiceAccount]("account", group, 1<<20),
-		bundlesCA: memo.NewCache[string, *corev1.ConfigMap]("authority", group, 4<<20),
-		nodes:     memo.NewCache[bool, []node]("node", group, 1<<20),
-		addresses: memo.NewCache[string, map[netip.Addr]bool]("address", group, 1<<20),
-		logins:    memo.NewCache[string, authn.AuthConfig]("login", group, 1<<20),
+		options:     options,
+		group:       group,
+		global:      newBudget(group, 12<<20),
+		tenants:     newBudget(group, 6<<20),
+		secrets:     memo.NewCache[types.NamespacedName, pullSecret]("secret", group, 2<<20),
+		accounts:    memo.NewCache[types.NamespacedName, *corev1.ServiceAccount]("account", group, 1<<20),
+		authorities: memo.NewCache[string, *corev1.ConfigMap]("authority", group, 4<<20),
+		nodes:       memo.NewCache[bool, []node]("node", group, 1<<20),
+		addresses:   memo.NewCache[string, map[netip.Addr]bool]("address", group, 1<<20),
+		logins:      memo.NewCache[string, authn.AuthConfig]("login", group, 1<<20),
 	}
 	const maxOwners, maxInspections = 128, 128
 	// The only error is for a size below one.

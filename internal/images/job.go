@@ -106,7 +106,7 @@ func (j *job) readBundle(ctx context.Context, recent *view) facts.Fact[*facts.Co
 		if pending.Why != outOfTime {
 			return pending
 		}
-		content, err = j.catalog.imageContent(ctx, at)
+		content, err = j.catalog.imageContent(ctx, at, recent.since)
 	}
 	if err != nil {
 		return facts.Fact[*facts.Content]{Why: reasonOf(err)}

@@ -54,16 +54,16 @@ func summarise(n *corev1.Node) node {
 	return summary
 }
 
-// eligible returns the nodes that the pod's selector and required affinity match. Taints come and go, so they are left out.
+// eligible returns the nodes that the pod's selector, required affinity and node name match. Taints come and go, so they are left out.
 func eligible(nodes []node, pod *corev1.PodSpec) []node {
-	if len(pod.NodeSelector) == 0 && pod.Affinity == nil {
+	if len(pod.NodeSelector) == 0 && pod.Affinity == nil && pod.NodeName == "" {
 		return nodes
 	}
 	required := nodeaffinity.NewRequiredNodeAffinity(pod.NodeSelector, pod.Affinity)
 	return slices.DeleteFunc(slices.Clone(nodes), func(n node) bool {
 		// A term that does not parse matches no node, for the scheduler too.
 		matches, _ := required.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.name, Labels: n.labels}})
-		return !matches
+		return !matches || pod.NodeName != "" && pod.NodeName != n.name
 	})
 }
 

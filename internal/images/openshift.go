@@ -84,7 +84,7 @@ func (in *Inspector) authorityBundles(ctx context.Context, reader client.Reader,
 	if name == "" {
 		return nil
 	}
-	bundles, err := in.bundlesCA.Get(ctx, name, time.Time{}, func(ctx context.Context) memo.Answer[*corev1.ConfigMap] {
+	bundles, err := in.authorities.Get(ctx, name, time.Time{}, func(ctx context.Context) memo.Answer[*corev1.ConfigMap] {
 		bundles := &corev1.ConfigMap{}
 		err := reader.Get(ctx, types.NamespacedName{Namespace: openshiftConfig, Name: name}, bundles)
 		return memo.Answer[*corev1.ConfigMap]{Value: bundles, Err: err, TTL: objectTTL, Bytes: bundles.Size()}

@@ -23,10 +23,20 @@ import (
 // Each has its own guard, connections, answers and bounds.
 type owner struct {
 	*budget
-	tenant                 bool
-	client                 *registry.Client
-	inspections, downloads memo.Slots
+	tenant bool
+	client *registry.Client
+	// These bound the bundles being judged, the bundles being read and the images being looked up.
+	inspections, readers, pulls memo.Slots
 }
+
+// bounds are what one owner may do at once.
+type bounds struct{ inspections, readers, pulls, hosts int }
+
+var (
+	globalBounds = bounds{inspections: 256, readers: 4, pulls: 256 * imagesAtOnce, hosts: 64}
+	// A tenant's one reader leaves a parser for the other tenants.
+	tenantBounds = bounds{inspections: 16, readers: 1, pulls: 32, hosts: 8}
+)
 
 func (s *Session) isTenant(namespace string) bool { return namespace != s.env.GlobalNamespace }
 
@@ -41,11 +51,12 @@ func (s *Session) owner(namespace string) *owner {
 	if o, ok := in.owners.Get(network.Scope); ok {
 		return o
 	}
-	o := &owner{budget: &in.global, inspections: make(memo.Slots, 256), downloads: make(memo.Slots, 4)}
+	o, most := &owner{budget: &in.global, tenant: tenant}, globalBounds
 	if tenant {
-		o = &owner{budget: &in.tenants, tenant: true, inspections: make(memo.Slots, 16), downloads: make(memo.Slots, 2)}
+		o.budget, most = &in.tenants, tenantBounds
 	}
-	network.Guard = s.guard(namespace)
+	o.inspections, o.readers, o.pulls = make(memo.Slots, most.inspections), make(memo.Slots, most.readers), make(memo.Slots, most.pulls)
+	network.Guard, network.Hosts = s.guard(namespace), most.hosts
 	o.client = o.store.Client(network)
 	in.owners.Add(network.Scope, o)
 	return o

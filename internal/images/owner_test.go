@@ -129,5 +129,5 @@ func TestOneTenantCannotHoldUpAnother(t *testing.T) {
 		w.source.Namespace = namespace
 		assert.Equal(t, facts.ImagePullable, w.operator().Status)
 	}
-	assert.LessOrEqual(t, w.requests(home, "/slow-"), 16)
+	assert.LessOrEqual(t, w.requests(home, "/slow-"), tenantBounds.inspections)
 }

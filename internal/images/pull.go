@@ -50,6 +50,10 @@ func (p *pull) run(ctx context.Context) outcome {
 		verdict.Status, verdict.Registry, verdict.Access = facts.ImageUnauthorized, reference.Domain(endpoints[0].source), p.pod.access
 		return outcome{Image: verdict}
 	}
+	if err := p.owner.pulls.Take(ctx); err != nil {
+		return outcome{Image: facts.Image{Reason: outOfTime}}
+	}
+	defer p.owner.pulls.Release()
 	var deciding outcome
 	for i, e := range endpoints {
 		o := p.try(ctx, e)

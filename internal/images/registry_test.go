@@ -121,7 +121,7 @@ func TestRegistriesAsTheyBehave(t *testing.T) {
 		"a web page":         {manifests(status(200)), "unreachable: an answer that is not a manifest"},
 		"resets":             {reset, "unreachable: the connection broke"},
 		"an endless manifest": {
-			when("HEAD", status(405), manifests(ociregistry.Endless(64<<10, 0))), ": its manifest is larger than the limit of 4 MiB"},
+			when("HEAD", status(405), manifests(ociregistry.Endless(64<<10, 0))), ": its manifest is larger than the limit of 512 KiB"},
 		"an endless token": {
 			when("/token", ociregistry.Endless(64<<10, 0), tokenAuth(ownRealm, "")), "unreachable: its token service: an answer that is not a registry's"},
 		"a huge index": {
@@ -134,6 +134,23 @@ func TestRegistriesAsTheyBehave(t *testing.T) {
 			assert.NotContains(t, fmt.Sprint(image), leak)
 		})
 	}
+}
+
+func TestAWrongDigestFromHEADIsNoProof(t *testing.T) {
+	w := newWorld(t)
+	w.addNode("node", "amd64")
+	w.registry(home).SetFault(when("HEAD", func(rw http.ResponseWriter, _ *http.Request, _ http.Handler) { claimManifest(rw) }, pass))
+	assert.Equal(t, facts.ImagePullable, w.operator().Status)
+
+	w.run(home + "/absent:v1")
+	image := w.operator()
+	assert.Equal(t, home+"/absent:v1", image.Reference, "the bundle is kept by its true digest")
+	assert.Equal(t, facts.ImageMissing, image.Status)
+}
+
+func claimManifest(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "application/vnd.oci.image.manifest.v1+json")
+	w.Header().Set("Docker-Content-Digest", "sha256:"+strings.Repeat("a", 64))
 }
 
 func TestSlowFaultsEndAndHeal(t *testing.T) {
@@ -161,9 +178,9 @@ func TestAFailingHostIsNotAskedOnceAnImage(t *testing.T) {
 		fault ociregistry.Fault
 		most  int
 	}{
-		"dead":         {status(502), 1},
+		"dead":         {status(502), 5},
 		"rate-limited": {ociregistry.Only("/manifests/", withHeader("Retry-After", "120", status(429))), 1 + 32},
-		"hanging":      {ociregistry.Only("/manifests/", ociregistry.Hang(nil)), 1 + 32},
+		"hanging":      {ociregistry.Only("/manifests/", ociregistry.Hang(nil)), 1 + 2*32},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -203,10 +220,7 @@ func TestTokensAreReusedAndRenewed(t *testing.T) {
 
 func TestTLS(t *testing.T) {
 	plain := func(w *world) {
-		server := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, _ *http.Request) {
-			rw.Header().Set("Content-Type", "application/vnd.oci.image.manifest.v1+json")
-			rw.Header().Set("Docker-Content-Digest", "sha256:"+strings.Repeat("a", 64))
-		}))
+		server := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, _ *http.Request) { claimManifest(rw) }))
 		t.Cleanup(server.Close)
 		w.place(away, "", server.Listener.Addr().String())
 	}
@@ -225,12 +239,20 @@ func TestTLS(t *testing.T) {
 	}
 }
 
+var emptyIndex = ociregistry.Status(200, `{"schemaVersion": 2, "manifests": []}`)
+
+func TestAManifestMustMatchItsDigest(t *testing.T) {
+	w := awayWorld(t, emptyIndex)
+	w.run(away + "/operator" + digestOf(t, imageFor(t, "amd64")))
+	assert.Equal(t, "a manifest that does not match its digest", w.operator().Reason)
+}
+
 func TestABundleThatCannotBeReadIsUnknown(t *testing.T) {
 	for want, fault := range map[string]ociregistry.Fault{
-		"HTTP 404 for a blob":                       ociregistry.Only("/blobs/", status(404)),
-		"a layer that does not match its digest":    ociregistry.Only("/blobs/", ociregistry.Endless(64<<10, 0)),
-		"the connection broke":                      ociregistry.Only("/blobs/", reset),
-		"a manifest that does not match its digest": when("GET /v2/bundle/manifests", ociregistry.Status(200, `{"schemaVersion": 2, "manifests": []}`), pass),
+		"HTTP 404 for a blob":                                  ociregistry.Only("/blobs/", status(404)),
+		"a layer that does not match its digest":               ociregistry.Only("/blobs/", ociregistry.Endless(64<<10, 0)),
+		"the connection broke":                                 ociregistry.Only("/blobs/", reset),
+		"its index has no Linux image that the registry holds": when("GET /v2/bundle/manifests", emptyIndex, pass),
 	} {
 		w := newWorld(t)
 		w.registry(home).SetFault(fault)

@@ -19,12 +19,12 @@ import (
 
 // The limits on a registry's answers. docs/images.md lists them.
 const (
-	maxDocumentBytes = 4 << 20
+	maxManifestBytes = 512 << 10
+	maxConfigBytes   = 4 << 20
 	maxRedirects     = 10
 	maxIndexEntries  = 256
 	maxLayers        = 256
 	requestsPerHost  = 32
-	hostsPerClient   = 64
 )
 
 const (
@@ -70,6 +70,8 @@ type Network struct {
 	InsecureLoopback bool
 	// Authorities are trusted beside the system's, by host[:port]. The empty key stands for every host.
 	Authorities map[string][]*x509.Certificate
+	// Hosts is how many hosts the client keeps connections to. It must be positive.
+	Hosts int
 	// Proxy may be nil, or return nil, for a direct connection.
 	Proxy func(*url.URL) (*url.URL, error)
 }
@@ -78,6 +80,8 @@ type Network struct {
 type Client struct {
 	store   *Store
 	network Network
+	// large bounds how many unusually large documents are read at once.
+	large memo.Slots
 
 	mu         sync.Mutex
 	hosts      *simplelru.LRU[string, *host]
@@ -86,10 +90,10 @@ type Client struct {
 
 // Client returns a new client that keeps its answers in the store.
 func (s *Store) Client(network Network) *Client {
-	c := &Client{store: s, network: network}
+	c := &Client{store: s, network: network, large: make(memo.Slots, 2)}
 	// The only error is for a size below one.
-	c.hosts, _ = simplelru.NewLRU[string, *host](hostsPerClient, nil)
-	c.transports, _ = simplelru.NewLRU(hostsPerClient, func(_ transportKey, t *http.Transport) { t.CloseIdleConnections() })
+	c.hosts, _ = simplelru.NewLRU[string, *host](network.Hosts, nil)
+	c.transports, _ = simplelru.NewLRU(network.Hosts, func(_ transportKey, t *http.Transport) { t.CloseIdleConnections() })
 	return c
 }
 

@@ -23,6 +23,8 @@ type Descriptor struct {
 	Digest string
 	// Metered is set by a registry that counts manifest GETs against a quota, which the nodes share.
 	Metered bool
+	// asked is the tag or digest that was looked up.
+	asked string
 	// fetched is kept when the look-up had to GET the manifest.
 	fetched *manifest
 }
@@ -86,7 +88,7 @@ func (c *Client) lookup(ctx context.Context, repo Repository, version string) (D
 		kind, claimed := types.MediaType(mediaType), digest.Digest(resp.Header.Get("Docker-Content-Digest"))
 		if resp.StatusCode == http.StatusOK && (kind.IsImage() || kind.IsIndex()) &&
 			claimed.Validate() == nil && (!isDigest(version) || claimed.String() == version) {
-			return Descriptor{Digest: claimed.String(), Metered: resp.Header.Get("RateLimit-Limit") != ""}, nil
+			return Descriptor{Digest: claimed.String(), asked: version, Metered: resp.Header.Get("RateLimit-Limit") != ""}, nil
 		}
 	}
 	m, err := c.getManifest(ctx, repo, version, since)
@@ -96,17 +98,37 @@ func (c *Client) lookup(ctx context.Context, repo Repository, version string) (D
 	return Descriptor{Digest: m.digest, fetched: m}, nil
 }
 
-// manifest returns the content of a manifest that Lookup has found.
+// Fetch gets the content of a manifest that Lookup has found. The result's digest is the content's own.
+func (c *Client) Fetch(ctx context.Context, repo Repository, found Descriptor, since time.Time) (Descriptor, error) {
+	m, err := c.manifest(ctx, repo, found, since)
+	if err != nil {
+		return Descriptor{}, err
+	}
+	return Descriptor{Digest: m.digest, fetched: m}, nil
+}
+
 func (c *Client) manifest(ctx context.Context, repo Repository, found Descriptor, since time.Time) (*manifest, error) {
 	if found.fetched != nil {
 		return found.fetched, nil
 	}
-	return c.store.manifests.Get(ctx, lookupKey{c.network.Scope, repo, found.Digest}, since, func(ctx context.Context) memo.Answer[*manifest] {
-		m, err := c.getManifest(ctx, repo, found.Digest, time.Now())
-		if err != nil {
+	m, err := c.keptManifest(ctx, repo, found.Digest, since)
+	if cause := CauseOf(err); (cause == NotFound || cause == Protocol) && !isDigest(found.asked) {
+		// HEAD may have given a wrong digest, or the tag may have moved since.
+		return c.keptManifest(ctx, repo, found.asked, since)
+	}
+	return m, err
+}
+
+func (c *Client) keptManifest(ctx context.Context, repo Repository, version string, since time.Time) (*manifest, error) {
+	return c.store.manifests.Get(ctx, lookupKey{c.network.Scope, repo, version}, since, func(ctx context.Context) memo.Answer[*manifest] {
+		m, err := c.getManifest(ctx, repo, version, time.Now())
+		switch {
+		case err != nil:
 			return failed[*manifest](err)
+		case isDigest(version):
+			return memo.Answer[*manifest]{Value: m, TTL: ContentTTL, Settled: true, Bytes: m.bytes()}
 		}
-		return memo.Answer[*manifest]{Value: m, TTL: ContentTTL, Settled: true, Bytes: m.bytes()}
+		return memo.Answer[*manifest]{Value: m, TTL: foundTTL, Bytes: m.bytes()}
 	})
 }
 
@@ -125,7 +147,7 @@ func (c *Client) getManifest(ctx context.Context, repo Repository, version strin
 		}
 		return nil, statusFailure(resp.StatusCode, "")
 	}
-	raw, err := readDocument(resp, "manifest")
+	raw, err := c.readDocument(resp, "manifest", maxManifestBytes)
 	if err != nil {
 		return nil, err
 	}

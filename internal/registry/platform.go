@@ -142,7 +142,7 @@ func (c *Client) configuration(ctx context.Context, repo Repository, hash v1.Has
 	if err != nil {
 		return nil, err
 	}
-	raw, err := readDocument(resp, "configuration")
+	raw, err := c.readDocument(resp, "configuration", maxConfigBytes)
 	if err == nil && !hasDigest(raw, hash.String()) {
 		return nil, fail(Protocol, "a configuration that does not match its digest")
 	}

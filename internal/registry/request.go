@@ -1,7 +1,9 @@
 package registry
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -74,14 +76,22 @@ func (r route) do(ctx context.Context, method string, target *url.URL, authoriza
 }
 
 // readDocument reads and closes a manifest or a configuration.
-func readDocument(resp *http.Response, what string) ([]byte, error) {
+func (c *Client) readDocument(resp *http.Response, what string, limit int64) ([]byte, error) {
+	const usual = 64 << 10
 	defer func() { _ = resp.Body.Close() }()
-	data, err := io.ReadAll(io.LimitReader(resp.Body, maxDocumentBytes+1))
-	if err != nil {
-		return nil, classify(err)
+	var data bytes.Buffer
+	_, err := io.CopyN(&data, resp.Body, usual)
+	if err == nil {
+		if err = c.large.Take(resp.Request.Context()); err == nil {
+			defer c.large.Release()
+			_, err = io.CopyN(&data, resp.Body, limit+1-usual)
+		}
 	}
-	if len(data) > maxDocumentBytes {
-		return nil, fail(Limit, "its %s is larger than the limit of %d MiB", what, maxDocumentBytes>>20)
+	switch {
+	case err == nil:
+		return nil, fail(Limit, "its %s is larger than the limit of %d KiB", what, limit>>10)
+	case errors.Is(err, io.EOF):
+		return data.Bytes(), nil
 	}
-	return data, nil
+	return nil, classify(err)
 }

@@ -17,7 +17,7 @@ func faultOf(image *facts.Image, policy *v1alpha1.Images) imageFault {
 	case facts.ImageMissing:
 		f = missingImage(image, policy)
 	case facts.ImagePlatformMissing:
-		f = missingPlatform(image)
+		f = missingPlatform(image, policy)
 	case facts.ImageUnauthorized:
 		f = refusedImage(image, policy)
 	case facts.ImageUnreachable:
@@ -76,7 +76,7 @@ func alsoTried(image *facts.Image) string {
 	return "; also tried " + text.List(others, 3)
 }
 
-func missingPlatform(image *facts.Image) imageFault {
+func missingPlatform(image *facts.Image, policy *v1alpha1.Images) imageFault {
 	p := &image.Platforms
 	nodes := "the nodes' platform"
 	if p.Partly {
@@ -93,6 +93,9 @@ func missingPlatform(image *facts.Image) imageFault {
 	if p.Sparse {
 		f.problem = fmt.Sprintf("incomplete in %s, which lacks the manifest for %s, %s", image.Registry, text.List(p.Lacking, 3), nodes)
 		f.fix = "mirror it again with that platform"
+		if policy.NotFoundIsUnverified {
+			f.class = Unverified
+		}
 	}
 	return f
 }

@@ -57,6 +57,11 @@ func TestImageClasses(t *testing.T) {
 	}
 }
 
+func TestASparseIndexIsA404Too(t *testing.T) {
+	image := facts.Image{Role: facts.OperatorImage, Status: facts.ImagePlatformMissing, Platforms: facts.Platforms{Sparse: true}}
+	assert.Equal(t, Unverified, findingsOfImages(v1alpha1.Images{NotFoundIsUnverified: true}, facts.Subscribed, image)[0].Class)
+}
+
 func TestImageMessages(t *testing.T) {
 	const name = "gcr.io/kubebuilder/kube-rbac-proxy:v0.8.0"
 	mirrored := []facts.Attempt{{Endpoint: "mirror.corp/proxy:v0.8.0", Answer: "HTTP 404"}, {Endpoint: name, Answer: "HTTP 404"}}
