@@ -111,7 +111,7 @@ type Users struct {
 
 // Budgets bounds how long the gate works and waits.
 type Budgets struct {
-	// Check bounds one answer. The API server's timeout, less a margin, bounds it too. The default is 12s.
+	// Check bounds one judgement. The API server's timeout, less a margin, bounds it too. The default is 12s.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32

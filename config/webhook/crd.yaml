@@ -82,7 +82,7 @@ spec:
                     - message: must be a duration that is not negative
                       rule: duration(self) >= duration('0s')
                   check:
-                    description: Check bounds one answer. The API server's timeout,
+                    description: Check bounds one judgement. The API server's timeout,
                       less a margin, bounds it too. The default is 12s.
                     maxLength: 32
                     type: string

@@ -43,7 +43,7 @@ func NewCache(config *rest.Config, options cache.Options, live client.Reader, di
 		c.watches = append(c.watches, w)
 		c.byType[reflect.TypeOf(kind.object)], c.byType[reflect.TypeOf(kind.list)] = w, w
 	}
-	c.Watch(apiService(), OnAnyChange(func(_, _ client.Object) { apis.note() }))
+	c.Watch(context.Background(), apiService(), OnAnyChange(func(_, _ client.Object) { apis.note() }))
 	return c, nil
 }
 
@@ -70,9 +70,9 @@ func (c *Cache) Ready(*http.Request) error {
 	return nil
 }
 
-// Watch sends the events of a planned kind to handler, starting with the objects that exist, whenever the kind appears.
-func (c *Cache) Watch(kind client.Object, handler toolscache.ResourceEventHandler) {
-	c.byType[reflect.TypeOf(kind)].addHandler(handler)
+// Watch sends the events of a planned kind to handler until ctx ends, starting with the objects that exist, whenever the kind appears.
+func (c *Cache) Watch(ctx context.Context, kind client.Object, handler toolscache.ResourceEventHandler) {
+	c.byType[reflect.TypeOf(kind)].addHandler(ctx, handler)
 }
 
 // OnAnyChange adapts a function to an event handler. before is nil for an addition, and after for a deletion.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,8 +35,9 @@ type watch struct {
 
 	settled, absent atomic.Bool
 
-	mu       sync.Mutex
-	handlers []toolscache.ResourceEventHandler
+	mu sync.Mutex
+	// waiting attaches the handlers that came before the informer.
+	waiting  []func()
 	informer cache.Informer
 	synced   client.Reader
 	failedAt time.Time
@@ -60,19 +62,24 @@ func (w *watch) absence() error {
 	return &meta.NoKindMatchError{GroupKind: w.gvk.GroupKind(), SearchedVersions: []string{w.gvk.Version}}
 }
 
-func (w *watch) addHandler(handler toolscache.ResourceEventHandler) {
+func (w *watch) addHandler(ctx context.Context, handler toolscache.ResourceEventHandler) {
+	attach := func() {
+		informer := w.informer
+		registration, err := informer.AddEventHandler(handler)
+		if err != nil {
+			w.log.Error(err, "cannot follow changes")
+			return
+		}
+		// Removal fails only for a registration that is not this informer's.
+		context.AfterFunc(ctx, func() { _ = informer.RemoveEventHandler(registration) })
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.handlers = append(w.handlers, handler)
-	if w.informer != nil {
-		w.attach(handler)
+	if w.informer == nil {
+		w.waiting = append(w.waiting, attach)
+		return
 	}
-}
-
-func (w *watch) attach(handler toolscache.ResourceEventHandler) {
-	if _, err := w.informer.AddEventHandler(handler); err != nil {
-		w.log.Error(err, "cannot follow changes")
-	}
+	attach()
 }
 
 func (w *watch) run(ctx context.Context) {
@@ -101,8 +108,10 @@ func (w *watch) watchIfServed(ctx context.Context) error {
 		return err
 	}
 	served := err == nil && slices.ContainsFunc(resources.APIResources, func(r metav1.APIResource) bool { return r.Kind == w.gvk.Kind })
-	w.absent.Store(!served)
-	if !served {
+	if wasAbsent := w.absent.Swap(!served); !served {
+		if !wasAbsent && !strings.HasSuffix(w.gvk.Group, ".openshift.io") {
+			w.log.Info("the cluster does not serve this kind; waiting for its CRD")
+		}
 		w.settled.Store(true)
 		return nil
 	}
@@ -129,9 +138,10 @@ func (w *watch) watchIfServed(ctx context.Context) error {
 
 	w.mu.Lock()
 	w.informer = informer
-	for _, handler := range w.handlers {
-		w.attach(handler)
+	for _, attach := range w.waiting {
+		attach()
 	}
+	w.waiting = nil
 	w.mu.Unlock()
 
 	go func() {

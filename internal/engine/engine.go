@@ -54,6 +54,8 @@ type Request struct {
 	CatalogWait time.Duration
 	// Complete says that no CatalogSource or OperatorGroup is still to be applied.
 	Complete bool
+	// NoDenial says that no denial will rest on the answer, so that what is slow to confirm may stand as cached.
+	NoDenial bool
 	// SkipImages keeps the engine away from registries.
 	SkipImages bool
 }

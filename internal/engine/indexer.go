@@ -34,12 +34,13 @@ var everyCatalog = types.NamespacedName{}
 func NewIndexer(e *Engine, cache *cluster.Cache, policies *Policies) *Indexer {
 	x := &Indexer{engine: e, policies: policies, queue: workqueue.NewTypedDelayingQueue[types.NamespacedName]()}
 
+	forever := context.Background()
 	observe := func(object any, created bool) {
 		source := object.(*operators.CatalogSource)
 		e.history.observe(source, created, time.Now())
 		x.queue.Add(client.ObjectKeyFromObject(source))
 	}
-	cache.Watch(&operators.CatalogSource{}, toolscache.ResourceEventHandlerDetailedFuncs{
+	cache.Watch(forever, &operators.CatalogSource{}, toolscache.ResourceEventHandlerDetailedFuncs{
 		AddFunc:    func(object any, existed bool) { observe(object, !existed) },
 		UpdateFunc: func(_, object any) { observe(object, false) },
 		DeleteFunc: func(object any) {
@@ -49,14 +50,14 @@ func NewIndexer(e *Engine, cache *cluster.Cache, policies *Policies) *Indexer {
 			}
 		},
 	})
-	cache.Watch(&corev1.Pod{}, cluster.OnAnyChange(func(_, pod *corev1.Pod) {
+	cache.Watch(forever, &corev1.Pod{}, cluster.OnAnyChange(func(_, pod *corev1.Pod) {
 		if pod != nil && pod.Labels[cluster.CatalogPodLabel] != "" && cataloghealth.PodReady(pod) {
 			x.queue.Add(types.NamespacedName{Namespace: pod.Namespace, Name: pod.Labels[cluster.CatalogPodLabel]})
 		}
 	}))
 	// A policy can open or close the way to any catalog.
-	cache.Watch(&v1alpha1.GatePolicy{}, cluster.OnAnyChange(func(_, _ client.Object) { x.queue.Add(everyCatalog) }))
-	cache.Watch(&apiregistrationv1.APIService{}, cluster.OnAnyChange(func(_, _ client.Object) { e.discovery.Expire() }))
+	cache.Watch(forever, &v1alpha1.GatePolicy{}, cluster.OnAnyChange(func(_, _ client.Object) { x.queue.Add(everyCatalog) }))
+	cache.Watch(forever, &apiregistrationv1.APIService{}, cluster.OnAnyChange(func(_, _ client.Object) { e.discovery.Expire() }))
 	return x
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -15,7 +16,8 @@ import (
 	"github.com/subgate/subgate/pkg/checks"
 )
 
-// Judge answers before ctx ends, with what it knows by then. Whatever is Broken or Waiting has been read from its source during the call.
+// Judge answers before ctx ends, with what it knows by then. Unless the request says NoDenial,
+// whatever is Broken or Waiting has been read from its source during the call.
 func (e *Engine) Judge(ctx context.Context, request Request) (report Report) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -59,20 +61,33 @@ func (e *Engine) judgeOnce(ctx context.Context, request Request) Report {
 	hasty, cancel := context.WithTimeout(ctx, timeLeft(ctx, 0.6))
 	defer cancel()
 	cached := e.pass(hasty, request, e.options.Cached, freshness{})
-	if !slices.ContainsFunc(cached.Findings, mayDeny) && hasty.Err() == nil {
+	if !slices.ContainsFunc(cached.Findings, mayDeny) && !ranOutOfTime(cached) {
 		return cached
 	}
 
 	proof := catalogProof(cached, start)
+	if refusal := cached.Facts.Resolution.Value.Refusal; request.NoDenial && (refusal == nil || !refusal.IsTypo()) {
+		proof = catalog.Freshness{}
+	}
 	live := e.pass(ctx, request, e.options.Live, freshness{start, proof})
-	if !covers(proof, catalogProof(live, start)) {
+	if !request.NoDenial && !covers(proof, catalogProof(live, start)) {
 		live = e.pass(ctx, request, e.options.Live, freshness{start, catalog.Freshness{Since: start}})
 	}
-	if ctx.Err() != nil {
-		live.Findings = append(unconfirmed(cached.Findings, live.Findings), live.Findings...)
-		checks.Sort(live.Findings)
+	if !ranOutOfTime(live) {
+		return live
 	}
+	if request.NoDenial && !ranOutOfTime(cached) {
+		return cached
+	}
+	live.Findings = append(unconfirmed(cached.Findings, live.Findings), live.Findings...)
+	checks.Sort(live.Findings)
 	return live
+}
+
+func ranOutOfTime(report Report) bool {
+	return slices.ContainsFunc(report.Findings, func(f checks.Finding) bool {
+		return f.Code == checks.CheckIncomplete && strings.Contains(f.Summary, facts.TimeRanOut)
+	})
 }
 
 func mayDeny(f checks.Finding) bool { return f.Class.AtLeast(checks.Waiting) }

@@ -7,11 +7,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -27,30 +30,45 @@ import (
 	"github.com/subgate/subgate/pkg/policy"
 )
 
-type reconciler struct {
+// Controller is the follow-up controller.
+type Controller struct {
 	engine   *engine.Engine
 	policies *engine.Policies
 	cache    *cluster.Cache
 	writer   client.Writer
 	events   events.EventRecorder
+	log      logr.Logger
 	open     *tracker
 }
 
-// Setup adds the controller to the manager, which runs it on the leader only.
-func Setup(mgr manager.Manager, e *engine.Engine, policies *engine.Policies, cache *cluster.Cache) error {
-	r := &reconciler{engine: e, policies: policies, cache: cache, writer: mgr.GetClient(), events: mgr.GetEventRecorder("subgate"), open: newTracker()}
+// New returns a controller that writes through the manager's client.
+func New(mgr manager.Manager, e *engine.Engine, policies *engine.Policies, cache *cluster.Cache) *Controller {
+	return &Controller{engine: e, policies: policies, cache: cache, writer: mgr.GetClient(), events: mgr.GetEventRecorder("subgate"), log: mgr.GetLogger(), open: newTracker()}
+}
+
+// Run works until ctx ends. It may then be called again, for the next term of leadership.
+func (r *Controller) Run(ctx context.Context) error {
+	defer r.open.reset()
 	// Workers mostly wait on registries, and a few slow ones must not hold up the rest.
-	c, err := controller.New("follow-up", mgr, controller.Options{Reconciler: r, MaxConcurrentReconciles: 8})
+	c, err := controller.NewUnmanaged("follow-up", controller.Options{
+		Reconciler: r, MaxConcurrentReconciles: 8, SkipNameValidation: ptr.To(true), Logger: r.log,
+	})
 	if err != nil {
 		return err
 	}
-	return c.Watch(source.Func(r.subscribe))
+	if err := c.Watch(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		r.subscribe(ctx, queue)
+		return nil
+	})); err != nil {
+		return err
+	}
+	return c.Start(ctx)
 }
 
 const judgeTimeout = 20 * time.Second
 
 // Reconcile judges one Subscription again.
-func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key := request.NamespacedName
 	var sub operators.Subscription
 	err := r.cache.Get(ctx, key, &sub)
@@ -109,7 +127,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: delay}, nil
 }
 
-func (r *reconciler) judge(ctx context.Context, sub *operators.Subscription, p *policy.Policy, installed bool) (findings []checks.Finding, bundle string) {
+func (r *Controller) judge(ctx context.Context, sub *operators.Subscription, p *policy.Policy, installed bool) (findings []checks.Finding, bundle string) {
 	ctx, cancel := context.WithTimeout(ctx, judgeTimeout)
 	defer cancel()
 	report := r.engine.Judge(ctx, engine.Request{Subscription: sub, Policy: p})
@@ -136,7 +154,7 @@ func outlivesInstall(f checks.Finding) bool {
 // An Event's note holds 1024 bytes, and a rune takes up to four.
 const maxNoteLength = 240
 
-func (r *reconciler) announce(sub *operators.Subscription, findings []checks.Finding) {
+func (r *Controller) announce(sub *operators.Subscription, findings []checks.Finding) {
 	const maxEvents = 5
 	for _, f := range findings[:min(len(findings), maxEvents)] {
 		kind := corev1.EventTypeWarning

@@ -70,6 +70,14 @@ func (t *tracker) forget(key types.NamespacedName) {
 	delete(t.open, key)
 }
 
+// reset also withdraws the gauge, which is the next leader's to report.
+func (t *tracker) reset() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	clear(t.open)
+	metrics.Stalled.Reset()
+}
+
 // in returns the tracked Subscriptions of a namespace, or of all when it is empty.
 func (t *tracker) in(namespace string) (keys []types.NamespacedName) {
 	t.mu.Lock()

@@ -22,8 +22,8 @@ import (
 // One apply brings a burst of changes, and one look after it is enough.
 const settle = time.Second
 
-// subscribe queues the Subscriptions that a change can affect.
-func (r *reconciler) subscribe(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+// subscribe queues the Subscriptions that a change can affect, until ctx ends.
+func (r *Controller) subscribe(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
 	for _, stalled := range stalledVerdicts {
 		metrics.Stalled.WithLabelValues(stalled).Add(0)
 	}
@@ -39,7 +39,7 @@ func (r *reconciler) subscribe(ctx context.Context, queue workqueue.TypedRateLim
 		queueIn(catalogNamespace)
 	}
 
-	r.cache.Watch(&operators.Subscription{}, cluster.OnAnyChange(func(before, after *operators.Subscription) {
+	r.cache.Watch(ctx, &operators.Subscription{}, cluster.OnAnyChange(func(before, after *operators.Subscription) {
 		if before != nil && after != nil && before.Generation == after.Generation &&
 			before.Status.CurrentCSV == after.Status.CurrentCSV && before.Status.InstalledCSV == after.Status.InstalledCSV &&
 			before.Annotations[facts.GeneratedByAnnotation] == after.Annotations[facts.GeneratedByAnnotation] &&
@@ -50,29 +50,28 @@ func (r *reconciler) subscribe(ctx context.Context, queue workqueue.TypedRateLim
 		queue.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(sub)}, settle)
 		queueIn(sub.Namespace)
 	}))
-	r.cache.Watch(&operators.ClusterServiceVersion{}, cluster.OnAnyChange(func(before, after *operators.ClusterServiceVersion) {
+	r.cache.Watch(ctx, &operators.ClusterServiceVersion{}, cluster.OnAnyChange(func(before, after *operators.ClusterServiceVersion) {
 		if before == nil || after == nil || before.Status.Phase != after.Status.Phase {
 			queueIn(cmp.Or(after, before).Namespace)
 		}
 	}))
-	r.cache.Watch(&operatorsv1.OperatorGroup{}, cluster.OnAnyChange(func(before, after *operatorsv1.OperatorGroup) {
+	r.cache.Watch(ctx, &operatorsv1.OperatorGroup{}, cluster.OnAnyChange(func(before, after *operatorsv1.OperatorGroup) {
 		queueIn(cmp.Or(after, before).Namespace)
 	}))
-	r.cache.Watch(&operators.CatalogSource{}, cluster.OnAnyChange(func(before, after *operators.CatalogSource) {
+	r.cache.Watch(ctx, &operators.CatalogSource{}, cluster.OnAnyChange(func(before, after *operators.CatalogSource) {
 		if before == nil || after == nil || before.Generation != after.Generation || facts.CatalogReady(before) != facts.CatalogReady(after) {
 			queueSeeing(cmp.Or(after, before).Namespace)
 		}
 	}))
-	r.cache.Watch(&corev1.Pod{}, cluster.OnAnyChange(func(before, after *corev1.Pod) {
+	r.cache.Watch(ctx, &corev1.Pod{}, cluster.OnAnyChange(func(before, after *corev1.Pod) {
 		if pod := cmp.Or(after, before); pod.Labels[cluster.CatalogPodLabel] != "" {
 			queueSeeing(pod.Namespace)
 		}
 	}))
-	r.cache.Watch(&corev1.Namespace{}, cluster.OnAnyChange(func(before, after *corev1.Namespace) {
+	r.cache.Watch(ctx, &corev1.Namespace{}, cluster.OnAnyChange(func(before, after *corev1.Namespace) {
 		if before != nil && after != nil && before.Labels[v1alpha1.ModeLabel] != after.Labels[v1alpha1.ModeLabel] {
 			queueIn(after.Name)
 		}
 	}))
-	r.cache.Watch(&v1alpha1.GatePolicy{}, cluster.OnAnyChange(func(_, _ client.Object) { queueIn("") }))
-	return nil
+	r.cache.Watch(ctx, &v1alpha1.GatePolicy{}, cluster.OnAnyChange(func(_, _ client.Object) { queueIn("") }))
 }

@@ -15,7 +15,6 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -55,11 +54,7 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 		Scheme: scheme.New(), Logger: log, WebhookServer: webhooks,
 		Metrics: metricsserver.Options{BindAddress: options.MetricsAddr}, HealthProbeBindAddress: options.HealthAddr,
 		// All reads go through cluster.Cache.
-		Cache:          cache.Options{ReaderFailOnMissingInformer: true},
-		LeaderElection: options.FollowUp && options.LeaderElect, LeaderElectionID: "subgate", LeaderElectionNamespace: options.Namespace,
-		LeaderElectionReleaseOnCancel: true,
-		// Losing the lease ends the process, so it must ride out an API server's restart.
-		LeaseDuration: ptr.To(60 * time.Second), RenewDeadline: ptr.To(50 * time.Second), RetryPeriod: ptr.To(3 * time.Second),
+		Cache: cache.Options{ReaderFailOnMissingInformer: true},
 	})
 	if err != nil {
 		return err
@@ -129,8 +124,15 @@ func addGate(ctx context.Context, mgr manager.Manager, options Options, log logr
 	mgr.GetWebhookServer().Register(admission.ValidatePath, gate.Validating())
 
 	err = errors.Join(mgr.Add(engine.NewIndexer(judge, objects, policies)), mgr.Add(objects), mgr.AddReadyzCheck("caches", objects.Ready))
-	if err == nil && options.FollowUp {
-		err = followup.Setup(mgr, judge, policies, objects)
+	if err != nil || !options.FollowUp {
+		return judge.Close, err
 	}
+	followUp := manager.RunnableFunc(followup.New(mgr, judge, policies, objects).Run)
+	if options.LeaderElect {
+		if followUp, err = whileLeading(mgr, options.Namespace, followUp, log); err != nil {
+			return judge.Close, err
+		}
+	}
+	err = mgr.Add(followUp)
 	return judge.Close, err
 }

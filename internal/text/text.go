@@ -2,6 +2,7 @@
 package text
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -56,6 +57,9 @@ func Nearest(name string, candidates []string) (sorted []string, likely bool) {
 	for _, candidate := range candidates {
 		folded := fold(candidate)
 		d := levenshtein.ComputeDistance(name, folded)
+		if d == 2 && sameLetters(name, folded) {
+			d = 1
+		}
 		// People leave out or add a suffix such as "-operator" as often as they mistype.
 		if min(len(name), len(folded)) >= 3 && (strings.Contains(folded, name) || strings.Contains(name, folded)) {
 			d = min(d, typos)
@@ -68,4 +72,9 @@ func Nearest(name string, candidates []string) (sorted []string, likely bool) {
 	})
 	sorted = slices.Compact(sorted)
 	return sorted, len(sorted) > 0 && distance[sorted[0]] <= typos
+}
+
+// sameLetters recognises a swap, which is one slip of the fingers but two edits.
+func sameLetters(a, b string) bool {
+	return bytes.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
 }

@@ -45,6 +45,7 @@ func TestNearest(t *testing.T) {
 		likely      bool
 	}{
 		{"stabel", "stable", true},
+		{"aplha", "alpha", true},
 		{"Stable", "stable", true},
 		{"etcd", "etcd-operator", true},
 		{"candidate", "stable", false},

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/verdict"
 	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/pkg/policy"
@@ -27,7 +28,7 @@ func (g *Gate) annotate(ctx context.Context, r *review) outcome {
 	case rules.exempt:
 		// Nothing was judged, so no verdict may stand, whether earlier or submitted.
 	default:
-		report := g.judge(ctx, r.sub, rules.policy, 0)
+		report := g.judge(ctx, engine.Request{Subscription: r.sub, Policy: rules.policy, NoDenial: true})
 		o.decision = allowed
 		want = verdict.Of(rules.policy.Decide(policy.Request{Mode: v1alpha1.ModeAudit}, report.Findings).Findings, report.Bundle)
 	}

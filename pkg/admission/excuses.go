@@ -22,7 +22,9 @@ func (g *Gate) excuses(ctx context.Context, r *review, p *policy.Policy, report 
 		byOLM := sync.OnceValue(func() bool { return g.createdByPlan(ctx, r, report.Facts) })
 		return func(checks.Finding) bool { return byOLM() }
 	}
-	before := sync.OnceValue(func() []checks.Finding { return g.judge(ctx, r.old, p, 0).Findings })
+	before := sync.OnceValue(func() []checks.Finding {
+		return g.judge(ctx, engine.Request{Subscription: r.old, Policy: p, NoDenial: true}).Findings
+	})
 	return func(f checks.Finding) bool {
 		return predates(f, targetOf(r.old), targetOf(r.sub), before(), report.Findings)
 	}

@@ -92,12 +92,12 @@ func packageOf(sub *operators.Subscription) string {
 }
 
 // judge leaves a share of the deadline for the reads that come before a denial.
-func (g *Gate) judge(ctx context.Context, sub *operators.Subscription, p *policy.Policy, catalogWait time.Duration) engine.Report {
-	budget := p.Spec().Budgets.Check.Duration
+func (g *Gate) judge(ctx context.Context, request engine.Request) engine.Report {
+	budget := request.Policy.Spec().Budgets.Check.Duration
 	if deadline, set := ctx.Deadline(); set {
 		budget = min(budget, time.Until(deadline)*9/10)
 	}
 	ctx, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
-	return g.Judge(ctx, engine.Request{Subscription: sub, Policy: p, CatalogWait: catalogWait})
+	return g.Judge(ctx, request)
 }

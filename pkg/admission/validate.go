@@ -3,6 +3,7 @@ package admission
 import (
 	"context"
 	"net/http"
+	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,19 +15,28 @@ import (
 	"github.com/subgate/subgate/pkg/policy"
 )
 
+// finalReadsTime is for the live reads that follow a judgement.
+const finalReadsTime = 1500 * time.Millisecond
+
 func (g *Gate) validate(ctx context.Context, r *review) outcome {
 	rules := g.rulesFor(ctx, g.Cached, r)
 	if rules.skip() || !r.changesTarget() {
 		return skip(rules.mode)
 	}
-	report, d := g.decide(ctx, r, rules)
+	ctx, cancel := context.WithTimeout(ctx, rules.policy.Spec().Budgets.Check.Duration+finalReadsTime)
+	defer cancel()
+
+	report := g.judge(ctx, validationRequest(r, rules))
+	d := g.decide(ctx, r, rules, report)
 	if len(d.Deny) > 0 {
 		// The same apply may have just changed the policy or the namespace's label.
-		if current := g.rulesFor(ctx, g.Live, r); current != rules {
-			if rules = current; rules.skip() {
-				return skip(rules.mode)
+		if current := g.rulesFor(ctx, g.Live, r); current.skip() {
+			return skip(current.mode)
+		} else if current != rules {
+			if current.policy != rules.policy {
+				report = g.judge(ctx, validationRequest(r, current))
 			}
-			report, d = g.decide(ctx, r, rules)
+			rules, d = current, g.decide(ctx, r, current, report)
 		}
 	}
 	// Validation comes before storage, so our answer would hide AlreadyExists.
@@ -64,14 +74,17 @@ func (g *Gate) validate(ctx context.Context, r *review) outcome {
 	return o
 }
 
-func (g *Gate) decide(ctx context.Context, r *review, rules rules) (engine.Report, policy.Decision) {
-	wait := rules.policy.Spec().Budgets.CatalogWait.Duration
+func validationRequest(r *review, rules rules) engine.Request {
+	request := engine.Request{Subscription: r.sub, Policy: rules.policy}
 	// Audit mode shows the client nothing, and a dry-run update is a GitOps tool's diff: neither is worth a delay.
-	if rules.mode == v1alpha1.ModeAudit || r.dryRun() && r.old != nil {
-		wait = 0
+	if diff := r.dryRun() && r.old != nil; rules.mode != v1alpha1.ModeAudit && !diff {
+		request.CatalogWait = rules.policy.Spec().Budgets.CatalogWait.Duration
 	}
-	report := g.judge(ctx, r.sub, rules.policy, wait)
-	return report, rules.policy.Decide(policy.Request{
+	return request
+}
+
+func (g *Gate) decide(ctx context.Context, r *review, rules rules, report engine.Report) policy.Decision {
+	return rules.policy.Decide(policy.Request{
 		Mode: rules.mode, User: r.UserInfo.Username, FieldManager: r.fieldManager(), Update: r.old != nil, DryRun: r.dryRun(),
 		Bypass:  r.sub.Annotations[v1alpha1.BypassAnnotation],
 		Excused: g.excuses(ctx, r, rules.policy, report),
