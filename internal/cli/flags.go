@@ -77,7 +77,7 @@ func (o *options) addSkipImagesFlag(cmd *cobra.Command) {
 }
 
 func (o *options) addCatalogFlag(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&o.catalogs, "catalog", nil, "take a catalog's content from an image or folder, as `[NAMESPACE/]NAME=IMAGE|DIR`; repeatable")
+	cmd.Flags().StringArrayVar(&o.catalogs, "catalog", nil, "take a catalog's content from an image or folder, as `NAME=IMAGE|DIR`; NAME may be NAMESPACE/NAME; repeatable")
 }
 
 func (o *options) addAllNamespacesFlag(cmd *cobra.Command) {

@@ -81,7 +81,7 @@ func (o *options) judgeManifests(ctx context.Context) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	set, err := manifest.Load(manifest.Input{Paths: o.files, Recursive: o.recursive, Kustomization: o.kustomization, Stdin: o.streams.In, Namespace: namespace})
+	set, err := load(ctx, manifest.Input{Paths: o.files, Recursive: o.recursive, Kustomization: o.kustomization, Stdin: o.streams.In, Namespace: namespace})
 	if err != nil {
 		return outcome{}, err
 	}
@@ -101,6 +101,23 @@ func (o *options) judgeManifests(ctx context.Context) (outcome, error) {
 	out.judgements, err = r.JudgeSet(ctx)
 	out.notes = append(out.notes, r.Notes...)
 	return out, err
+}
+
+// load gives up on a signal, which a read from standard input would not notice.
+func load(ctx context.Context, input manifest.Input) (*manifest.Set, error) {
+	var set *manifest.Set
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		set, err = manifest.Load(input)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return set, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // judgeLive judges the named Subscriptions of the namespace, or all of them, and calls then before it disconnects.

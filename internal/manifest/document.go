@@ -150,10 +150,25 @@ func syntaxFault(at Location, chunk string, err error) document {
 			at = at.line(line)
 		}
 	}
-	if strings.Contains(message, "cannot start any token") && strings.Contains(chunk, "\n\t") {
-		message += " (YAML is indented with spaces, not tabs)"
+	message = text.Truncate(message, 200)
+	for _, slip := range usualSlips {
+		if slip.sign.MatchString(chunk) {
+			message += " (" + slip.hint + ")"
+			break
+		}
 	}
-	return document{fault: &Remark{at, "not valid YAML or JSON: " + text.Truncate(message, 200)}}
+	return document{fault: &Remark{at, "not valid YAML or JSON: " + message}}
+}
+
+// usualSlips explain the parser's vaguer complaints. Quoting the line instead could show a secret.
+var usualSlips = []struct {
+	sign *regexp.Regexp
+	hint string
+}{
+	{regexp.MustCompile("(?m)^```"), "it has a Markdown fence"},
+	{regexp.MustCompile(`(?m)^\s*(//|/\*)`), "JSON has no comments"},
+	{regexp.MustCompile(`(?m)(^ *|:)\x{a0}`), "it has a no-break space, as text copied from a web page often does"},
+	{regexp.MustCompile(`(?m)^ *\t+[^\s"{}\[\]]`), "YAML is indented with spaces, not tabs"},
 }
 
 // bareTemplate returns a template action that is neither quoted nor in a comment: only those break the syntax.

@@ -3,6 +3,7 @@ package manifest
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
 	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
@@ -91,11 +92,18 @@ func headerFault(v value, gvk schema.GroupVersionKind) *Remark {
 	case gvk.Kind == "":
 		return &Remark{v.at, "this object has no kind"}
 	}
-	if nearest, likely := text.Nearest(gvk.Kind, []string{subscriptionKind, catalogKind, groupKind}); likely && len(gvk.Kind) > len("Operator") && len(gvk.Kind) <= len(nearest[0])+2 {
-		return &Remark{v.get("kind").at, fmt.Sprintf("%s has no kind %q; did you mean %q?", olmGroup, gvk.Kind, nearest[0])}
+	if slices.Contains(olmKinds, strings.TrimSuffix(gvk.Kind, "List")) || gvk.Kind == "List" {
+		return nil
 	}
-	return nil
+	message := fmt.Sprintf("%s has no kind %q", olmGroup, text.Truncate(gvk.Kind, 80))
+	if nearest, likely := text.Nearest(gvk.Kind, olmKinds[:3]); likely {
+		message += fmt.Sprintf("; did you mean %q?", nearest[0])
+	}
+	return &Remark{v.get("kind").at, message}
 }
+
+// olmKinds are all the kinds of OLM's group, those that are read first.
+var olmKinds = []string{subscriptionKind, catalogKind, groupKind, "ClusterServiceVersion", "InstallPlan", "OLMConfig", "Operator", "OperatorCondition"}
 
 // meantFor reports whether a wrong apiVersion is a slip for k's, and not another project's group.
 func meantFor(k kind, gvk schema.GroupVersionKind, apiVersion string) bool {

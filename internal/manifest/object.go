@@ -124,7 +124,7 @@ func (l *loader) typed(name string, v value, in scope) {
 	if !k.clusterScoped {
 		object.SetNamespace(cmp.Or(object.GetNamespace(), in.namespace))
 	}
-	l.add(name, Object{Object: object, Location: v.at, Intent: in.intent, OpenSource: in.openSource, specLines: specLines(v)})
+	l.add(name, Object{Object: object, Location: v.at, Intent: in.intent, InPolicy: in.inPolicy, OpenSource: in.openSource, specLines: specLines(v)})
 }
 
 // Past this many, more messages help nobody.

@@ -62,6 +62,8 @@ type Object struct {
 	client.Object
 	Location Location
 	Intent   Intent
+	// InPolicy marks an object of a policy, whose controller leaves alone the fields that the policy does not give.
+	InPolicy bool
 	// OpenSource marks an OperatorPolicy's Subscription that leaves its controller to find the catalog.
 	OpenSource bool
 

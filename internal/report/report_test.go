@@ -50,8 +50,8 @@ func TestText(t *testing.T) {
 	assert.Equal(t, `my app/all.yaml:1: team/etcd: broken
   ChannelNotFound [Broken]: no channel "stabel"
     at:  my app/all.yaml:7
-    why: It has stable.
     fix: did you mean "stable"?
+    It has stable.
 
 my app/all.yaml:11: team/vault: unverified
   RegistryUnreachable [Unverified]: timed out

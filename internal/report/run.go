@@ -29,8 +29,10 @@ type Result struct {
 	Channel string `json:"channel,omitempty"`
 	Catalog string `json:"catalog,omitempty"`
 	// Bundle is the CSV that OLM will pick, or the one that it has installed.
-	Bundle    string `json:"bundle,omitempty"`
-	Installed bool   `json:"installed"`
+	Bundle string `json:"bundle,omitempty"`
+	// Installed says that InstalledCSV has succeeded.
+	Installed    bool   `json:"installed"`
+	InstalledCSV string `json:"installedCSV,omitempty"`
 
 	Verdict  string    `json:"verdict"`
 	Failed   bool      `json:"failed"`

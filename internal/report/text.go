@@ -35,13 +35,18 @@ func (p *Printer) heading(r *Result) {
 		format, args = "%s: "+format, append([]any{r.Location}, args...)
 	}
 	switch {
-	case r.Bundle != "" && r.Installed:
-		format, args = format+" (%s, installed)", append(args, r.Bundle)
+	case r.InstalledCSV != "" && r.Bundle != "" && r.Bundle != r.InstalledCSV:
+		format, args = format+" (upgrade from %s to %s)", append(args, r.InstalledCSV, r.Bundle)
+	case r.InstalledCSV != "":
+		format, args = format+" (%s, installed)", append(args, r.InstalledCSV)
 	case r.Bundle != "":
 		format, args = format+" (%s)", append(args, r.Bundle)
 	}
 	p.Line(format, args...)
 }
+
+// The resolver's clauses can fill a screen. JSON has the whole of a detail.
+const maxDetail = 300
 
 func (p *Printer) finding(r *Result, f Finding) {
 	label := styled{string(f.Code) + " [" + string(f.Class) + "]", verdictColours[verdictOf(f.Class)]}
@@ -49,11 +54,11 @@ func (p *Printer) finding(r *Result, f Finding) {
 	if f.Line != 0 && f.Line != r.Line {
 		p.Line("    at:  %s", r.locate(f))
 	}
-	if f.Detail != "" {
-		p.Line("    why: %s", f.Detail)
-	}
 	if f.Fix != "" {
 		p.Line("    fix: %s", f.Fix)
+	}
+	if f.Detail != "" {
+		p.Line("    %s", styled{text.Truncate(f.Detail, maxDetail), faint})
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/images"
 	"github.com/subgate/subgate/internal/report"
+	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/pkg/policy"
 )
@@ -52,7 +53,7 @@ func (r *Review) decide(ctx context.Context, s subject, result *report.Result, f
 		result.Enforce = allow
 	}
 
-	waiver := r.waiver(ctx, s, result.Installed)
+	waiver := r.waiver(ctx, s)
 	for _, f := range decision.Findings {
 		action := r.policy.Spec().Actions[string(f.Code)]
 		fails := r.FailOn.reachedBy(f.Class) || action == v1alpha1.ActionDeny && f.Class != checks.Unverified && r.FailOn != "never"
@@ -71,9 +72,9 @@ func (r *Review) decide(ctx context.Context, s subject, result *report.Result, f
 }
 
 // waiver says why no finding may fail this Subscription, if that is so.
-func (r *Review) waiver(ctx context.Context, s subject, installed bool) string {
+func (r *Review) waiver(ctx context.Context, s subject) string {
 	// With --catalog the question is how today's Subscriptions fare against other content.
-	if installed && s.unchanged && len(r.given) == 0 {
+	if s.unchanged && len(r.given) == 0 && r.pastFirstInstall(ctx, s.sub) {
 		return "it is installed, and the manifests do not change it"
 	}
 	if reason := strings.TrimSpace(s.sub.Annotations[v1alpha1.BypassAnnotation]); reason != "" && !r.policy.Spec().ForbidBypass {
@@ -88,16 +89,33 @@ func (r *Review) waiver(ctx context.Context, s subject, installed bool) string {
 	return ""
 }
 
+// pastFirstInstall also holds for an operator that is being upgraded or is down just now, which the sync may be meant to repair.
+func (r *Review) pastFirstInstall(ctx context.Context, sub *operators.Subscription) bool {
+	if sub.Status.InstalledCSV == "" {
+		return false
+	}
+	var csv operators.ClusterServiceVersion
+	if r.view.Get(ctx, client.ObjectKey{Namespace: sub.Namespace, Name: sub.Status.InstalledCSV}, &csv) != nil || csv.Status.Phase == operators.CSVPhaseSucceeded {
+		return true
+	}
+	succeeded := func(c operators.ClusterServiceVersionCondition) bool { return c.Phase == operators.CSVPhaseSucceeded }
+	replaced := client.ObjectKey{Namespace: sub.Namespace, Name: csv.Spec.Replaces}
+	return slices.ContainsFunc(csv.Status.Conditions, succeeded) || replaced.Name != "" && r.view.Get(ctx, replaced, &operators.ClusterServiceVersion{}) == nil
+}
+
 // reword adds what only the command line knows about the catalogs.
 func (r *Review) reword(sub *operators.Subscription, outcome engine.Report) []checks.Finding {
 	findings := slices.Clone(outcome.Findings)
 	for i := range findings {
 		if f := &findings[i]; f.Code == checks.CatalogNotFound && r.Cluster == nil {
-			f.Summary = fmt.Sprintf("catalog %s is neither in the manifests nor given with --catalog", sourceOf(sub))
-			f.Fix = strings.Replace(f.Fix, "create it", fmt.Sprintf("add --catalog %s=IMAGE|DIR", sub.Spec.CatalogSource), 1)
+			f.Summary = text.Line(fmt.Sprintf("catalog %s is neither in the manifests nor given with --catalog", sourceOf(sub)))
+			f.Fix = text.Line(strings.Replace(f.Fix, "create it", fmt.Sprintf("add --catalog %s=IMAGE|DIR", sub.Spec.CatalogSource), 1))
+		} else if f.Code == checks.PackageNotFound && r.Cluster == nil && sourceOf(sub).Name == "" {
+			// With no source, any catalog of the cluster's will do.
+			f.Class, f.Detail = checks.Waiting, "Only the catalogs in the manifests and those given with --catalog were searched."
 		}
 	}
-	if outcome.Facts == nil || r.policy.Spec().Images.NotFoundIsUnverified {
+	if r.policy.Spec().Images.NotFoundIsUnverified {
 		return findings
 	}
 	for _, visible := range outcome.Facts.Catalogs.Value {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/manifest"
@@ -45,7 +46,11 @@ func (r *Review) JudgeSet(ctx context.Context) ([]Judgement, error) {
 	if err := r.loadCatalogs(ctx, namespaces); err != nil {
 		return nil, err
 	}
-	r.chooseSources(ctx, objects)
+	for _, object := range objects {
+		if object.InPolicy {
+			r.complete(ctx, object)
+		}
+	}
 
 	var subjects []subject
 	for _, object := range objects {
@@ -78,43 +83,56 @@ func (r *Review) Judge(ctx context.Context, subs []operators.Subscription) ([]Ju
 }
 
 func (r *Review) judgeAll(ctx context.Context, subjects []subject) ([]Judgement, error) {
-	judgements := make([]Judgement, len(subjects))
+	outcomes := make([]engine.Report, len(subjects))
 	var group errgroup.Group
 	var started atomic.Int64
 	group.SetLimit(parallelJudgements)
 	for i, s := range subjects {
 		group.Go(func() error {
-			if ctx.Err() == nil {
+			outcomes[i].Facts = &facts.Snapshot{}
+			if ctx.Err() == nil && !r.exempts(s.sub) {
 				r.Progress(fmt.Sprintf("Checking %s (%d of %d)", client.ObjectKeyFromObject(s.sub), started.Add(1), len(subjects)))
-				judgements[i] = r.judge(ctx, s)
+				outcomes[i] = r.ask(ctx, s.sub, r.SkipImages)
 			}
 			return ctx.Err()
 		})
 	}
-	return judgements, group.Wait()
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	judgements := make([]Judgement, len(subjects))
+	for i, s := range subjects {
+		findings := append(r.reword(s.sub, outcomes[i]), conflictsWithEarlier(outcomes[i], outcomes[:i])...)
+		checks.Sort(findings)
+		judgements[i] = Judgement{r.result(ctx, s, outcomes[i], findings), outcomes[i].Facts}
+	}
+	return judgements, ctx.Err()
 }
 
-func (r *Review) judge(ctx context.Context, s subject) Judgement {
-	result := report.Result{Namespace: s.sub.Namespace, Name: s.sub.Name, Location: s.source.Location}
+func (r *Review) exempts(sub *operators.Subscription) bool {
+	return r.policy.Exempts(sub.Namespace, "", cmp.Or(sub.Spec, &operators.SubscriptionSpec{}).Package)
+}
+
+func (r *Review) result(ctx context.Context, s subject, outcome engine.Report, findings []checks.Finding) report.Result {
+	result := report.Result{Namespace: s.sub.Namespace, Name: s.sub.Name, Location: s.source.Location, Bundle: outcome.Bundle}
 	if spec := s.sub.Spec; spec != nil {
 		result.Package, result.Channel = spec.Package, spec.Channel
 		if spec.CatalogSource != "" {
 			result.Catalog = sourceOf(s.sub).String()
 		}
 	}
-	result.Installed = r.installed(ctx, s.sub)
-	if r.policy.Exempts(s.sub.Namespace, "", result.Package) {
-		result.Verdict, result.Enforce = report.Exempt, allow
-		return Judgement{result, &facts.Snapshot{}}
+	result.Installed = cluster.Installed(s.sub, outcome.Facts.CSVs.Value)
+	if r.exempts(s.sub) {
+		csvs, _ := cluster.CSVs(ctx, r.view, s.sub.Namespace)
+		result.Verdict, result.Enforce, result.Installed = report.Exempt, allow, cluster.Installed(s.sub, csvs)
+		return result
 	}
-
-	outcome := r.ask(ctx, s.sub, r.SkipImages)
-	result.Bundle, result.Skipped = outcome.Bundle, slices.Concat(r.assumed, outcome.Skipped)
-	if result.Installed && s.source.Object != nil && !s.unchanged && result.Bundle != s.sub.Status.InstalledCSV {
-		result.Installed = false
+	if result.Installed {
+		result.InstalledCSV = s.sub.Status.InstalledCSV
 	}
-	r.decide(ctx, s, &result, r.reword(s.sub, outcome))
-	return Judgement{result, cmp.Or(outcome.Facts, &facts.Snapshot{})}
+	result.Skipped = slices.Concat(r.assumed, outcome.Skipped)
+	r.decide(ctx, s, &result, findings)
+	return result
 }
 
 func (r *Review) ask(ctx context.Context, sub *operators.Subscription, skipImages bool) engine.Report {
@@ -127,50 +145,8 @@ func (r *Review) ask(ctx context.Context, sub *operators.Subscription, skipImage
 	})
 }
 
-func (r *Review) installed(ctx context.Context, sub *operators.Subscription) bool {
-	var csv operators.ClusterServiceVersion
-	key := client.ObjectKey{Namespace: sub.Namespace, Name: sub.Status.InstalledCSV}
-	return key.Name != "" && r.view.Get(ctx, key, &csv) == nil && csv.Status.Phase == operators.CSVPhaseSucceeded
-}
-
 // sameTarget compares the fields whose change the webhook judges.
 func sameTarget(a, b *operators.SubscriptionSpec) bool {
 	return b != nil && a.Package == b.Package && a.Channel == b.Channel && a.StartingCSV == b.StartingCSV &&
 		a.CatalogSource == b.CatalogSource && a.CatalogSourceNamespace == b.CatalogSourceNamespace
-}
-
-func (r *Review) unjudged(remark manifest.Remark) Judgement {
-	f := checks.Finding{
-		Code: checks.CheckIncomplete, Class: checks.Unverified, Summary: "this policy's Subscription was not judged: " + remark.Message,
-		Fix: "run kubectl subgate audit on a cluster that the policy has reached",
-	}
-	fails := r.FailOn.reachedBy(f.Class)
-	findings := []report.Finding{{Finding: f, Line: remark.Line, Fails: fails}}
-	return Judgement{report.Result{Location: remark.Location, Verdict: checks.Verdict([]checks.Finding{f}), Failed: fails, Findings: findings}, &facts.Snapshot{}}
-}
-
-// chooseSources does for an OperatorPolicy what its controller would: it names a catalog that serves the package.
-// It completes the set's own objects, so that each is also seen rightly as a neighbour.
-func (r *Review) chooseSources(ctx context.Context, objects []manifest.Object) {
-	for _, object := range objects {
-		if !object.OpenSource {
-			continue
-		}
-		sub := object.Object.(*operators.Subscription)
-		wanted := sourceOf(sub)
-		sub.Spec.CatalogSource, sub.Spec.CatalogSourceNamespace = "", ""
-		var chosen *operators.CatalogSource
-		for _, c := range cmp.Or(r.ask(ctx, sub, true).Facts, &facts.Snapshot{}).Catalogs.Value {
-			fits := cmp.Or(wanted.Name, c.Source.Name) == c.Source.Name && cmp.Or(wanted.Namespace, c.Source.Namespace) == c.Source.Namespace
-			serves := wanted.Name != "" || slices.Contains(c.Packages.Value, sub.Spec.Package)
-			if fits && serves && (chosen == nil || c.Source.Spec.Priority > chosen.Spec.Priority) {
-				chosen = c.Source
-			}
-		}
-		if chosen != nil {
-			sub.Spec.CatalogSource, sub.Spec.CatalogSourceNamespace = chosen.Name, chosen.Namespace
-		} else if wanted.Name != "" {
-			sub.Spec.CatalogSource, sub.Spec.CatalogSourceNamespace = wanted.Name, cmp.Or(r.global, sub.Namespace)
-		}
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
 	configv1 "github.com/openshift/api/config/v1"
 	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -18,6 +19,7 @@ import (
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/manifest"
+	"github.com/subgate/subgate/internal/memo"
 )
 
 // noCluster is what lies under the manifests when there is no cluster. It is empty of the kinds that the manifests
@@ -56,7 +58,9 @@ func (r *Review) globalNamespace(ctx context.Context, objects []manifest.Object)
 	case r.Cluster == nil:
 		r.assumed = append(r.assumed, withoutCluster...)
 	case r.CatalogNamespace == "":
-		discovered, _ := cluster.NewGlobalNamespace("", r.Cluster.Reader).Get(ctx, time.Time{})
+		work := memo.NewGroup(logr.Discard())
+		defer work.Close()
+		discovered, _ := cluster.NewGlobalNamespace("", r.Cluster.Reader, work).Get(ctx, time.Time{})
 		return discovered
 	}
 	if r.CatalogNamespace != "" {

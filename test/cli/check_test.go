@@ -92,6 +92,23 @@ func TestTheSetOverlaysTheCluster(t *testing.T) {
 	assert.Equal(t, []string{"novel: CatalogUnhealthy=Broken"}, findings(u.check(1, u.yaml(sub, group, catalog))))
 }
 
+func TestConflictsWithinTheSet(t *testing.T) {
+	t.Parallel()
+	u := withoutCluster(t)
+	widget := []fixture.Bundle{{Provides: []fixture.API{"Widget.example.test"}}}
+	content := u.publish(fixture.Package{Name: "left", Bundles: widget}, fixture.Package{Name: "right", Bundles: widget})
+	u.write("catalog/index.json", string(u.catalogJSON(content, fixture.CSVMetadata)))
+	check := func(code int, rightNamespace string, rightTargets ...string) []string {
+		return findings(u.check(code, u.yaml(
+			testbed.OperatorGroup("a", "group", "a"), testbed.Subscription("a", "left", "olm", common),
+			testbed.OperatorGroup(rightNamespace, "group", rightTargets...), testbed.Subscription(rightNamespace, "right", "olm", common),
+		), "--catalog", "common=catalog", "--skip-images"))
+	}
+	assert.Empty(t, check(0, "b", "b"))
+	assert.Equal(t, []string{"right: APIConflict=Broken"}, check(1, "b"))
+	assert.Equal(t, []string{"left: APIConflict=Broken", "right: APIConflict=Broken"}, check(1, "a", "a"))
+}
+
 func TestCatalogImageBumpAndNewChannelInOneCommit(t *testing.T) {
 	t.Parallel()
 	u := withCluster(t)
@@ -119,6 +136,21 @@ func TestACheckDoesNotBlockItsOwnRepair(t *testing.T) {
 	results := u.check(0, u.yaml(installed))
 	assert.Equal(t, []string{"other: NamespaceBlocked=Broken"}, findings(results))
 	assert.Contains(t, results[0].Waiver, "installed")
+
+	csv := &operators.ClusterServiceVersion{ObjectMeta: metav1.ObjectMeta{Namespace: u.namespace, Name: "other.v1.0.0"}}
+	setHistory := func(phases ...operators.ClusterServiceVersionPhase) {
+		require.NoError(t, u.UpdateStatus(ctx, csv, func() {
+			csv.Status.Conditions = nil
+			for _, csv.Status.Phase = range phases {
+				csv.Status.Conditions = append(csv.Status.Conditions, operators.ClusterServiceVersionCondition{Phase: csv.Status.Phase})
+			}
+		}))
+	}
+	setHistory(operators.CSVPhaseInstalling, operators.CSVPhaseFailed)
+	assert.True(t, u.check(1, u.yaml(installed))[0].Failed, "it has never been installed")
+	setHistory(operators.CSVPhaseSucceeded, operators.CSVPhaseFailed)
+	assert.NotEmpty(t, u.check(0, u.yaml(installed))[0].Waiver, "it is only down")
+	setHistory(operators.CSVPhaseSucceeded)
 
 	wanted := u.yaml(installed, u.subscription("good"))
 	assert.Contains(t, findings(u.check(1, wanted)), "good: NamespaceBlocked=Broken")
@@ -190,6 +222,9 @@ spec:
 	}
 	assert.Equal(t, []string{"good: ChannelNotFound=Broken"}, findings(u.check(1, fmt.Sprintf(policy, u.namespace, "slow"))))
 	assert.Equal(t, []string{": CheckIncomplete=Unverified"}, findings(u.check(0, fmt.Sprintf(policy, u.namespace, "{{hub .Channel hub}}"))))
+
+	u.install(u.subscription("good"))
+	assert.Equal(t, "stable", u.check(0, fmt.Sprintf(policy, u.namespace, ""))[0].Channel, "the controller keeps what the policy leaves open")
 }
 
 func TestTooFewRightsIsUnverified(t *testing.T) {
