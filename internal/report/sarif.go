@@ -83,7 +83,7 @@ func (r *Run) WriteSARIF(out io.Writer) error {
 	driver := sarifDriver{Name: "subgate", Version: version.String(), InformationURI: homePage, Rules: []sarifRule{}}
 	for _, result := range r.Results {
 		for _, f := range result.Findings {
-			rule := sarifRule{ID: string(f.Code), HelpURI: homePage + "/blob/main/docs/findings.md#" + strings.ToLower(string(f.Code))}
+			rule := sarifRule{ID: string(f.Code), HelpURI: homePage + "/blob/main/docs/findings.md#codes"}
 			if !slices.Contains(driver.Rules, rule) {
 				driver.Rules = append(driver.Rules, rule)
 			}

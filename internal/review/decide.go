@@ -2,7 +2,6 @@ package review
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,10 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
-	"github.com/subgate/subgate/internal/engine"
-	"github.com/subgate/subgate/internal/images"
 	"github.com/subgate/subgate/internal/report"
-	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/pkg/policy"
 )
@@ -101,40 +97,4 @@ func (r *Review) pastFirstInstall(ctx context.Context, sub *operators.Subscripti
 	succeeded := func(c operators.ClusterServiceVersionCondition) bool { return c.Phase == operators.CSVPhaseSucceeded }
 	replaced := client.ObjectKey{Namespace: sub.Namespace, Name: csv.Spec.Replaces}
 	return slices.ContainsFunc(csv.Status.Conditions, succeeded) || replaced.Name != "" && r.view.Get(ctx, replaced, &operators.ClusterServiceVersion{}) == nil
-}
-
-// reword adds what only the command line knows about the catalogs.
-func (r *Review) reword(sub *operators.Subscription, outcome engine.Report) []checks.Finding {
-	findings := slices.Clone(outcome.Findings)
-	for i := range findings {
-		if f := &findings[i]; f.Code == checks.CatalogNotFound && r.Cluster == nil {
-			f.Summary = text.Line(fmt.Sprintf("catalog %s is neither in the manifests nor given with --catalog", sourceOf(sub)))
-			f.Fix = text.Line(strings.Replace(f.Fix, "create it", fmt.Sprintf("add --catalog %s=IMAGE|DIR", sub.Spec.CatalogSource), 1))
-		} else if f.Code == checks.PackageNotFound && r.Cluster == nil && sourceOf(sub).Name == "" {
-			// With no source, any catalog of the cluster's will do.
-			f.Class, f.Detail = checks.Waiting, "Only the catalogs in the manifests and those given with --catalog were searched."
-		}
-	}
-	if r.policy.Spec().Images.NotFoundIsUnverified {
-		return findings
-	}
-	for _, visible := range outcome.Facts.Catalogs.Value {
-		catalog := r.local[visible.Key()]
-		if catalog == nil || !errors.Is(catalog.err, images.ErrNotFound) {
-			continue
-		}
-		// A 404 proves that the catalog's pod will never start, which is more than "could not be queried".
-		f := checks.Finding{
-			Code: checks.CatalogUnhealthy, Class: checks.Broken, Fix: "correct the CatalogSource's spec.image, or push or mirror that image",
-			Summary: fmt.Sprintf("catalog %s will never be READY: its image %s is not in its registry", visible.Key(), catalog.source.Spec.Image),
-		}
-		if source := sourceOf(sub); source != visible.Key() && source.Name != "" {
-			f.Code, f.Summary = checks.OtherCatalogUnhealthy, "unrelated "+f.Summary+", and that blocks every install that can see it"
-		}
-		findings = slices.DeleteFunc(findings, func(other checks.Finding) bool {
-			return other.Code == checks.CatalogUnreachable && strings.Contains(other.Summary, " "+visible.Key().String()+" ")
-		})
-		findings = slices.Insert(findings, 0, f)
-	}
-	return findings
 }

@@ -4,11 +4,14 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"encoding/xml"
+	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"unicode"
 
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -16,6 +19,7 @@ import (
 	"github.com/subgate/subgate/test/fixture"
 	"github.com/subgate/subgate/test/testbed"
 	"github.com/subgate/subgate/test/testbed/loopback"
+	"github.com/subgate/subgate/test/testbed/ociregistry"
 )
 
 // withCatalogFolder returns a user with no cluster, and the flag that gives them the common catalog.
@@ -76,6 +80,32 @@ func TestCatalogImage(t *testing.T) {
 	auth := base64.StdEncoding.EncodeToString([]byte(fixture.Username + ":" + fixture.Password))
 	u.write(".docker/config.json", fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, u.site.Private, auth))
 	assert.Empty(t, findings(u.check(0, manifests, private)))
+}
+
+func TestARegistryThatHangs(t *testing.T) {
+	t.Parallel()
+	u := withoutCluster(t)
+	registry := ociregistry.New(t)
+	u.bed = &bed{binary: u.binary, site: &testbed.Site{Site: fixture.Site{Public: registry.Host, Options: []remote.Option{remote.WithTransport(registry.Transport())}}}}
+	content := u.publish(fixture.Package{Name: "good"})
+	u.write("catalog/index.json", string(u.catalogJSON(content, fixture.CSVMetadata)))
+	image := "--catalog=common=" + u.catalogImage(registry.Host, content, fixture.CSVMetadata)
+	u.write("good.yaml", u.yaml(u.subscription("good")))
+	registry.SetFault(ociregistry.Hang(t.Context().Done()))
+
+	// An interrupt must also remove the catalog's temporary files, which every user's clean-up checks.
+	cmd := u.command(u.binary, "check", "-f", "good.yaml", "--catalog=common=catalog")
+	require.NoError(t, cmd.Start())
+	require.NoError(t, testbed.Poll(t.Context(), func() error {
+		if len(registry.Requests()) == 0 {
+			return errors.New("the registry has not been asked")
+		}
+		return cmd.Process.Signal(os.Interrupt)
+	}))
+	assert.EqualError(t, cmd.Wait(), "exit status 2")
+
+	assert.Contains(t, u.run(2, "", "check", "-f", "good.yaml", image, "--timeout=1s").stderr, "not read within --timeout 1s")
+	assert.Equal(t, "unverified", u.results(u.run(0, "", "check", "-f", "good.yaml", "--catalog=common=catalog", "--timeout=10s", "-o=json"))[0].Verdict)
 }
 
 func TestHostileTextStaysText(t *testing.T) {

@@ -49,15 +49,13 @@ func TestScenarios(t *testing.T) {
 			// The set-up's bypass would outlive an apply.
 			metav1.SetMetaDataAnnotation(&sub.ObjectMeta, v1alpha1.BypassAnnotation, "")
 			manifests := u.yaml(append(objects, sub)...)
-			// What a played OLM writes is there at once, but the API server takes a moment over an APIService.
-			assert.NoError(t, testbed.Poll(t.Context(), func() error {
-				err := expectation(s).Check(u.answer(manifests))
-				if err != nil && !s.Alone {
-					t.Error(err)
-					return nil
-				}
-				return err
-			}), s.About)
+			check := func() error { return expectation(s).Check(u.answer(manifests)) }
+			if fits {
+				assert.NoError(t, check(), s.About)
+				return
+			}
+			// The API server takes a moment over a new CRD or APIService.
+			assert.NoError(t, testbed.Poll(t.Context(), check), s.About)
 		})
 	}
 }
