@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
@@ -135,6 +136,36 @@ func TestOperatorCredentials(t *testing.T) {
 			assert.Equal(t, fmt.Sprintf("%+v", *c.refusal), fmt.Sprintf("%+v", image.Access))
 		})
 	}
+}
+
+func TestTheUsualInstallReadsNoAccount(t *testing.T) {
+	w := newWorld(t)
+	w.runAs("app")
+	require.Equal(t, facts.ImagePullable, w.operator().Status)
+	assert.NotContains(t, w.objects.gets, "ServiceAccount")
+}
+
+func TestALinkedSecretShowsWithoutSince(t *testing.T) {
+	t.Parallel()
+	w := privateWorld(t)
+	require.Equal(t, facts.ImageUnauthorized, w.operator().Status)
+	w.addAccount("default", nil, "right")
+	assert.Eventually(t, func() bool { return w.inspectSince(t.Context(), time.Time{}).Images[1].Status == facts.ImagePullable }, accountTTL/2, tick)
+}
+
+func TestAStaleLoginFailsAPublicImage(t *testing.T) {
+	w := privateWorld(t)
+	open := tokenAuth("https://"+away+"/token", "")
+	w.registry(away).SetFault(func(rw http.ResponseWriter, r *http.Request, next http.Handler) {
+		if _, _, login := r.BasicAuth(); login {
+			rw.WriteHeader(http.StatusUnauthorized)
+			return
+		}
+		open(rw, r, next)
+	})
+	require.Equal(t, facts.ImagePullable, w.operator().Status)
+	w.pod().ImagePullSecrets = named("wrong")
+	assert.Equal(t, facts.ImageUnauthorized, w.operator().Status)
 }
 
 func TestTheBundleImageGetsOnlyTheCatalogsSecrets(t *testing.T) {

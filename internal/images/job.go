@@ -31,6 +31,7 @@ type job struct {
 
 func (j *job) run(ctx context.Context) {
 	cached, recent := j.view(ctx, time.Time{}), j.view(ctx, j.session.env.Since)
+	recent.confirming = true
 	content := j.readBundle(ctx, recent)
 	if j.bundle.Reason == facts.ForNeighbour {
 		return
@@ -119,7 +120,7 @@ func (j *job) judge(ctx context.Context, uses []use, cached, recent *view) facts
 	var worst facts.Image
 	for i, u := range uses {
 		image := cached.check(ctx, u).Image
-		if image.Status != facts.ImagePullable && !recent.since.IsZero() {
+		if image.Status != facts.ImagePullable && !unanswered(image) {
 			image = recent.check(ctx, u).Image
 		}
 		if i == 0 || gravity(image) > gravity(worst) {
@@ -129,13 +130,18 @@ func (j *job) judge(ctx context.Context, uses []use, cached, recent *view) facts
 	return worst
 }
 
+// unanswered images are never denied, and asking again would only wait again.
+func unanswered(image facts.Image) bool {
+	return image.Status == facts.ImageUnchecked || image.Status == facts.ImageUnreachable
+}
+
 func gravity(image facts.Image) int {
 	switch {
 	case image.Status == facts.ImagePullable:
 		return 0
 	case image.OnNode || image.Platforms.Partly:
 		return 1
-	case image.Doubt != "" || slices.Contains([]facts.ImageStatus{facts.ImageUnchecked, facts.ImageUnreachable}, image.Status):
+	case image.Doubt != "" || unanswered(image):
 		return 2
 	case image.Status == facts.ImageUnauthorized:
 		return 3

@@ -18,6 +18,7 @@ type objects struct {
 	mu     sync.Mutex
 	stored []client.Object
 	faults map[string]error
+	gets   []string
 }
 
 func kindOf(object runtime.Object) string {
@@ -41,6 +42,7 @@ func (o *objects) fail(kind string, err error) {
 func (o *objects) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.gets = append(o.gets, kindOf(into))
 	if err := o.faults[kindOf(into)]; err != nil {
 		return err
 	}

@@ -21,6 +21,8 @@ import (
 type view struct {
 	*job
 	since time.Time
+	// confirming is set on the view that looks again at what failed in the cached one.
+	confirming bool
 
 	nodes              func() ([]node, error)
 	ofNodes, ofCatalog func() credentials
@@ -42,7 +44,7 @@ func (v *view) setWorkload(ctx context.Context, content *facts.Content, w worklo
 	v.ofPod = map[*corev1.PodSpec]func() credentials{}
 	for _, u := range w.uses {
 		if u.pod != nil && v.ofPod[u.pod] == nil {
-			v.ofPod[u.pod] = sync.OnceValue(func() credentials { return v.session.podCredentials(ctx, v.namespace, u.pod, content, v.since) })
+			v.ofPod[u.pod] = sync.OnceValue(func() credentials { return v.podCredentials(ctx, u.pod, content) })
 		}
 	}
 	// Nothing says which pods will run the operands. The operator's own secrets are the best guess.
