@@ -1,0 +1,138 @@
+package integration
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/test/fixture"
+	"github.com/subgate/subgate/test/testbed"
+)
+
+const stalledGauge = "subgate_stalled_subscriptions"
+
+// awaitEvent waits for an Event about a Subscription whose reason or note has all the parts.
+func (s *space) awaitEvent(name, eventType string, parts ...string) {
+	s.t.Helper()
+	eventually(s.t, func() error {
+		var events eventsv1.EventList
+		require.NoError(s.t, s.Client.List(s.ctx, &events, client.InNamespace(s.name)))
+		var seen []string
+		for _, event := range events.Items {
+			text := event.Reason + ": " + event.Note
+			if event.Regarding.Kind == "Subscription" && event.Regarding.Name == name && event.Type == eventType && mentions(text, parts...) == nil {
+				return nil
+			}
+			seen = append(seen, event.Type+" "+text)
+		}
+		return fmt.Errorf("no %s Event with %q among %q", eventType, parts, seen)
+	})
+}
+
+func TestFollowUpSeesEachCauseClear(t *testing.T) {
+	t.Parallel()
+	b := shared(t)
+
+	t.Run("catalog", func(t *testing.T) {
+		s := b.space(t, v1alpha1.ModeWarn)
+		c := s.prepare("own", fixture.Package{Name: "app"})
+		s.create(c.sub("app"))
+		s.awaitVerdict("app", "waiting", "CatalogNotFound")
+		s.awaitEvent("app", corev1.EventTypeWarning, "CatalogNotFound")
+
+		require.NoError(t, s.CreateReadyCatalog(s.ctx, c.source))
+		assert.Equal(t, "app.v1.0.0", s.awaitVerdict("app", "pass", "").Annotations[v1alpha1.BundleAnnotation])
+		s.awaitEvent("app", corev1.EventTypeNormal)
+	})
+
+	t.Run("OperatorGroup", func(t *testing.T) {
+		s := b.bareSpace(t, v1alpha1.ModeAudit)
+		s.create(s.sub("good"))
+		s.awaitVerdict("good", "waiting", "OperatorGroupMissing")
+		s.addGroup("group")
+		s.awaitVerdict("good", "pass", "")
+		s.addGroup("second")
+		s.awaitVerdict("good", "broken", "OperatorGroupAmbiguous")
+		s.awaitEvent("good", corev1.EventTypeWarning, "OperatorGroupAmbiguous", "second")
+	})
+
+	t.Run("neighbour", func(t *testing.T) {
+		s := b.space(t, v1alpha1.ModeWarn)
+		s.create(s.sub("good"))
+		stuck := s.seed(s.sub("absent"))
+		s.awaitVerdict("good", "broken", "NamespaceBlocked")
+		require.NoError(t, s.Client.Delete(s.ctx, stuck))
+		s.awaitVerdict("good", "pass", "")
+	})
+
+	t.Run("image", func(t *testing.T) {
+		s := b.space(t, v1alpha1.ModeWarn)
+		site := s.ownSite()
+		s.create(s.serveFrom(site, fixture.Package{Name: "app", Bundles: []fixture.Bundle{{Operator: fixture.Image{Missing: true}}}}).sub("app"))
+		s.awaitVerdict("app", "broken", "ImageNotFound")
+		s.awaitEvent("app", corev1.EventTypeWarning, "ImageNotFound")
+		s.files(site, fixture.Package{Name: "app"})
+		s.awaitVerdict("app", "pass", "")
+	})
+}
+
+func TestFollowUpWritesOnlyWhenTheVerdictChanges(t *testing.T) {
+	t.Parallel()
+	b := shared(t)
+	s, off := b.space(t, v1alpha1.ModeWarn), b.space(t, v1alpha1.ModeOff)
+	off.create(off.sub("broken"))
+	site := s.ownSite()
+	sub := s.serveFrom(site, commonPackage("broken")).sub("broken")
+	s.expect(sub, brokenFinding)
+	s.create(sub.DeepCopy())
+	before := s.awaitVerdict("broken", "broken", "ImageNotFound")
+	s.awaitEvent("broken", corev1.EventTypeWarning, "ImageNotFound")
+
+	// A new catalog sends the controller back to the namespace, and the registry shows when it has been there.
+	asked := len(site.Registry.Requests())
+	require.NoError(t, s.CreateReadyCatalog(s.ctx, s.prepare("unrelated", fixture.Package{Name: "lib"}).source))
+	eventually(t, func() error {
+		if len(site.Registry.Requests()) == asked {
+			return errors.New("the controller has not looked again")
+		}
+		return nil
+	})
+	assert.Equal(t, before.ResourceVersion, s.stored("broken").ResourceVersion)
+	assert.Empty(t, off.stored("broken").Annotations)
+}
+
+func TestFollowUpCoversWhatWasAdmittedWhileDown(t *testing.T) {
+	t.Parallel()
+	b := newGatedBed(t, testbed.GateOptions{})
+	broken, waiting := b.space(t, v1alpha1.ModeEnforce), b.bareSpace(t, v1alpha1.ModeEnforce)
+	requireDenied(t, broken.expect(broken.sub("broken"), brokenFinding), "ImageNotFound")
+
+	require.NoError(t, b.gate.Terminate(t.Context()))
+	sub := annotated(broken.sub("broken"), v1alpha1.VerdictAnnotation, "pass")
+	assert.Empty(t, broken.create(sub).Warnings, "the default install fails open")
+	waiting.create(waiting.sub("good"))
+	assert.Empty(t, waiting.stored("good").Annotations)
+
+	require.NoError(t, b.gate.Start())
+	require.NoError(t, b.gate.WaitReady(t.Context()))
+	broken.awaitVerdict("broken", "broken", "ImageNotFound")
+	broken.awaitEvent("broken", corev1.EventTypeWarning, "ImageNotFound", "broken/operator")
+	waiting.awaitVerdict("good", "waiting", "OperatorGroupMissing")
+	b.awaitMetric(t, 1, stalledGauge, "verdict=broken")
+	b.awaitMetric(t, 1, stalledGauge, "verdict=waiting")
+
+	// A node mirror that the gate was not told of had the image after all.
+	broken.finishInstall(sub, b.content)
+	assert.NotContains(t, broken.awaitVerdict("broken", "pass", "").Annotations, v1alpha1.MessageAnnotation)
+	b.awaitMetric(t, 0, stalledGauge, "verdict=broken")
+
+	require.NoError(t, b.Client.Delete(t.Context(), waiting.sub("good")))
+	b.awaitMetric(t, 0, stalledGauge)
+}
