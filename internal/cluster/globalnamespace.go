@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -21,6 +22,7 @@ type GlobalNamespace struct {
 	configured string
 	live       client.Reader
 	discovered *memo.Cache[struct{}, string]
+	last       atomic.Pointer[string]
 }
 
 // NewGlobalNamespace returns a finder that gives configured, unless that is empty.
@@ -33,9 +35,24 @@ func (g *GlobalNamespace) Get(ctx context.Context, since time.Time) (string, err
 	if g.configured != "" {
 		return g.configured, nil
 	}
-	return g.discovered.Get(ctx, struct{}{}, since, func(ctx context.Context) memo.Answer[string] {
-		return keep(discoverGlobalNamespace(ctx, g.live))
+	last := g.last.Load()
+	if last != nil && since.IsZero() {
+		// Start a refresh if one is due, without waiting for it.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		cancel()
+	}
+	namespace, err := g.discovered.Get(ctx, struct{}{}, since, func(ctx context.Context) memo.Answer[string] {
+		found, err := discoverGlobalNamespace(ctx, g.live)
+		if err == nil {
+			g.last.Store(&found)
+		}
+		return keep(found, err)
 	})
+	if err != nil && last != nil && since.IsZero() {
+		return *last, nil
+	}
+	return namespace, err
 }
 
 var olmNamespaces = []string{"olm", "operator-lifecycle-manager", "openshift-operator-lifecycle-manager"}
