@@ -40,6 +40,10 @@ type document struct {
 // documents splits content as kubectl does, so that one bad document does not hide the others.
 func documents(start Location, content string) iter.Seq[document] {
 	return func(yield func(document) bool) {
+		if err := tooDense(content); err != nil {
+			yield(document{fault: &Remark{Location{File: start.File}, err.Error()}, overLimit: true})
+			return
+		}
 		if docs, ok := jsonDocuments(start, content); ok {
 			for _, doc := range docs {
 				if !yield(doc) {

@@ -104,13 +104,14 @@ func (t *tracingFS) trace(path string, data []byte) {
 	if err != nil {
 		return // A generator's input may be anything.
 	}
+	isManifest := manifestKey.MatchString(content)
 	for doc := range documents(Location{File: t.shown(path), Line: 1}, content) {
 		switch {
 		case doc.overLimit:
 			t.limits = append(t.limits, *doc.fault)
 		case doc.fault == nil:
 			t.read[path] = append(append(t.read[path], doc.value), doc.get("items").items()...)
-		case manifestKey.MatchString(content):
+		case isManifest && len(t.faults) < maxProblems:
 			t.faults = append(t.faults, *doc.fault)
 		}
 	}

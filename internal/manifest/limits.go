@@ -13,6 +13,9 @@ import (
 
 const (
 	maxFileSize = 32 << 20
+	// A parsed value takes far more memory than its text, so size alone is no bound.
+	maxValues    = 2_000_000
+	maxDocuments = 100_000
 	// What the aliases of one file may expand to.
 	maxAliasValues = 100_000
 	maxAliasBytes  = maxFileSize
@@ -23,6 +26,21 @@ var (
 	errAliases  = fmt.Errorf("over the YAML alias limit: the aliases of one file may expand to %d values and %d MiB", maxAliasValues, maxAliasBytes>>20)
 	errNotText  = errors.New("holds NUL bytes, so it is neither UTF-8 nor UTF-16 with a byte order mark; save it as UTF-8")
 )
+
+// tooDense names the limit that content is past, if any. It counts the marks that can start a value, and so errs high.
+func tooDense(content string) error {
+	if strings.Count(content, "\n---") > maxDocuments {
+		return fmt.Errorf("over the limit of %d documents in a manifest file; split the file", maxDocuments)
+	}
+	values := 0
+	for _, mark := range []string{"\n", ",", "[", "{", "- ", "? "} {
+		values += strings.Count(content, mark)
+	}
+	if values > maxValues {
+		return fmt.Errorf("over the limit of %d lines and list items in a manifest file; split the file", maxValues)
+	}
+	return nil
+}
 
 func readLimited(r io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxFileSize+1))

@@ -48,6 +48,8 @@ type loader struct {
 	set       Set
 	problems  Problems
 	seen      map[identity]Object
+
+	sawKustomization bool
 }
 
 type identity struct{ kind, namespace, name string }
@@ -105,7 +107,10 @@ func (l *loader) folder(dir string, recursive bool) {
 		case entry.IsDir():
 			unread++
 		case slices.Contains(konfig.RecognizedKustomizationFileNames(), name):
-			l.note(Location{File: path}, "not built: -f reads the files as they are, -k applies the kustomization")
+			if !l.sawKustomization {
+				l.note(Location{File: path}, "not built: -f reads files as they are, and only -k applies a kustomization")
+			}
+			l.sawKustomization = true
 		case slices.Contains(manifestExtensions, strings.ToLower(filepath.Ext(name))):
 			l.file(path, false)
 		case entry.Type()&fs.ModeSymlink != 0:
@@ -137,14 +142,18 @@ func (l *loader) stream(name string, r io.Reader, named bool) {
 		return
 	}
 	l.set.Files++
+	mustParse := named || manifestKey.MatchString(content)
 	for doc := range documents(Location{File: name, Line: 1}, content) {
 		switch {
+		case len(l.problems) >= maxProblems:
+			return
 		case doc.fault == nil:
 			l.object(doc.value, scope{namespace: l.namespace})
-		case named || doc.overLimit || manifestKey.MatchString(content):
+		case mustParse || doc.overLimit:
 			l.problems = append(l.problems, *doc.fault)
 		default:
 			l.note(doc.fault.Location, "left out, as it is no manifest: %s", doc.fault.Message)
+			return
 		}
 	}
 }

@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -185,7 +184,11 @@ func TestLimits(t *testing.T) {
 		_, err := read(content)
 		assert.ErrorContains(t, err, "YAML alias limit", name)
 	}
-	_, err := Load(Input{Paths: []string{"-"}, Stdin: io.Reader(endless{})})
+	_, err := read(strings.Repeat("---\n", maxDocuments+2))
+	assert.ErrorContains(t, err, "limit of 100000 documents")
+	_, err = read("[" + strings.Repeat("1,", maxValues) + "1]")
+	assert.ErrorContains(t, err, "limit of 2000000 lines and list items")
+	_, err = Load(Input{Paths: []string{"-"}, Stdin: endless{}})
 	assert.ErrorContains(t, err, "manifest file size limit of 32 MiB")
 }
 

@@ -194,10 +194,8 @@ func applied(k kind, name string, v value) map[string]any {
 
 func specLines(v value) map[string]int {
 	lines := map[string]int{}
-	spec := v.get("spec")
-	for _, key := range spec.keys() {
+	for key, field := range v.get("spec").entries() {
 		// After kustomize, a field that differs from its source line was set somewhere else.
-		field := spec.get(key)
 		if written, scalar := field.written(); field.node != nil && (!scalar || written == field.string()) {
 			lines[key] = field.at.Line
 		}

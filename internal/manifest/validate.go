@@ -83,7 +83,7 @@ func (s *shape) check(v value, t reflect.Type) {
 		return
 	}
 	for _, key := range v.repeatedKeys() {
-		s.repeated = append(s.repeated, Remark{key.at, key.path + " is given twice; this one counts"})
+		s.repeated = append(s.repeated, Remark{key.at, key.path + " is given twice; the later one counts"})
 	}
 	switch t.Kind() {
 	case reflect.Slice:
@@ -91,16 +91,16 @@ func (s *shape) check(v value, t reflect.Type) {
 			s.check(item, t.Elem())
 		}
 	case reflect.Map:
-		for _, key := range v.keys() {
-			s.check(v.get(key), t.Elem())
+		for _, item := range v.entries() {
+			s.check(item, t.Elem())
 		}
 	case reflect.Struct:
 		known := jsonFields(t)
-		for _, key := range v.keys() {
+		for key, field := range v.entries() {
 			if fieldType, ok := known[key]; ok {
-				s.check(v.get(key), fieldType)
+				s.check(field, fieldType)
 			} else if len(s.unknown) < maxProblems {
-				s.unknown = append(s.unknown, unknownField(v.get(key), key, known))
+				s.unknown = append(s.unknown, unknownField(field, key, known))
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -33,8 +34,6 @@ func (v value) fields() map[string]any {
 	return fields
 }
 
-func (v value) keys() []string { return slices.Sorted(maps.Keys(v.fields())) }
-
 func (v value) string() string {
 	s, _ := v.data.(string)
 	return s
@@ -43,16 +42,55 @@ func (v value) string() string {
 // get follows keys. What is absent has nil data and its parent's place.
 func (v value) get(keys ...string) value {
 	for _, key := range keys {
-		child := value{data: v.fields()[key], path: key, at: v.at, origin: v.origin}
-		if v.path != "" {
-			child.path = v.path + "." + key
+		var written entry
+		for e := range v.writtenEntries() {
+			if e.key.Value == key {
+				written = e
+			}
 		}
-		if keyNode, node := lookUp(v.node, key); node != nil {
-			child.node, child.at = node, v.origin.line(keyNode.Line)
-		}
-		v = child
+		v = v.child(key, written)
 	}
 	return v
+}
+
+// entries yields a mapping's values in the order of their keys.
+func (v value) entries() iter.Seq2[string, value] {
+	return func(yield func(string, value) bool) {
+		written := map[string]entry{}
+		for e := range v.writtenEntries() {
+			written[e.key.Value] = e
+		}
+		for _, key := range slices.Sorted(maps.Keys(v.fields())) {
+			if !yield(key, v.child(key, written[key])) {
+				return
+			}
+		}
+	}
+}
+
+// entry is a key and its value in the text. Of two with one key, the later counts. Merged ones have none.
+type entry struct{ key, node *yaml.Node }
+
+func (v value) writtenEntries() iter.Seq[entry] {
+	return func(yield func(entry) bool) {
+		node := unalias(v.node)
+		for i := 0; node != nil && node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+			if !yield(entry{node.Content[i], node.Content[i+1]}) {
+				return
+			}
+		}
+	}
+}
+
+func (v value) child(key string, written entry) value {
+	child := value{data: v.fields()[key], path: key, at: v.at, origin: v.origin}
+	if v.path != "" {
+		child.path = v.path + "." + key
+	}
+	if written.node != nil {
+		child.node, child.at = written.node, v.origin.line(written.key.Line)
+	}
+	return child
 }
 
 func (v value) items() []value {
@@ -76,34 +114,16 @@ func (v value) written() (string, bool) {
 	return "", false
 }
 
-// repeatedKeys returns the keys that the mapping has twice, each at the place that counts.
-func (v value) repeatedKeys() []value {
-	node := unalias(v.node)
-	if node == nil || node.Kind != yaml.MappingNode {
-		return nil
-	}
-	var repeated []value
-	count := map[string]int{}
-	for i := 0; i < len(node.Content); i += 2 {
-		key := node.Content[i].Value
-		if count[key]++; count[key] == 2 && key != "<<" {
-			repeated = append(repeated, v.get(key))
+// repeatedKeys returns each entry whose key the mapping already has.
+func (v value) repeatedKeys() (repeated []value) {
+	seen := map[string]bool{}
+	for e := range v.writtenEntries() {
+		if seen[e.key.Value] && e.key.Value != "<<" {
+			repeated = append(repeated, v.child(e.key.Value, e))
 		}
+		seen[e.key.Value] = true
 	}
 	return repeated
-}
-
-// lookUp finds the last entry with that key, as the last one wins. Merged entries are not searched.
-func lookUp(mapping *yaml.Node, key string) (keyNode, node *yaml.Node) {
-	if mapping = unalias(mapping); mapping == nil || mapping.Kind != yaml.MappingNode {
-		return nil, nil
-	}
-	for i := len(mapping.Content) - 2; i >= 0; i -= 2 {
-		if mapping.Content[i].Value == key {
-			return mapping.Content[i], mapping.Content[i+1]
-		}
-	}
-	return nil, nil
 }
 
 func unalias(node *yaml.Node) *yaml.Node {
