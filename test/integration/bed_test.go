@@ -70,7 +70,7 @@ func newBed(t *testing.T, options testbed.Options) *bed {
 	b := &bed{}
 	t.Cleanup(func() {
 		if t.Failed() && b.gate != nil {
-			t.Log("the gate's log ends:\n" + b.gate.LogTail(25))
+			t.Log("the gate's log ends:\n" + b.gate.LogTail(10))
 		}
 		assert.NoError(t, b.stop())
 	})

@@ -42,8 +42,8 @@ var faults = map[string]fault{
 	"registry returns 429":         {registry: ociregistry.Only("/app/", ociregistry.Status(http.StatusTooManyRequests, responseBody)), says: []string{"RegistryUnreachable: ", "429"}},
 	"registry is a web server":     {registry: ociregistry.Status(http.StatusNotFound, responseBody), says: []string{"RegistryUnreachable: ", "404"}},
 	"catalog hangs":                {catalog: catalogserver.Hang(nil)},
-	"catalog drips":                {catalog: catalogserver.Endless(100 * time.Millisecond)},
-	"catalog streams without end":  {catalog: catalogserver.Endless(0), says: []string{"CheckIncomplete: ", "limit"}},
+	"catalog drips":                {catalog: catalogserver.Endless("app", 100*time.Millisecond)},
+	"catalog streams without end":  {catalog: catalogserver.Endless("app", 0), says: []string{"CheckIncomplete: ", "limit"}},
 	"catalog resets":               {catalogDown: true, says: []string{"CatalogUnreachable: "}},
 	"catalog returns errors":       {catalog: catalogserver.Fail(codes.Internal, "the cache is corrupt"), says: []string{"CatalogUnreachable: "}},
 	"catalog sends nonsense":       {catalog: nonsense, says: []string{"CatalogUnreachable: "}},
@@ -73,6 +73,11 @@ func TestFaults(t *testing.T) {
 			c := s.prepare("own")
 			require.NoError(t, c.Swap(s.files(site, fixture.Package{Name: "app"})))
 			noLeak := b.watchGoroutines(t)
+			counter := "subgate_catalog_errors_total"
+			if f.registry != nil || f.registryDown {
+				counter = "subgate_registry_errors_total"
+			}
+			counted := b.metric(t, counter)
 
 			c.SetFault(f.catalog)
 			c.SetDown(f.catalogDown)
@@ -97,6 +102,9 @@ func TestFaults(t *testing.T) {
 			for _, response := range burst(try) {
 				check(response)
 			}
+			if len(f.says) > 0 {
+				assert.Greater(t, b.metric(t, counter), counted, counter)
+			}
 			bystander.expect(bystander.sub("good"))
 
 			c.Mend()
@@ -106,8 +114,6 @@ func TestFaults(t *testing.T) {
 		})
 	}
 	assert.NotContains(t, b.gate.Log(), responseBody)
-	assert.Positive(t, b.metric(t, "subgate_registry_errors_total"))
-	assert.Positive(t, b.metric(t, "subgate_catalog_errors_total"))
 }
 
 func TestCatalogReplacedInMidRequest(t *testing.T) {
@@ -144,8 +150,8 @@ func TestOneTenantsCatalogsDoNotHoldUpAnother(t *testing.T) {
 	tenant := b.space(t, v1alpha1.ModeStrict)
 	var slow []catalog
 	for i := range 24 {
-		c := tenant.prepare(fmt.Sprintf("slow-%d", i))
-		c.SetFault([]catalogserver.Fault{catalogserver.Hang(nil), catalogserver.Endless(time.Millisecond)}[i%2])
+		c := tenant.prepare(fmt.Sprintf("slow-%d", i), fixture.Package{Name: "app"})
+		c.SetFault([]catalogserver.Fault{catalogserver.Hang(nil), catalogserver.Endless("app", 10*time.Millisecond)}[i%2])
 		require.NoError(t, b.CreateReadyCatalog(tenant.ctx, c.source))
 		slow = append(slow, c)
 	}

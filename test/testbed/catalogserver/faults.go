@@ -40,15 +40,15 @@ func Fail(code codes.Code, message string) Fault {
 	return func(Call, func() error) error { return status.Error(code, message) }
 }
 
-// Endless makes ListBundles send made-up bundles without end, pausing after each.
-func Endless(pause time.Duration) Fault {
+// Endless makes ListBundles send made-up versions of a package without end, pausing after each.
+func Endless(pkg string, pause time.Duration) Fault {
 	return func(call Call, serve func() error) error {
 		if call.Method != "ListBundles" {
 			return serve()
 		}
 		for i := 0; ; i++ {
-			name := fmt.Sprintf("endless-%d", i)
-			bundle := &api.Bundle{CsvName: name + ".v1.0.0", PackageName: name, ChannelName: "stable", Version: "1.0.0"}
+			version := fmt.Sprintf("1.0.%d", i)
+			bundle := &api.Bundle{CsvName: pkg + ".v" + version, PackageName: pkg, ChannelName: "stable", Version: version}
 			if err := call.Stream.SendMsg(bundle); err != nil {
 				return err
 			}
