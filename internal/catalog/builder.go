@@ -34,7 +34,6 @@ type builder struct {
 
 	strings    map[string]string
 	properties map[[2]string]sharedProperty
-	apis       map[string]cache.APISet
 	origins    map[origin]*cache.OperatorSourceInfo
 	provides   map[provision]struct{}
 	repos      map[string]struct{}
@@ -62,7 +61,6 @@ func newBuilder(key types.NamespacedName, tenant bool) *builder {
 		packages:   map[string]*api.Package{},
 		strings:    map[string]string{},
 		properties: map[[2]string]sharedProperty{},
-		apis:       map[string]cache.APISet{},
 		origins:    map[origin]*cache.OperatorSourceInfo{},
 		provides:   map[provision]struct{}{},
 		repos:      map[string]struct{}{},
@@ -108,9 +106,10 @@ func (b *builder) add(bundles []*api.Bundle) error {
 }
 
 func (b *builder) keep(e *cache.Entry) {
-	e.Bundle, e.RequiredAPIs = nil, nil
+	// The resolver reads none of these: it takes the APIs from the properties.
+	e.Bundle, e.ProvidedAPIs, e.RequiredAPIs = nil, nil, nil
 	e.Name, e.Replaces, e.BundlePath = b.text(e.Name), b.text(e.Replaces), b.text(e.BundlePath)
-	e.SourceInfo, e.ProvidedAPIs = b.origin(e.SourceInfo), b.apiSet(e.ProvidedAPIs)
+	e.SourceInfo = b.origin(e.SourceInfo)
 	for i, skip := range e.Skips {
 		e.Skips[i] = b.text(skip)
 	}
@@ -155,16 +154,6 @@ func (b *builder) property(p *api.Property) sharedProperty {
 		b.index.size += int64(propertyCost + len(p.Value))
 	}
 	return shared
-}
-
-func (b *builder) apiSet(apis cache.APISet) cache.APISet {
-	key := apis.String()
-	if known, ok := b.apis[key]; ok {
-		return known
-	}
-	b.apis[key] = apis
-	b.index.size += int64(max(len(apis), 5)*mapItemCost + len(key))
-	return apis
 }
 
 func (b *builder) origin(info *cache.OperatorSourceInfo) *cache.OperatorSourceInfo {

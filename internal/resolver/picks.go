@@ -7,6 +7,7 @@ import (
 
 	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/registry/resolver/cache"
 	"github.com/operator-framework/operator-registry/pkg/api"
+	"github.com/operator-framework/operator-registry/pkg/registry"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -21,7 +22,7 @@ func (p *problem) picks(solution []*cache.Entry, judged *member) []facts.Pick {
 	root := judged.current
 	for i, solved := range solution {
 		entries[i] = p.original(solved)
-		picks[i] = describe(entries[i])
+		picks[i] = p.describe(entries[i])
 		if slices.ContainsFunc(p.subs, func(m *member) bool { return m.current != nil && m.current.Name == solved.Replaces && m.wants(solved) }) {
 			picks[i].Replaces = solved.Replaces
 		}
@@ -31,29 +32,33 @@ func (p *problem) picks(solution []*cache.Entry, judged *member) []facts.Pick {
 		}
 	}
 
-	for queue := []*cache.Entry{root}; len(queue) > 0 && queue[0] != nil; queue = queue[1:] {
-		requirements, _ := p.requirements(queue[0])
-		for _, r := range requirements {
-			// What is installed already meets it, whether or not a neighbour's upgrade goes well.
-			if len(p.installedOffers(r)) > 0 {
-				continue
-			}
-			// One provider is enough, so a neighbour's bundle that would also do is not needed.
-			i := slices.IndexFunc(entries, func(e *cache.Entry) bool {
-				return p.meets(e, r) && picks[slices.Index(entries, e)].Reason != facts.ForNeighbour
-			})
-			if i < 0 {
-				if i = slices.IndexFunc(entries, r.Test); i >= 0 {
-					picks[i].Reason = facts.Dependency
-					queue = append(queue, entries[i])
-				}
-			}
+	if root != nil {
+		for _, e := range p.dependencies(root, entries) {
+			picks[slices.Index(entries, e)].Reason = facts.Dependency
 		}
 	}
 	slices.SortStableFunc(picks, func(a, b facts.Pick) int {
 		return cmp.Or(trueFirst(a.Reason == facts.Subscribed, b.Reason == facts.Subscribed), trueFirst(a.Reason == facts.Dependency, b.Reason == facts.Dependency))
 	})
 	return picks
+}
+
+// dependencies returns the bundles of a solution that root needs, directly or not.
+func (p *problem) dependencies(root *cache.Entry, solution []*cache.Entry) []*cache.Entry {
+	needed := []*cache.Entry{root}
+	for i := 0; i < len(needed); i++ {
+		requirements, _ := p.requirements(needed[i])
+		for _, r := range requirements {
+			// What is installed meets it whether or not a neighbour's upgrade goes well.
+			if len(p.installedOffers(r)) > 0 || slices.ContainsFunc(needed, r.Test) {
+				continue
+			}
+			if provider := slices.IndexFunc(solution, r.Test); provider >= 0 {
+				needed = append(needed, solution[provider])
+			}
+		}
+	}
+	return needed[1:]
 }
 
 // wants reports whether a bundle of OLM's solution is one of m's candidates.
@@ -78,13 +83,15 @@ func (p *problem) original(solved *cache.Entry) *cache.Entry {
 	return cache.Filter(entries, cache.CSVNamePredicate(solved.Name), cache.ChannelPredicate(channel))[0]
 }
 
-func describe(e *cache.Entry) facts.Pick {
+func (w *world) describe(e *cache.Entry) facts.Pick {
 	pick := facts.Pick{
 		Name: e.Name, Package: e.Package(), Channel: e.Channel(), Image: e.BundlePath,
 		Catalog: types.NamespacedName{Namespace: e.SourceInfo.Catalog.Namespace, Name: e.SourceInfo.Catalog.Name},
 	}
-	for key := range e.ProvidedAPIs {
-		pick.Provides = append(pick.Provides, schema.GroupVersionKind{Group: key.Group, Version: key.Version, Kind: key.Kind})
+	for _, t := range w.exclusiveTraits(e) {
+		if t.Type == registry.GVKType {
+			pick.Provides = append(pick.Provides, schema.GroupVersionKind{Group: t.Group, Version: t.Version, Kind: t.Name})
+		}
 	}
 	slices.SortFunc(pick.Provides, func(a, b schema.GroupVersionKind) int {
 		return cmp.Or(strings.Compare(a.Group, b.Group), strings.Compare(a.Version, b.Version), strings.Compare(a.Kind, b.Kind))

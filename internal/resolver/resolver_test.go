@@ -40,7 +40,6 @@ func TestPicks(t *testing.T) {
 	head := bundle("app", 2, needs("db", ">=1.0.0"), needs("lib", ">=1.0.0"))
 	head.Deprecation = &api.Deprecation{Message: "old"}
 	db := bundle("db", 1, provides("Table"))
-	db.ProvidedApis = []*api.GroupVersionKind{{Group: "example.com", Version: "v1", Kind: "Table", Plural: "tables"}}
 	catalogs := indexes(t, mainCatalog(
 		bundle("app", 1), head, bundle("app", 3, needsAPI("Absent")), inChannel("fast", head),
 		db, oldLib, bundle("lib", 2),

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/blang/semver/v4"
 	"github.com/operator-framework/api/pkg/lib/version"
@@ -20,6 +22,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/test/testbed"
@@ -44,20 +47,16 @@ func (b *bed) fill(ctx context.Context, scaled *scaledCatalog, from, to int) err
 	if err != nil {
 		return err
 	}
+	log.Println("waiting for the API server to read them")
 	// The API server's own caches must not be what the gate's start waits for.
-	return testbed.Poll(ctx, func() error {
+	return wait.PollUntilContextTimeout(ctx, time.Second, 15*time.Minute, true, func(ctx context.Context) (bool, error) {
 		var (
 			csvs   operators.ClusterServiceVersionList
 			subs   operators.SubscriptionList
 			cached = &client.ListOptions{Namespace: tenant(to - 1), Raw: &metav1.ListOptions{ResourceVersion: "0"}}
 		)
-		if err := errors.Join(b.client.List(ctx, &csvs, cached), b.client.List(ctx, &subs, cached)); err != nil {
-			return err
-		}
-		if len(csvs.Items) != copiesEach+1 || len(subs.Items) != 1 {
-			return fmt.Errorf("the API server shows %d CSVs and %d Subscriptions in the last namespace", len(csvs.Items), len(subs.Items))
-		}
-		return nil
+		err := errors.Join(b.client.List(ctx, &csvs, cached), b.client.List(ctx, &subs, cached))
+		return err == nil && len(csvs.Items) == copiesEach+1 && len(subs.Items) == 1, nil
 	})
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -26,10 +27,13 @@ const (
 
 // footprint is what one run of the gate took.
 type footprint struct {
-	residentMiB, peakMiB float64
+	// privateMiB leaves out the pages of the binary, which replicas on a node share and the kernel can drop.
+	residentMiB, peakMiB, privateMiB float64
 	// start runs from the start of the process to its first complete verdict.
 	start, create time.Duration
 }
+
+var tenTimes = flag.Bool("ten-times", true, "in the memory row, also run at ten times the size")
 
 // memory runs the gate on an empty cluster, on a large one, and on one ten times as large.
 func memory(ctx context.Context) ([]figure, error) {
@@ -56,7 +60,11 @@ func memory(ctx context.Context) ([]figure, error) {
 		}
 		figures := []figure{
 			{"Resident memory", mebibytes(usual.residentMiB), mebibytes(idle.residentMiB), fmt.Sprintf("%+.0f MiB", usual.residentMiB-idle.residentMiB), "128 MiB", usual.residentMiB <= 128},
+			{what: "Resident memory, less the binary", gate: mebibytes(usual.privateMiB), baseline: mebibytes(idle.privateMiB)},
 			{what: "Resident memory, peak", gate: mebibytes(usual.peakMiB), baseline: mebibytes(idle.peakMiB)},
+		}
+		if !*tenTimes {
+			return figures, nil
 		}
 		large, err := b.measureAt(ctx, gate, source, 1, 10)
 		if err != nil {
@@ -107,7 +115,7 @@ func (b *bed) measureAt(ctx context.Context, gate *testbed.Gate, source *realCat
 	return f, err
 }
 
-var residentSizes = regexp.MustCompile(`VmHWM:\s*(\d+) kB\s*VmRSS:\s*(\d+) kB`)
+var residentSizes = regexp.MustCompile(`VmHWM:\s*(\d+) kB\s*VmRSS:\s*(\d+) kB\s*RssAnon:\s*(\d+) kB`)
 
 func readFootprint(gate *testbed.Gate) (footprint, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", gate.PID()))
@@ -118,9 +126,11 @@ func readFootprint(gate *testbed.Gate) (footprint, error) {
 	if match == nil {
 		return footprint{}, errors.New("the gate's status in /proc has no resident size")
 	}
-	peak, peakErr := strconv.ParseFloat(match[1], 64)
-	resident, residentErr := strconv.ParseFloat(match[2], 64)
-	return footprint{residentMiB: resident / 1024, peakMiB: peak / 1024}, errors.Join(peakErr, residentErr)
+	size := func(i int) float64 {
+		kibibytes, _ := strconv.ParseFloat(match[i], 64) // the pattern admits only digits
+		return kibibytes / 1024
+	}
+	return footprint{peakMiB: size(1), residentMiB: size(2), privateMiB: size(3)}, nil
 }
 
 func mebibytes(n float64) string { return fmt.Sprintf("%.0f MiB", n) }
