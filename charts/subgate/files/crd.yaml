@@ -59,6 +59,9 @@ spec:
                 description: Actions overrides the mode's action, by finding code.
                 maxProperties: 128
                 type: object
+                x-kubernetes-validations:
+                - message: every key must be a finding code
+                  rule: self.all(code, code in ['CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','OperatorGroupMissing','OperatorGroupAccountMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','InstallModeUnsupported','KubeVersionUnsupported','KindUnsupported','APINotServed','CRDVersionDropped','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnauthorized','RegistryUnreachable','CheckIncomplete','Deprecated','ManualApprovalInherited','NoMatchingNode','APIServiceUnavailable'])
               budgets:
                 description: Budgets bounds how long the gate works and waits.
                 properties:
@@ -79,7 +82,7 @@ spec:
                     - message: must be a duration that is not negative
                       rule: duration(self) >= duration('0s')
                   check:
-                    description: Check bounds one answer. The API server's timeout,
+                    description: Check bounds one judgement. The API server's timeout,
                       less a margin, bounds it too. The default is 12s.
                     maxLength: 32
                     type: string
