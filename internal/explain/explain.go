@@ -22,7 +22,7 @@ func Explain(ctx context.Context, reader client.Reader, sub *operators.Subscript
 	s.groups(ctx)
 	plan := s.installPlan(ctx)
 	s.unpackJobs(ctx, picks)
-	s.csvs(ctx, plan, picks)
+	s.csvs(ctx)
 
 	e := &report.Explanation{Subscription: result, OLM: s.states}
 	e.Subscription.Skipped = append(slices.Clone(result.Skipped), s.unread...)
@@ -39,22 +39,22 @@ func (s *survey) cause(result report.Result, plan *operators.InstallPlan) (cause
 		}
 		return nil
 	}
-	lead := "stuck"
+	lead := "stuck: "
 	if result.Installed {
-		lead = "installed, but"
+		lead = "installed, but "
 	}
 	if f := first(checks.Broken); f != nil {
-		return lead + ": " + f.Summary, f.Fix, true
+		return lead + f.Summary, f.Fix, true
 	}
 	if f := first(checks.Waiting); f != nil {
 		if !result.Installed {
-			lead = "waiting"
+			lead = "waiting: "
 		}
-		return lead + ": " + f.Summary, f.Fix, true
+		return lead + f.Summary, f.Fix, true
 	}
 	for _, state := range slices.Backward(s.states) {
 		if state.Failing {
-			cause = fmt.Sprintf("%s: %s %s is %s", lead, state.Kind, state.Name, state.Status)
+			cause = fmt.Sprintf("%s%s %s is %s", lead, state.Kind, state.Name, state.Status)
 			if len(state.Messages) > 0 {
 				cause += ": " + state.Messages[0]
 			}

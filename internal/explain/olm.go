@@ -175,20 +175,25 @@ func (s *survey) installPlan(ctx context.Context) *operators.InstallPlan {
 	return &plan
 }
 
-// csvs covers the Subscription's own CSVs and its dependencies', but not the neighbours' that share the plan.
-func (s *survey) csvs(ctx context.Context, plan *operators.InstallPlan, picks []facts.Pick) {
-	const kind = "ClusterServiceVersion"
-	var names []string
-	if plan != nil {
-		for _, pick := range picks {
-			if pick.Reason == facts.Dependency {
-				names = append(names, pick.Name)
+// csvNames returns the Subscription's own CSVs, then those of the dependencies that its plan brought.
+func (s *survey) csvNames(ctx context.Context) []string {
+	names := []string{s.sub.Status.InstalledCSV, s.sub.Status.CurrentCSV}
+	var subs operators.SubscriptionList
+	// A dependency shares its plan with the other dependencies, which are not its own.
+	_, isDependency := s.sub.Annotations[facts.GeneratedByAnnotation]
+	if plan := s.sub.Status.InstallPlanRef; plan != nil && !isDependency && s.list(ctx, "dependencies", &subs, client.InNamespace(s.sub.Namespace)) {
+		for _, other := range subs.Items {
+			if other.Annotations[facts.GeneratedByAnnotation] == plan.Name {
+				names = append(names, other.Status.CurrentCSV)
 			}
 		}
 	}
-	// Dependencies come last, so that their fault is taken for the cause.
-	names = append([]string{s.sub.Status.InstalledCSV, s.sub.Status.CurrentCSV}, names...)
-	for _, name := range slices.Compact(names) {
+	return slices.Compact(names)
+}
+
+func (s *survey) csvs(ctx context.Context) {
+	const kind = "ClusterServiceVersion"
+	for _, name := range s.csvNames(ctx) {
 		var csv operators.ClusterServiceVersion
 		if name == "" || !s.get(ctx, kind, client.ObjectKey{Namespace: s.sub.Namespace, Name: name}, &csv) {
 			continue

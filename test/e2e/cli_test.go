@@ -101,6 +101,9 @@ func TestCommandLine(t *testing.T) {
 		"cli-manual":  {"subscription: {approval: Manual}", 0, []string{"cli-manual: waiting for someone to approve InstallPlan install-"}},
 		// The gate cannot prove that nodes hold no credentials, so the cause comes from the pod.
 		"cli-private": {"bundles: [{operator: {registry: private}}]", 0, []string{"cli-private: stuck: Pod ", "ImageUnauthorized [Unverified]"}},
+		"cli-dependency": {"bundles: [{requires: {cli-needed: '>=1.0.0'}}]\npackages: [{name: cli-needed, bundles: [{operator: {missing: true}}]}]", 0, []string{
+			"cli-dependency: installed, but Pod cli-needed", "cli-needed/operator",
+		}},
 		"cli-version": {"bundles: [{minKubeVersion: 1.99.0}]", 1, []string{"KubeVersionUnsupported [Broken]", "RequirementsNotMet"}},
 	} {
 		t.Run("explain/"+name, func(t *testing.T) {
