@@ -154,16 +154,3 @@ func (c *cluster) auditAnnotations(id string) (map[string]string, error) {
 	}
 	return nil, fmt.Errorf("the audit log has no event %q", id)
 }
-
-// judge makes a scenario's judged apply. If the gate denies it, judge lets it through with the bypass annotation.
-func (c *cluster) judge(ctx context.Context, s *scenario.Scenario) (*operators.Subscription, scenario.Answer, error) {
-	var sub *operators.Subscription
-	answer, err := c.ask(ctx, func(api client.Client) (err error) { sub, err = s.Apply(ctx, api, ""); return err })
-	if err == nil && answer.Denied {
-		sub, err = s.Apply(ctx, c, "to see what OLM does")
-	}
-	if err == nil {
-		answer.Bundle = sub.Annotations[v1alpha1.BundleAnnotation]
-	}
-	return sub, answer, err
-}

@@ -26,7 +26,7 @@ build_gate_image() {
   TMPDIR=$store "${buildah[@]}" bud --quiet --isolation chroot --pull-never --iidfile "$store/id" \
     --volume "$goroot:$goroot:ro" --volume "$gocache:$gocache" --volume "$gomodcache:$gomodcache" \
     --build-arg BUILDER=localhost/builder --build-arg GO_BUILD_FLAGS= --build-arg VERSION=e2e \
-    --tag localhost/subgate "$root" >/dev/null
+    --build-arg TARGETOS=linux --build-arg TARGETARCH="$(go env GOHOSTARCH)" --tag localhost/subgate "$root" >/dev/null
 
   image=registry.test:5000/subgate:$(cut -d: -f2 "$store/id" | cut -c1-12)
   inside "${buildah[@]}" push --quiet --cert-dir "$state/hosts.d/registry.test:5000" localhost/subgate "docker://$image"

@@ -40,8 +40,7 @@ olm: {stalls: [error using catalogsource $global/$name]}`)
 	namespace.Name = unwatched.Name
 	require.NoError(t, c.Patch(ctx, namespace, client.RawPatch(types.MergePatchType, off)))
 
-	sub, answer, err := c.judge(ctx, watched)
-	require.NoError(t, err)
+	sub, answer := c.judge(t, watched)
 	require.NoError(t, watched.Gate.Check(answer))
 	control, err := unwatched.Apply(ctx, c, "in case a replica has not seen the label yet")
 	require.NoError(t, err)

@@ -18,7 +18,7 @@ KEEP=1 leaves that cluster running, or reuses the one that is. These commands wo
   exec COMMAND... run a command inside it, as in: exec kubectl get subscriptions -A
   down            remove it
 
-OLM_ONLY=1 checks the scenarios against OLM alone. HOLD=1 leaves their namespaces for a look afterwards.
+OLM_ONLY=1 checks the scenarios against OLM alone. HOLD=1 leaves their objects for a look afterwards.
 USAGE
 }
 

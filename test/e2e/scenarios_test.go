@@ -20,9 +20,9 @@ import (
 
 const (
 	// inFlight bounds the scenarios that are starting pods at once. With many more, two cores cannot answer in time.
-	inFlight = 24
-	// lastWord is how long OLM gets to change its mind after the last scenario has reached its outcome.
-	lastWord = 10 * time.Second
+	inFlight = 16
+	// lastWord is how long an outcome must hold. The early signs of a stall could be passing ones.
+	lastWord = 15 * time.Second
 )
 
 // TestScenarios compares what the gate predicts with what OLM and the kubelet then do.
@@ -63,37 +63,27 @@ func turn(s *scenario.Scenario) int {
 	return turn
 }
 
-// playSideBySide takes each scenario to its outcome, and looks at all of them again at the end.
-// The early signs of a stall could be passing ones, and that second look would show it.
 func (c *cluster) playSideBySide(t *testing.T, set scenario.Set, results *table) {
-	var running, unsettled sync.WaitGroup
-	unsettled.Add(len(set))
+	var running sync.WaitGroup
 	slots := make(chan struct{}, inFlight)
 	for _, s := range set {
 		slots <- struct{}{}
-		settled := sync.OnceFunc(func() { <-slots; unsettled.Done() })
+		release := sync.OnceFunc(func() { <-slots })
 		running.Go(func() {
-			defer settled()
-			t.Run(s.Name, func(t *testing.T) {
-				defer settled()
-				c.play(t, s, results, func() {
-					settled()
-					unsettled.Wait()
-					time.Sleep(lastWord)
-				})
-			})
+			defer release()
+			t.Run(s.Name, func(t *testing.T) { c.play(t, s, results, release) })
 		})
 	}
 	running.Wait()
 }
 
-func (c *cluster) play(t *testing.T, s *scenario.Scenario, results *table, waitForOthers func()) {
+// play takes a scenario to its outcome, and calls settled once it gets there.
+func (c *cluster) play(t *testing.T, s *scenario.Scenario, results *table, settled func()) {
 	result := row{name: s.Name, gate: "-", olm: "-"}
 	defer func() { results.add(result, t.Failed()) }()
 
 	c.setUp(t, s)
-	sub, answer, err := c.judge(t.Context(), s)
-	require.NoError(t, err)
+	sub, answer := c.judge(t, s)
 	if !olmOnly {
 		result.gate = describeAnswer(answer)
 		assert.NoError(t, s.Gate.Check(answer), s.About)
@@ -101,7 +91,8 @@ func (c *cluster) play(t *testing.T, s *scenario.Scenario, results *table, waitF
 
 	seen, err := c.awaitOutcome(t.Context(), sub, s.OLM)
 	if err == nil {
-		waitForOthers()
+		settled()
+		time.Sleep(lastWord)
 		seen, err = c.awaitOutcome(t.Context(), sub, s.OLM)
 	}
 	assert.NoError(t, err, s.About)

@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +23,7 @@ import (
 	"github.com/subgate/subgate/test/scenario"
 )
 
-// stage sets up a scenario written in a test, all but its judged apply, and tears it down with the test.
+// stage sets up a scenario written in a test, all but its judged apply, and clears it away with the test.
 // The shared catalog is not there, so the text needs a catalog of its own: "catalog: {}" will do.
 func (c *cluster) stage(t *testing.T, text string) *scenario.Scenario {
 	t.Helper()
@@ -38,11 +41,30 @@ func (c *cluster) setUp(t *testing.T, s *scenario.Scenario) {
 	for _, namespace := range s.AllNamespaces() {
 		require.NoError(t, c.awaitGone(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}))
 	}
-	if s.Alone || os.Getenv("HOLD") == "" {
-		t.Cleanup(func() { assert.NoError(t, s.TearDown(context.WithoutCancel(ctx), c)) })
-	}
+	t.Cleanup(func() {
+		switch ctx := context.WithoutCancel(ctx); {
+		case s.Alone:
+			assert.NoError(t, s.TearDown(ctx, c))
+		case os.Getenv("HOLD") == "":
+			assert.NoError(t, c.empty(ctx, s))
+		}
+	})
 	require.NoError(t, c.loadNodeImages(ctx, s))
 	require.NoError(t, s.SetUp(ctx, c, c))
+}
+
+// empty deletes what keeps OLM and the node busy. Deleting the namespaces would take more requests than the scenario did.
+func (c *cluster) empty(ctx context.Context, s *scenario.Scenario) error {
+	var failures []error
+	for _, namespace := range s.AllNamespaces() {
+		for _, kind := range []client.Object{
+			&operators.Subscription{}, &operators.InstallPlan{}, &operators.ClusterServiceVersion{},
+			&operatorsv1.OperatorGroup{}, &operators.CatalogSource{}, &corev1.Pod{},
+		} {
+			failures = append(failures, c.DeleteAllOf(ctx, kind, client.InNamespace(namespace)))
+		}
+	}
+	return errors.Join(failures...)
 }
 
 // startShared starts the shared catalog afresh, and removes it with the test.

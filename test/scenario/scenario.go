@@ -136,8 +136,9 @@ type Step struct {
 	// Subscribe creates a Subscription and does not wait.
 	Subscribe *Subscription              `json:"subscribe,omitempty"`
 	Create    *unstructured.Unstructured `json:"create,omitempty"`
-	// Patch is a merge patch of the object that it names.
+	// Patch is a merge patch of the object that it names. The step lasts until that object's status shows Until.
 	Patch  *unstructured.Unstructured `json:"patch,omitempty"`
+	Until  string                     `json:"until,omitempty"`
 	Delete *Reference                 `json:"delete,omitempty"`
 }
 

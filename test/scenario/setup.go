@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -74,7 +75,7 @@ func (s *Scenario) run(ctx context.Context, api client.Client, olm OLM, step Ste
 	case step.Create != nil:
 		return create(ctx, api, step.Create.DeepCopy())
 	case step.Patch != nil:
-		return api.Patch(ctx, step.Patch.DeepCopy(), client.Merge)
+		return patch(ctx, api, step.Patch.DeepCopy(), step.Until)
 	case step.Delete != nil:
 		object := &unstructured.Unstructured{}
 		object.SetGroupVersionKind(operators.SchemeGroupVersion.WithKind(step.Delete.Kind))
@@ -175,12 +176,26 @@ func create(ctx context.Context, api client.Client, object client.Object) error 
 	return nil
 }
 
+func patch(ctx context.Context, api client.Client, object *unstructured.Unstructured, until string) error {
+	if err := api.Patch(ctx, object, client.Merge); err != nil {
+		return err
+	}
+	return poll(ctx, func(ctx context.Context) (bool, error) {
+		err := api.Get(ctx, client.ObjectKeyFromObject(object), object)
+		return strings.Contains(fmt.Sprint(object.Object["status"]), until), err
+	})
+}
+
+func poll(ctx context.Context, done wait.ConditionWithContextFunc) error {
+	return wait.PollUntilContextTimeout(ctx, 300*time.Millisecond, 6*time.Minute, true, done)
+}
+
 // remove deletes an object and waits out its finalizers.
 func remove(ctx context.Context, api client.Client, object client.Object) error {
 	if err := api.Delete(ctx, object); err != nil {
 		return err
 	}
-	return wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+	return poll(ctx, func(ctx context.Context) (bool, error) {
 		err := api.Get(ctx, client.ObjectKeyFromObject(object), object)
 		return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
 	})

@@ -6,9 +6,12 @@ cd "$(dirname "$0")"
 cache=${SUBGATE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/subgate}
 out=$cache/olm-$(cat go.sum build.sh | sha256sum | cut -c1-12)
 
+mkdir -p "$cache"
+exec 9>"$cache/olm.lock"
+flock 9
+
 if [[ ! -d $out ]]; then
   echo "Building OLM and opm into $out. The first build takes several minutes." >&2
-  mkdir -p "$cache"
   tmp=$(mktemp -d "$out.XXXXXX")
   trap 'rm -rf "$tmp"' EXIT
 

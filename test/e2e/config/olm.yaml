@@ -39,7 +39,7 @@ spec:
           resources:
             requests: {cpu: 50m}
             # It syncs a CSV whose pod cannot start in a tight loop, which would starve everything else.
-            limits: {cpu: 200m}
+            limits: {cpu: 400m}
 ---
 apiVersion: apps/v1
 kind: Deployment

@@ -141,4 +141,5 @@ before:
     kind: CatalogSource
     metadata: {name: own, namespace: $name}
     spec: {image: "$public/absent-catalog:1"}
-gate: {findings: [CatalogStarting=Waiting], orPass: true}
+  until: TRANSIENT_FAILURE
+gate: {findings: [CatalogStarting=Waiting]}
