@@ -130,7 +130,7 @@ func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 func (r *Controller) judge(ctx context.Context, sub *operators.Subscription, p *policy.Policy, installed bool) (findings []checks.Finding, bundle string) {
 	ctx, cancel := context.WithTimeout(ctx, judgeTimeout)
 	defer cancel()
-	report := r.engine.Judge(ctx, engine.Request{Subscription: sub, Policy: p})
+	report := r.engine.Judge(ctx, engine.Request{Subscription: sub, Policy: p, NoDenial: true})
 	findings = p.Decide(policy.Request{Mode: v1alpha1.ModeAudit}, report.Findings).Findings
 	if !installed {
 		return findings, report.Bundle
