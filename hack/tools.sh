@@ -13,6 +13,13 @@ cache=${SUBGATE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/subgate}
 
 say() { echo "tools: $*" >&2; }
 
+show_progress() {
+	local elapsed=0
+	while sleep 1; do
+		((++elapsed % 30)) || say "still working ($elapsed s)"
+	done
+}
+
 # once DIR COMMAND... runs COMMAND unless it has already filled DIR.
 once() {
 	local dir=$1
@@ -24,18 +31,10 @@ once() {
 		if command -v flock >/dev/null; then flock 9; fi
 		[ ! -e "$dir/.complete" ] || exit 0
 		rm -rf "$dir"
-		"$@" >&2 9>&- &
-		local job=$! start=$SECONDS next=30
-		# shellcheck disable=SC2064 # $job is local, so it must be expanded now.
-		trap "kill $job 2>/dev/null" INT TERM
-		while kill -0 "$job" 2>/dev/null; do
-			sleep 1
-			if ((SECONDS - start >= next)); then
-				say "still working ($((SECONDS - start)) s)"
-				next=$((next + 30))
-			fi
-		done
-		wait "$job" && touch "$dir/.complete"
+		show_progress >&2 9>&- &
+		# shellcheck disable=SC2064 # This job's id, not a later one's.
+		trap "kill $!" EXIT
+		"$@" >&2 9>&- && touch "$dir/.complete"
 	) 9>"$dir.lock"
 }
 
@@ -68,7 +67,7 @@ from_go() {
 }
 
 go_build() {
-	local dir=$2 ldflags="-s -w" version minor package name
+	local dir=$2 ldflags="-s -w" version minor packages package name
 	cd "$root/tools/$1"
 	if [ "$1" = control-plane ]; then
 		# Kubernetes calls itself v0.0.0 unless told, which would fail every minKubeVersion.
@@ -78,11 +77,12 @@ go_build() {
 			ldflags+=" -X k8s.io/component-base/version.$name -X k8s.io/client-go/pkg/version.$name"
 		done
 	fi
-	for package in $(go list tool); do
+	packages=$(go list tool) || return
+	for package in $packages; do
 		name=${package##*/}
 		case $package in go.etcd.io/*) name=etcd ;; esac
 		say "building $name into $dir; this happens once, and can take several minutes"
-		CGO_ENABLED=0 go build -buildvcs=false -ldflags "$ldflags" -o "$dir/$name" "$package"
+		CGO_ENABLED=0 go build -buildvcs=false -ldflags "$ldflags" -o "$dir/$name" "$package" || return
 	done
 }
 
