@@ -81,7 +81,7 @@ func TestAnnotationsAreRestoredAndStable(t *testing.T) {
 		sub = s.stored("broken")
 		version := sub.ResourceVersion
 		sub.Annotations = nil
-		err := s.alice.Update(s.ctx, sub).Err
+		err := s.actor.Update(s.ctx, sub).Err
 		assert.Equal(t, version, sub.ResourceVersion, "a write that only drops the annotations changes nothing")
 		return err
 	}))

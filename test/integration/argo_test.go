@@ -19,7 +19,7 @@ import (
 
 func (s *space) argoApply(ctx context.Context, manifest *unstructured.Unstructured, options ...client.ApplyOption) error {
 	options = append(options, client.FieldOwner("argocd-controller"), client.ForceOwnership)
-	return s.alice.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(manifest), options...)
+	return s.actor.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(manifest), options...)
 }
 
 // argoSync replays one wave. OLM's kinds rank alike, so they go by name, and a failure does not stop the rest.

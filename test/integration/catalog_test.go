@@ -226,7 +226,7 @@ func TestTheGateWaitsForAStartingCatalog(t *testing.T) {
 		c, pod := s.launch(byImage, testbed.Creating)
 		mutated := b.metric(t, "subgate_decisions_total", "webhook=mutate")
 		answer := make(chan testbed.Response, 1)
-		go func() { answer <- s.alice.Create(s.ctx, c.sub("app")) }()
+		go func() { answer <- s.actor.Create(s.ctx, c.sub("app")) }()
 
 		// Only the validating webhook waits.
 		eventually(t, func() error {

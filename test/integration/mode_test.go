@@ -51,7 +51,7 @@ func (s *space) awaitOutcome(pkg string, want outcome) {
 
 func (s *space) outcome(pkg string) (outcome, error) {
 	sub := s.sub(pkg)
-	response := s.alice.Create(s.ctx, sub, client.DryRunAll)
+	response := s.actor.Create(s.ctx, sub, client.DryRunAll)
 	switch {
 	case denied(response):
 		return denies, nil
@@ -106,7 +106,7 @@ func TestDenial(t *testing.T) {
 	s := shared(t).space(t, v1alpha1.ModeEnforce)
 	typo := onChannel(s.sub("good"), "stabel")
 	s.expect(typo, "ChannelNotFound=Broken")
-	response := s.alice.Create(s.ctx, typo)
+	response := s.actor.Create(s.ctx, typo)
 	requireDenied(t, response, "ChannelNotFound")
 	assert.Contains(t, response.Err.Error(), `did you mean "stable"?`)
 	assert.Nil(t, s.stored("good"))

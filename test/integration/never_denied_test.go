@@ -33,7 +33,7 @@ func TestHarmlessUpdatesAndDeletesAreNeverDenied(t *testing.T) {
 	} {
 		assert.NoError(t, s.patch(sub, patch).Err, patch)
 	}
-	assert.NoError(t, s.alice.Client.Delete(s.ctx, sub))
+	assert.NoError(t, s.actor.Client.Delete(s.ctx, sub))
 }
 
 func TestUpdatesOfWhatIsSubscribedToAreJudged(t *testing.T) {
@@ -63,14 +63,14 @@ func TestSpecialUsersAreKnownByNameOnly(t *testing.T) {
 	generated := annotated(s.sub("broken"), "olm.generated-by", "install-abcde")
 	generated.Labels = map[string]string{"olm.managed": "true"}
 	for user, sub := range map[string]*operators.Subscription{veleroUser: restored, playedolm.User: generated} {
-		requireDenied(t, s.alice.Create(s.ctx, sub.DeepCopy()), "ImageNotFound")
+		requireDenied(t, s.actor.Create(s.ctx, sub.DeepCopy()), "ImageNotFound")
 		s.as(user).create(sub)
 		require.NoError(t, s.Client.Delete(s.ctx, sub))
 	}
 
 	flux := s.as(fluxUser)
 	assert.NoError(t, flux.try(s.sub("broken")).Err)
-	requireDenied(t, flux.alice.Create(s.ctx, s.sub("broken")), "ImageNotFound")
+	requireDenied(t, flux.actor.Create(s.ctx, s.sub("broken")), "ImageNotFound")
 }
 
 func TestARepairIsNotDeniedOverAnOlderFault(t *testing.T) {
@@ -92,7 +92,7 @@ func TestCreatingASubscriptionTwiceSaysAlreadyExists(t *testing.T) {
 		s := shared(t).space(t, v1alpha1.ModeStrict)
 		s.install(s.sub(pkg))
 		for _, again := range []*operators.Subscription{s.sub(pkg), onChannel(s.sub(pkg), "stabel")} {
-			err := s.alice.Create(s.ctx, again).Err
+			err := s.actor.Create(s.ctx, again).Err
 			assert.True(t, apierrors.IsAlreadyExists(err), "%s: %v", pkg, err)
 		}
 	}

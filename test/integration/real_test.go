@@ -50,7 +50,7 @@ func TestRealCatalog(t *testing.T) {
 		require.NoError(t, b.CreateOperatorGroup(s.ctx, group))
 		eventually(t, func() error {
 			sub := testbed.Subscription(s.name, pkg, testbed.GlobalNamespace, "community")
-			response = s.alice.Create(s.ctx, sub, client.DryRunAll)
+			response = s.actor.Create(s.ctx, sub, client.DryRunAll)
 			bundle = sub.Annotations[v1alpha1.BundleAnnotation]
 			if response.Err != nil || strings.Contains(response.Text()+sub.Annotations[v1alpha1.FindingsAnnotation], "CheckIncomplete") {
 				return errors.New("no full answer: " + response.Text())

@@ -50,7 +50,7 @@ func TestSubscriptionRightAfterItsCatalog(t *testing.T) {
 	c.SetDown(true)
 	require.NoError(t, s.Client.Create(s.ctx, c.source))
 
-	response := s.alice.Create(s.ctx, c.sub("early"))
+	response := s.actor.Create(s.ctx, c.sub("early"))
 	requireDenied(t, response, "CatalogStarting")
 	assert.Equal(t, []string{"CatalogStarting=Waiting"}, response.Findings())
 

@@ -65,8 +65,8 @@ func (b *bed) runScenario(t *testing.T, s *scenario.Scenario) {
 	if !s.Gate.OrPass {
 		// The scenario may be an update, whose dry run is never denied, so the judged apply itself comes afterwards.
 		settle(t, want, func() testbed.Response {
-			return space.alice.Do(ctx, func(ctx context.Context) error {
-				_, err := s.Apply(ctx, client.NewDryRunClient(space.alice.Client), "")
+			return space.actor.Do(ctx, func(ctx context.Context) error {
+				_, err := s.Apply(ctx, client.NewDryRunClient(space.actor.Client), "")
 				return err
 			})
 		})
@@ -74,8 +74,8 @@ func (b *bed) runScenario(t *testing.T, s *scenario.Scenario) {
 
 	var annotations map[string]string
 	apply := func(bypass string) testbed.Response {
-		return space.alice.Do(ctx, func(ctx context.Context) error {
-			sub, err := s.Apply(ctx, space.alice.Client, bypass)
+		return space.actor.Do(ctx, func(ctx context.Context) error {
+			sub, err := s.Apply(ctx, space.actor.Client, bypass)
 			annotations = maps.Clone(sub.Annotations)
 			return err
 		})

@@ -28,7 +28,7 @@ type space struct {
 	t     *testing.T
 	ctx   context.Context
 	name  string
-	alice *testbed.User
+	actor *testbed.User
 }
 
 // space makes a namespace with an OperatorGroup that targets it. An empty mode leaves the label off.
@@ -56,13 +56,13 @@ func (b *bed) futureSpace(t *testing.T, name string) *space {
 			assert.NoError(t, b.Client.DeleteAllOf(context.Background(), kind, client.InNamespace(name)))
 		}
 	})
-	return &space{bed: b, t: t, ctx: t.Context(), name: name, alice: b.user(t, "alice")}
+	return &space{bed: b, t: t, ctx: t.Context(), name: name, actor: b.user(t, "alice")}
 }
 
 // as returns the same namespace, used by someone else.
 func (s *space) as(user string) *space {
 	other := *s
-	other.alice = s.user(s.t, user)
+	other.actor = s.user(s.t, user)
 	return &other
 }
 
@@ -93,7 +93,7 @@ func annotated(sub *operators.Subscription, key, value string) *operators.Subscr
 
 // try makes a dry run of creating a Subscription.
 func (s *space) try(sub *operators.Subscription) testbed.Response {
-	return s.alice.Create(s.ctx, sub.DeepCopy(), client.DryRunAll)
+	return s.actor.Create(s.ctx, sub.DeepCopy(), client.DryRunAll)
 }
 
 // expect repeats a dry run until the gate's caches have caught up and it finds exactly what is wanted.
@@ -129,7 +129,7 @@ func settle(t *testing.T, want []string, request func() testbed.Response) (respo
 // create creates a Subscription that must be admitted.
 func (s *space) create(sub *operators.Subscription) testbed.Response {
 	s.t.Helper()
-	response := s.alice.Create(s.ctx, sub)
+	response := s.actor.Create(s.ctx, sub)
 	require.NoError(s.t, response.Err)
 	return response
 }
@@ -156,7 +156,7 @@ func (s *space) finishInstall(sub *operators.Subscription, content *fixture.Cont
 }
 
 func (s *space) patch(sub *operators.Subscription, merge string, options ...client.PatchOption) testbed.Response {
-	return s.alice.Patch(s.ctx, sub, client.RawPatch(types.MergePatchType, []byte(merge)), options...)
+	return s.actor.Patch(s.ctx, sub, client.RawPatch(types.MergePatchType, []byte(merge)), options...)
 }
 
 // stored reads a Subscription, or returns nil if there is none.
