@@ -147,7 +147,39 @@ func TestACatalogReplacedInMidListing(t *testing.T) {
 	assert.Equal(t, []string{"new"}, mustIndex(t, testStore(t), source, Freshness{}).Packages())
 }
 
-func TestAWaiterFollowsANewRevision(t *testing.T) {
+func TestASlowCatalogKeepsItsIndex(t *testing.T) {
+	server, source := serve(t, named("db")...)
+	source.Fixed, source.Revision = true, "pod"
+	store := testStore(t)
+	mustIndex(t, store, source, Freshness{})
+
+	server.SetFault(catalogserver.Hang(nil))
+	ctx, cancel := context.WithTimeout(t.Context(), tick)
+	defer cancel()
+	_, err := store.Index(ctx, source, now("db"))
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	podless := source
+	podless.Fixed, podless.Revision = false, ""
+	_, err = store.Index(ctx, podless, now("db"))
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+
+	server.SetFault(nil)
+	mustIndex(t, store, source, now("db"))
+	assert.Nil(t, store.catalogs[source.Key].flight)
+	assert.Equal(t, 1, server.Calls("ListBundles"))
+}
+
+func TestAWaiterOutlastsAnotherViewOfTheCatalog(t *testing.T) {
+	for name, change := range map[string]func(*Source){
+		"revision": func(s *Source) { s.Revision = "2" },
+		"route":    func(s *Source) { s.Route = "2" },
+		"tenant":   func(s *Source) { s.Tenant = true },
+	} {
+		t.Run(name, func(t *testing.T) { displaceAWaiter(t, change) })
+	}
+}
+
+func displaceAWaiter(t *testing.T, change func(*Source)) {
 	server, source := serve(t, named("db")...)
 	store := testStore(t)
 	server.SetFault(catalogserver.Hang(nil))
@@ -159,7 +191,7 @@ func TestAWaiterFollowsANewRevision(t *testing.T) {
 	awaitCalls(t, server, "ListBundles", 1)
 	server.SetFault(nil)
 	next := source
-	next.Revision = "2"
+	change(&next)
 	store.Warm(next)
 	waiter.Wait()
 }
@@ -220,4 +252,17 @@ func TestTenantsShareABoundedMemory(t *testing.T) {
 		kept = append(kept, key.Namespace)
 	}
 	assert.ElementsMatch(t, []string{"olm", "team-7", "team-8", "team-9"}, kept)
+}
+
+func TestADeadCatalogIsForgotten(t *testing.T) {
+	server, source := serve(t, named("db")...)
+	server.SetFault(catalogserver.Fail(codes.Internal, secret))
+	store := testStore(t, func(l *limits) { l.retry = time.Millisecond })
+	store.Warm(source)
+	require.Eventually(t, func() bool {
+		store.mu.Lock()
+		defer store.mu.Unlock()
+		return len(store.catalogs) == 0
+	}, patience, tick)
+	assert.Equal(t, 1+maxRetries, server.Calls("ListBundles"))
 }

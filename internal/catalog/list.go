@@ -117,6 +117,16 @@ func (s *session) failed(ctx context.Context, method string, err error) error {
 	return s.callFailure(method, err)
 }
 
+// withoutDeadline returns a context that ends when ctx has. Told of a deadline, a server would race the gate to report it.
+func withoutDeadline(ctx context.Context) (context.Context, func()) {
+	calls, cancel := context.WithCancelCause(context.Background())
+	unhook := context.AfterFunc(ctx, func() { cancel(context.Cause(ctx)) })
+	return calls, func() {
+		unhook()
+		cancel(nil)
+	}
+}
+
 // confirms reports whether a few cheap calls prove that index, which was read over this session, is still
 // true of the packages.
 //
@@ -130,6 +140,8 @@ func (s *session) confirms(ctx context.Context, index *Index, packages []string,
 	if !fixed && (packages == nil || len(served) > 0) {
 		return false
 	}
+	ctx, stop := withoutDeadline(ctx)
+	defer stop()
 	for _, name := range served {
 		if pkg, err := s.getPackage(ctx, name); err != nil || packageDigest(pkg) != index.served[name] {
 			return false
@@ -143,8 +155,6 @@ func (s *session) confirms(ctx context.Context, index *Index, packages []string,
 
 // servesOnly reports whether the live catalog has exactly the packages of index.
 func (s *session) servesOnly(ctx context.Context, index *Index) bool {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	stream, err := s.ListPackages(ctx, &api.ListPackageRequest{})
 	if err != nil {
 		return false

@@ -33,7 +33,11 @@ type Source struct {
 }
 
 func (s Source) sameServer(other Source) bool {
-	return s.Address == other.Address && s.Route == other.Route && s.Tenant == other.Tenant && s.Fixed == other.Fixed
+	return s.Address == other.Address && s.Route == other.Route && s.Tenant == other.Tenant
+}
+
+func (s Source) sameContent(other Source) bool {
+	return s.sameServer(other) && s.Revision == other.Revision
 }
 
 // Freshness says how recent an index must be. The zero value accepts any that is not known to be stale.
@@ -78,8 +82,25 @@ func (s *Store) Index(ctx context.Context, source Source, fresh Freshness) (*Ind
 	return r.index, nil
 }
 
-func (s *Store) read(ctx context.Context, source Source, fresh Freshness) (*reading, error) {
+// Two callers may see a catalog differently for a moment, and each then ends the other's listing.
+const maxDisplaced = 3
+
+func (s *Store) read(ctx context.Context, source Source, fresh Freshness) (r *reading, err error) {
+	for range maxDisplaced {
+		if r, err = s.readOnce(ctx, source, fresh); !errors.Is(err, errChanged) {
+			break
+		}
+	}
+	return r, err
+}
+
+func (s *Store) readOnce(ctx context.Context, source Source, fresh Freshness) (*reading, error) {
 	s.mu.Lock()
+	// A caller that is out of time may have failed to read the pods, and must not displace a good index over that.
+	if c := s.catalogs[source.Key]; ctx.Err() != nil && c != nil && !c.source.sameContent(source) {
+		s.mu.Unlock()
+		return nil, ctx.Err()
+	}
 	c, err := s.track(source)
 	if err != nil {
 		s.mu.Unlock()
@@ -93,6 +114,10 @@ func (s *Store) read(ctx context.Context, source Source, fresh Freshness) (*read
 	metrics.CacheLookup("catalog", hit)
 	if hit {
 		return r, nil
+	}
+	if ctx.Err() != nil && r != nil && r.session.alive() {
+		// A listing would only add to the load of a server that is too slow to confirm.
+		return nil, ctx.Err()
 	}
 	return s.await(ctx, c, fresh.Since)
 }

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// After maxRetries listings in a row that nobody asked for, a failing catalog is left alone until someone asks.
+	// After maxRetries listings in a row that nobody asked for, a failing catalog is forgotten until someone asks.
 	maxRetries = 6
 	// A failure is repeated from memory for as long as it took to find, so that a fix shows at once when trying is cheap.
 	maxFailureMemory = 5 * time.Second
@@ -60,7 +60,7 @@ func (s *Store) track(source Source) (*tracked, error) {
 		return nil, errClosed
 	}
 	c := s.catalogs[source.Key]
-	if c == nil || !c.source.sameServer(source) || c.source.Revision != source.Revision {
+	if c == nil || !c.source.sameContent(source) {
 		old := c
 		c = &tracked{source: source, budget: s.global}
 		if source.Tenant {
@@ -79,7 +79,7 @@ func (s *Store) track(source Source) (*tracked, error) {
 		s.catalogs[source.Key] = c
 	}
 	// The newest dialer knows the newest Services and pods.
-	c.source.Dial = source.Dial
+	c.source = source
 	c.used, c.retries = time.Now(), 0
 	return c, nil
 }
@@ -176,10 +176,8 @@ func (s *Store) list(c *tracked, source Source, conn **session) (_ *Index, err e
 			return nil, err
 		}
 	}
-	// Only cancellation is passed on. Given a deadline, the server would race the gate to report it.
-	calls, stop := context.WithCancelCause(context.Background())
-	defer stop(nil)
-	defer context.AfterFunc(ctx, func() { stop(context.Cause(ctx)) })()
+	calls, stop := withoutDeadline(ctx)
+	defer stop()
 
 	return (*conn).list(calls, source, func(size int64) error {
 		s.mu.Lock()
@@ -251,7 +249,11 @@ func (s *Store) noticeDrop(c *tracked) {
 }
 
 func (s *Store) retry(c *tracked) {
-	if c.retries < maxRetries && !c.overLimit() {
+	switch {
+	case c.overLimit():
+	case c.retries == maxRetries:
+		s.drop(c)
+	default:
 		s.schedule(c, c.budget.retry<<c.retries)
 		c.retries++
 	}
