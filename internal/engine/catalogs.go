@@ -128,10 +128,9 @@ func (g *gathering) examine(ctx context.Context, c *facts.Catalog) {
 func (e *Engine) sourceOf(c *facts.Catalog, route *Route, pulls *images.Session, global string) catalog.Source {
 	var revision strings.Builder
 	fmt.Fprint(&revision, c.Source.UID, "/", c.Source.Generation)
+	// Readiness is left out: it flaps on a busy node, and a pod's content does not change with it.
 	for i := range c.Pods.Value {
-		if pod := &c.Pods.Value[i]; cataloghealth.PodReady(pod) {
-			revision.WriteString("/" + string(pod.UID))
-		}
+		revision.WriteString("/" + string(c.Pods.Value[i].UID))
 	}
 	source := catalog.Source{
 		Key: c.Key(), Address: facts.CatalogAddress(c.Source), Revision: revision.String(),
