@@ -1,0 +1,92 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+)
+
+// hookName names the hook's namespace, account, role, Job and ConfigMap.
+const hookName = "subgate-check"
+
+// TestArgoCDHook runs the shipped PreSync Job with its own RBAC. Argo CD itself
+// does not run here: preSync does what it does with hooks.
+func TestArgoCDHook(t *testing.T) {
+	c := connect(t)
+	c.deployGate(t) // For the GatePolicy, which holds the registry's CA.
+	good := c.stage(t, "name: presync\nabout: A healthy package.\ncatalog: {}").Subscription.Object()
+	mustRun(t, "kubectl", "apply", "-f", "config/argocd/rbac.yaml")
+	t.Cleanup(func() {
+		_, err := run(context.WithoutCancel(t.Context()), "kubectl", "delete", "-f", "config/argocd/rbac.yaml", "--wait=false")
+		assert.NoError(t, err)
+	})
+
+	t.Run("passes", func(t *testing.T) {
+		// A permission that the hook lacks would show as an Unverified finding.
+		exitCode, log := c.preSync(t, good)
+		assert.Zero(t, exitCode, log)
+		assert.Contains(t, log, "presync/presync")
+		assert.NotContains(t, strings.ToLower(log), "unverified")
+	})
+
+	t.Run("fails", func(t *testing.T) {
+		typo := good.DeepCopy()
+		typo.Spec.Channel = "stabel"
+		exitCode, log := c.preSync(t, typo)
+		assert.EqualValues(t, 1, exitCode, log)
+		assert.Contains(t, log, "ChannelNotFound")
+		assert.Contains(t, log, "operators.yaml:")
+	})
+}
+
+// preSync fills in a copy of the example Application and runs its hooks alone.
+func (c *cluster) preSync(t *testing.T, subscription *operators.Subscription) (exitCode int32, log string) {
+	t.Helper()
+	ctx, dir := t.Context(), t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join(repositoryRoot, "config/argocd/application"))))
+	subscription.SetGroupVersionKind(operators.SchemeGroupVersion.WithKind(operators.SubscriptionKind))
+	manifest, err := yaml.Marshal(subscription)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "operators.yaml"), manifest, 0o600))
+	rendered := strings.ReplaceAll(mustRun(t, "kubectl", "kustomize", dir), "registry.example.com/subgate:v0.1.0", c.gateImage(t))
+
+	mustRun(t, "kubectl", "-n", hookName, "delete", "job,configmap", hookName, "--ignore-not-found", "--cascade=foreground")
+	for document := range strings.SplitSeq(rendered, "\n---\n") {
+		if strings.Contains(document, "argocd.argoproj.io/hook: PreSync") {
+			require.NoError(t, apply(ctx, document))
+		}
+	}
+
+	var pods corev1.PodList
+	require.NoError(t, await(ctx, func() error {
+		if err := c.List(ctx, &pods, client.InNamespace(hookName)); err != nil {
+			return err
+		}
+		for _, pod := range pods.Items {
+			if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+				exitCode = pod.Status.ContainerStatuses[0].State.Terminated.ExitCode
+				return nil
+			}
+		}
+		return errors.New("the hook has not finished")
+	}))
+	log = mustRun(t, "kubectl", "-n", hookName, "logs", "job/"+hookName)
+
+	// Argo CD goes by the Job's condition, which must not wait for retries.
+	condition := "Complete"
+	if exitCode != 0 {
+		condition = "Failed"
+	}
+	mustRun(t, "kubectl", "-n", hookName, "wait", "job/"+hookName, "--for=condition="+condition, "--timeout="+patience.String())
+	return exitCode, log
+}
