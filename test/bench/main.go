@@ -35,6 +35,15 @@ type skipped string
 
 func (s skipped) Error() string { return string(s) }
 
+var quick = flag.Bool("quick", false, "use a tenth of the samples and namespaces: for trying a change, not for figures to publish")
+
+func tenthIfQuick(n int) int {
+	if *quick {
+		return max(n/10, 1)
+	}
+	return n
+}
+
 func main() {
 	idleDir := flag.String("idle-webhooks", "", "serve the baseline's webhooks with the certificate in this folder (the repeat row runs this)")
 	flag.Parse()
@@ -64,7 +73,7 @@ func run(ctx context.Context, names []string) error {
 		failures error
 	)
 	for _, r := range rows {
-		if len(names) > 0 && !slices.Contains(names, r.name) {
+		if ctx.Err() != nil || len(names) > 0 && !slices.Contains(names, r.name) {
 			continue
 		}
 		log.Println("row", r.name)
@@ -79,6 +88,9 @@ func run(ctx context.Context, names []string) error {
 
 	fmt.Printf("\n%s, %s/%s, %d cores\n\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	printTable(table)
+	if *quick {
+		fmt.Println("This was a quick run, with a tenth of the samples and namespaces.")
+	}
 	for _, note := range notes {
 		fmt.Println(note)
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -33,8 +32,6 @@ type footprint struct {
 	start, create time.Duration
 }
 
-var tenTimes = flag.Bool("ten-times", true, "in the memory row, also run at ten times the size")
-
 // memory runs the gate on an empty cluster, on a large one, and on one ten times as large.
 func memory(ctx context.Context) ([]figure, error) {
 	if runtime.GOOS != "linux" {
@@ -63,9 +60,6 @@ func memory(ctx context.Context) ([]figure, error) {
 			{what: "Resident memory, less the binary", gate: mebibytes(usual.privateMiB), baseline: mebibytes(idle.privateMiB)},
 			{what: "Resident memory, peak", gate: mebibytes(usual.peakMiB), baseline: mebibytes(idle.peakMiB)},
 		}
-		if !*tenTimes {
-			return figures, nil
-		}
 		large, err := b.measureAt(ctx, gate, source, 1, 10)
 		if err != nil {
 			return figures, err
@@ -82,7 +76,8 @@ func memory(ctx context.Context) ([]figure, error) {
 
 // measureAt grows the cluster from one multiple of the usual size to another, and restarts the gate on it.
 func (b *bed) measureAt(ctx context.Context, gate *testbed.Gate, source *realCatalog, from, to int) (footprint, error) {
-	log.Printf("filling the cluster to %d namespaces", to*usualNamespaces)
+	namespaces := tenthIfQuick(usualNamespaces)
+	log.Printf("filling the cluster to %d namespaces", to*namespaces)
 	if err := gate.Terminate(ctx); err != nil {
 		return footprint{}, err
 	}
@@ -92,7 +87,7 @@ func (b *bed) measureAt(ctx context.Context, gate *testbed.Gate, source *realCat
 	}
 	defer stop()
 	catalog := testbed.CatalogSource(testbed.GlobalNamespace, scaledName, scaled.address)
-	err = errors.Join(client.IgnoreNotFound(b.client.Delete(ctx, catalog)), b.CreateReadyCatalog(ctx, catalog), b.fill(ctx, scaled, from*usualNamespaces, to*usualNamespaces))
+	err = errors.Join(client.IgnoreNotFound(b.client.Delete(ctx, catalog)), b.CreateReadyCatalog(ctx, catalog), b.fill(ctx, scaled, from*namespaces, to*namespaces))
 	if err != nil {
 		return footprint{}, err
 	}
@@ -104,7 +99,7 @@ func (b *bed) measureAt(ctx context.Context, gate *testbed.Gate, source *realCat
 	}
 	start := time.Since(started)
 	// Each of these resolves beside the namespace's installed operator, so the working caches fill too.
-	times := make([]time.Duration, probes)
+	times := make([]time.Duration, tenthIfQuick(probes))
 	for i := range times {
 		if times[i], err = b.create(ctx, tenant(i), probePackage, pass, client.DryRunAll); err != nil {
 			return footprint{}, err

@@ -66,11 +66,11 @@ func (b *bed) sampleCreates(ctx context.Context, pkg, verdict string, samples ma
 	if err := b.awaitVerdict(ctx, pkg, verdict); err != nil {
 		return err
 	}
-	if _, err := b.createAndDelete(ctx, pkg, verdict, 50, 3); err != nil {
+	if _, err := b.createAndDelete(ctx, pkg, verdict, 50, tenthIfQuick(3)); err != nil {
 		return err
 	}
 	for _, load := range loads {
-		times, err := b.createAndDelete(ctx, pkg, verdict, load.clients, load.creates)
+		times, err := b.createAndDelete(ctx, pkg, verdict, load.clients, tenthIfQuick(load.creates))
 		if err != nil {
 			return err
 		}

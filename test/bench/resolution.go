@@ -57,16 +57,17 @@ func resolution(ctx context.Context) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	gate, err := resolveWithGate(ctx, index)
+	packages := index.Packages()[:tenthIfQuick(len(index.Packages()))]
+	gate, err := resolveWithGate(ctx, index, packages)
 	if err != nil {
 		return nil, err
 	}
-	olm, err := resolveWithOLM(ctx, scaled.address, index.Packages())
+	olm, err := resolveWithOLM(ctx, scaled.address, packages)
 	if err != nil {
 		return nil, err
 	}
 
-	for i, pkg := range index.Packages() {
+	for i, pkg := range packages {
 		if gate.bundles[i] != olm.bundles[i] {
 			return nil, fmt.Errorf("for %s the gate says %s, and OLM %s", pkg, gate.bundles[i], olm.bundles[i])
 		}
@@ -79,12 +80,12 @@ func resolution(ctx context.Context) ([]figure, error) {
 	}, nil
 }
 
-func resolveWithGate(ctx context.Context, index *catalog.Index) (*answers, error) {
+func resolveWithGate(ctx context.Context, index *catalog.Index, packages []string) (*answers, error) {
 	r := resolver.New()
 	defer r.Close()
 	runtime.GC()
 	all := &answers{}
-	for _, pkg := range index.Packages() {
+	for _, pkg := range packages {
 		start := time.Now()
 		answer, err := r.Resolve(ctx, resolver.Input{
 			Subscription: testbed.Subscription(team(0), pkg, testbed.GlobalNamespace, benchCatalog),
