@@ -144,17 +144,22 @@ func (r *Review) reach(ctx context.Context, source *operators.CatalogSource) (*e
 		return &engine.Route{Dial: catalog.server.Dial, Standalone: true}, nil
 	}
 	_, direct := r.engine.Images(ctx, r.policy).CatalogDialer(source)
-	dial := direct
-	if r.PortForward {
-		dial = func(ctx context.Context, address string) (net.Conn, error) {
-			switch target, err := forward.Resolve(ctx, r.Cluster.Reader, source.Namespace, address); {
-			case err != nil:
-				return nil, fmt.Errorf("port-forward: %w", err)
-			case target == nil:
-				return direct(ctx, address)
-			default:
-				return target.Dial(ctx, r.Cluster.Config)
-			}
+	// The engine has no real address to pass for a standalone catalog.
+	address := facts.CatalogAddress(source)
+	dial := func(ctx context.Context, _ string) (net.Conn, error) {
+		if !r.PortForward {
+			return direct(ctx, address)
+		}
+		// The caller's few seconds are meant for one TCP handshake, not for several requests from far away.
+		forwarding, cancel := context.WithTimeout(r.lifetime, defaultRequestTimeout)
+		defer cancel()
+		switch target, err := forward.Resolve(forwarding, r.Cluster.Reader, source.Namespace, address); {
+		case err != nil:
+			return nil, fmt.Errorf("port-forward: %w", err)
+		case target == nil:
+			return direct(ctx, address)
+		default:
+			return target.Dial(forwarding, r.Cluster.Config)
 		}
 	}
 	return &engine.Route{Dial: dial, Standalone: catalog != nil}, nil

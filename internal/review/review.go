@@ -53,11 +53,16 @@ type Review struct {
 	given   map[client.ObjectKey]Catalog
 	global  string
 	assumed []string
+
+	// lifetime ends with Close.
+	lifetime context.Context
+	end      context.CancelFunc
 }
 
 // Open prepares a review. An error means that it cannot be run.
 func Open(ctx context.Context, options Options) (*Review, error) {
 	r := &Review{Options: options, local: map[client.ObjectKey]*localCatalog{}}
+	r.lifetime, r.end = context.WithCancel(ctx)
 	if err := r.open(ctx); err != nil {
 		r.Close()
 		return nil, err
@@ -95,6 +100,7 @@ func (r *Review) open(ctx context.Context) (err error) {
 
 // Close stops the engine and removes the catalogs' files.
 func (r *Review) Close() {
+	r.end()
 	if r.engine != nil {
 		r.engine.Close()
 	}

@@ -92,6 +92,15 @@ func TestTheSetOverlaysTheCluster(t *testing.T) {
 	assert.Equal(t, []string{"novel: CatalogUnhealthy=Broken"}, findings(u.check(1, u.yaml(sub, group, catalog))))
 }
 
+func TestANewCatalogIsAskedAtItsAddress(t *testing.T) {
+	t.Parallel()
+	u := withCluster(t)
+	manifests := u.yaml(testbed.CatalogSource(u.namespace, "own", u.server.Addr), testbed.Subscription(u.namespace, "good", u.namespace, "own"))
+	for _, access := range []string{"direct", "port-forward"} {
+		assert.Equal(t, "pass", u.check(0, manifests, "--catalog-access", access)[0].Verdict, access)
+	}
+}
+
 func TestConflictsWithinTheSet(t *testing.T) {
 	t.Parallel()
 	u := withoutCluster(t)
