@@ -120,8 +120,8 @@ func addGate(ctx context.Context, mgr manager.Manager, options Options, log logr
 	gate := &admission.Gate{
 		Judge: judge.Judge, Policy: policies.Load, Cached: objects, Live: objects.Live(), Username: self.Status.UserInfo.Username, Log: log,
 	}
-	mgr.GetWebhookServer().Register(admission.MutatePath, gate.Mutating())
-	mgr.GetWebhookServer().Register(admission.ValidatePath, gate.Validating())
+	mgr.GetWebhookServer().Register(admission.MutatePath, closingAfter(ctx, gate.Mutating()))
+	mgr.GetWebhookServer().Register(admission.ValidatePath, closingAfter(ctx, gate.Validating()))
 
 	err = errors.Join(mgr.Add(engine.NewIndexer(judge, objects, policies)), mgr.Add(objects), mgr.AddReadyzCheck("caches", objects.Ready))
 	if err != nil || !options.FollowUp {
@@ -135,4 +135,15 @@ func addGate(ctx context.Context, mgr manager.Manager, options Options, log logr
 	}
 	err = mgr.Add(followUp)
 	return judge.Close, err
+}
+
+// closingAfter empties the API server's connection pool during the shutdown delay. The API server would otherwise
+// go on using a connection until it is closed under a review, which it does not retry.
+func closingAfter(ctx context.Context, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if ctx.Err() != nil {
+			w.Header().Set("Connection", "close")
+		}
+		next.ServeHTTP(w, r)
+	})
 }
