@@ -82,6 +82,7 @@ start_control_plane() {
     --tls-cert-file node.crt --tls-private-key-file node.key --client-ca-file ca.crt --token-auth-file tokens.csv \
     --authorization-mode RBAC --service-account-issuer https://kubernetes.default.svc \
     --service-account-key-file accounts.key --service-account-signing-key-file accounts.key \
+    --feature-gates MutatingAdmissionPolicy=true --runtime-config admissionregistration.k8s.io/v1beta1=true \
     --audit-policy-file audit.yaml --audit-log-path log/audit.json
   until kubectl get --raw /readyz &>/dev/null; do sleep 1; done
 

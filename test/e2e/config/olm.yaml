@@ -13,6 +13,35 @@ metadata: {name: olm}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
 subjects: [{kind: ServiceAccount, name: olm-operator-serviceaccount, namespace: olm}]
 ---
+# OLM gives a catalog pod a sliver of CPU and probes it with a program. On a busy node the probes time out,
+# and a healthy catalog drops out in the middle of the run. Here it is probed by the kubelet itself, and patiently.
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata: {name: steady-catalogs}
+spec:
+  reinvocationPolicy: Never
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: olm.catalogSource, operator: Exists}]
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          [
+            JSONPatch{op: "add", path: "/spec/containers/0/resources/requests/cpu", value: "40m"},
+            JSONPatch{op: "add", path: "/spec/containers/0/startupProbe", value: null},
+            JSONPatch{op: "add", path: "/spec/containers/0/livenessProbe", value: null},
+            JSONPatch{op: "add", path: "/spec/containers/0/readinessProbe", value: {
+              "tcpSocket": dyn({"port": 50051}), "periodSeconds": dyn(2), "timeoutSeconds": dyn(30)
+            }}
+          ]
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata: {name: steady-catalogs}
+spec: {policyName: steady-catalogs}
+---
 apiVersion: operators.coreos.com/v1
 kind: OLMConfig
 metadata: {name: cluster}
