@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  timeout: 20m
+  timeout: 40m
 
 linters:
   # errcheck, govet, ineffassign, staticcheck and unused.

@@ -62,7 +62,7 @@ func listImages(out outcome) *report.Images {
 	for _, judgement := range out.judgements {
 		name := judgement.Namespace + "/" + judgement.Name
 		if judgement.Name == "" {
-			name = judgement.Location.String()
+			name = judgement.String()
 		}
 		for _, bundle := range judgement.Facts.Bundles {
 			for _, image := range bundle.Images {

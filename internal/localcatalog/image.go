@@ -38,7 +38,7 @@ func FromImage(ctx context.Context, image v1.Image, dir string) (*Server, error)
 	}
 	return serve(ctx, func(scratch string) (string, error) {
 		files := mutate.Extract(image)
-		defer files.Close() //nolint:errcheck // only read
+		defer files.Close()
 		return scratch, unpack(tar.NewReader(files), dir, scratch)
 	})
 }

@@ -78,7 +78,7 @@ func (t *tracingFS) ReadFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close() //nolint:errcheck // only read
+	defer file.Close()
 	data, err := readLimited(file)
 	if errors.Is(err, errFileSize) {
 		t.limits = append(t.limits, Remark{Location{File: t.shown(path)}, err.Error()})

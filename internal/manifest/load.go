@@ -130,7 +130,7 @@ func (l *loader) file(path string, named bool) {
 		l.failToRead(path, err)
 		return
 	}
-	defer file.Close() //nolint:errcheck // only read
+	defer file.Close()
 	l.stream(path, file, named)
 }
 

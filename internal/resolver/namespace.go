@@ -155,8 +155,6 @@ func (ns *namespace) owned(csv *operators.ClusterServiceVersion) bool {
 	return slices.ContainsFunc(ns.subs, func(sub *operators.Subscription) bool { return sub.Status.InstalledCSV == csv.Name })
 }
 
-func (ns *namespace) judged() *operators.Subscription { return ns.subs[len(ns.subs)-1] }
-
 func (ns *namespace) hasTenantCatalog() bool {
 	return slices.ContainsFunc(ns.catalogs, func(c Catalog) bool { return c.Index.Tenant() })
 }
