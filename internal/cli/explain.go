@@ -26,6 +26,7 @@ func newExplain(o *options) *cobra.Command {
 		},
 		ValidArgsFunction: o.completeSubscriptions,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			o.noWaivers = true
 			var explanation *report.Explanation
 			out, err := o.judgeLive(cmd.Context(), args, func(r *review.Review, subs []operators.Subscription, out outcome) {
 				judgement := out.judgements[0]

@@ -23,6 +23,7 @@ type options struct {
 	timeout, catalogWait   time.Duration
 	skipImages             bool
 	allNamespaces          bool
+	noWaivers              bool
 
 	files         []string
 	recursive     bool

@@ -30,7 +30,7 @@ func (o *options) run(out outcome) *report.Run {
 
 func (o *options) reviewOptions(status *progress) (review.Options, error) {
 	options := review.Options{
-		CatalogNamespace: o.catalogNamespace, SkipImages: o.skipImages, FailOn: review.Threshold(o.failOn),
+		CatalogNamespace: o.catalogNamespace, SkipImages: o.skipImages, NoWaivers: o.noWaivers, FailOn: review.Threshold(o.failOn),
 		Timeout: o.timeout, CatalogWait: o.catalogWait, Progress: status.show,
 	}
 	if o.timeout <= 0 {

@@ -54,6 +54,7 @@ func (r *Review) decide(ctx context.Context, s subject, result *report.Result, f
 		action := r.policy.Spec().Actions[string(f.Code)]
 		fails := r.FailOn.reachedBy(f.Class) || action == v1alpha1.ActionDeny && f.Class != checks.Unverified && r.FailOn != "never"
 		switch {
+		case r.NoWaivers:
 		case fails && waiver != "":
 			fails, result.Waiver = false, waiver
 		case fails && action == v1alpha1.ActionWarn:

@@ -34,6 +34,8 @@ type Options struct {
 	PortForward      bool
 	SkipImages       bool
 	FailOn           Threshold
+	// NoWaivers lets a finding fail even where admission would let it through: a bypassed install is stuck all the same.
+	NoWaivers bool
 	// Timeout bounds each catalog image and each Subscription.
 	Timeout, CatalogWait time.Duration
 	// Progress is told what is taking time.
