@@ -7,6 +7,7 @@ import (
 	"net"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -57,26 +58,27 @@ func resolution(ctx context.Context) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	packages := index.Packages()[:tenthIfQuick(len(index.Packages()))]
+	packages := index.Packages()
 	gate, err := resolveWithGate(ctx, index, packages)
 	if err != nil {
 		return nil, err
 	}
-	olm, err := resolveWithOLM(ctx, scaled.address, packages)
+	// OLM takes about a minute for each copy, and the copies differ only in their names. So it does the first.
+	olm, err := resolveWithOLM(ctx, scaled.address, packages[:len(source.packages)])
 	if err != nil {
 		return nil, err
 	}
 
 	for i, pkg := range packages {
-		if gate.bundles[i] != olm.bundles[i] {
-			return nil, fmt.Errorf("for %s the gate says %s, and OLM %s", pkg, gate.bundles[i], olm.bundles[i])
+		prefix, _, _ := strings.Cut(pkg, "-")
+		if want := strings.ReplaceAll(olm.bundles[i%len(olm.bundles)], copyPrefix(0), prefix+"-"); gate.bundles[i] != want {
+			return nil, fmt.Errorf("for %s the gate says %s, and OLM %s", pkg, gate.bundles[i], want)
 		}
 	}
-	count := fmt.Sprint(len(gate.bundles))
 	return []figure{
 		faster("First resolution, median", percentile(gate.times, 50), percentile(olm.times, 50), 20),
 		faster("First resolution, worst", slices.Max(gate.times), slices.Max(olm.times), 10),
-		{"First resolution, same answers", count, count, "", "all", true},
+		{"First resolution, same answers", fmt.Sprint(len(gate.bundles)), fmt.Sprint(len(olm.bundles), " of one copy"), "", "all", true},
 	}, nil
 }
 
@@ -125,7 +127,7 @@ func resolveWithOLM(ctx context.Context, address string, packages []string) (*an
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		if i%100 == 0 {
+		if i%10 == 0 {
 			log.Printf("OLM's resolver: %d of %d", i, len(packages))
 		}
 		start := time.Now()
