@@ -25,6 +25,7 @@ func main() {
 	flag.StringVar(&options.WebhookAddr, "webhook-addr", ":9443", "Address of the webhooks.")
 	flag.StringVar(&options.MetricsAddr, "metrics-addr", ":8080", "Address of /metrics, or 0 for none.")
 	flag.StringVar(&options.HealthAddr, "health-addr", ":8081", "Address of /healthz and /readyz, or 0 for none.")
+	flag.StringVar(&options.PprofAddr, "pprof-addr", "", "Address of /debug/pprof, which has no authentication. Empty means none.")
 	flag.StringVar(&options.CertDir, "cert-dir", "", "Folder with tls.crt and tls.key, which are reloaded. Empty means a self-managed certificate.")
 	flag.StringVar(&options.Namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "subgate-system"), "The gate's own namespace.")
 	flag.StringVar(&options.CatalogNamespace, "catalog-namespace", "", "OLM's global catalog namespace. Empty means discover it.")

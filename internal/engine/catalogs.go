@@ -28,7 +28,11 @@ type servedCatalog struct {
 
 func (g *gathering) gatherCatalogs(ctx context.Context) {
 	s := g.snapshot
-	global, err := g.global.Get(ctx, g.freshness.since)
+	global, err := g.GlobalNamespace(ctx)
+	// Discovery lists Deployments everywhere, so it is repeated only when it could clear the Subscription.
+	if named := s.Source().Namespace; !g.freshness.since.IsZero() && named != global && named != s.Subscription.Namespace {
+		global, err = g.global.Get(ctx, g.freshness.since)
+	}
 	s.GlobalNamespace = learn(g, "global catalogs", global, err)
 
 	sources, err := g.visibleCatalogs(ctx)

@@ -54,7 +54,7 @@ func (g *Group) Go(limit time.Duration, work func(context.Context), done func(er
 func (g *Group) Protect(work func()) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			g.log.Error(fmt.Errorf("%v", cause), "panic in an image check", "stack", string(debug.Stack()))
+			g.log.Error(fmt.Errorf("%v", cause), "panic in a look-up", "stack", string(debug.Stack()))
 			err = ErrPanicked
 		}
 	}()

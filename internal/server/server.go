@@ -34,6 +34,7 @@ import (
 // Options are the command's flags.
 type Options struct {
 	WebhookAddr, MetricsAddr, HealthAddr string
+	PprofAddr                            string
 	CertDir, Namespace, CatalogNamespace string
 	FollowUp, LeaderElect                bool
 	ShutdownDelay                        time.Duration
@@ -53,6 +54,7 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 	mgr, err := manager.New(config, manager.Options{
 		Scheme: scheme.New(), Logger: log, WebhookServer: webhooks,
 		Metrics: metricsserver.Options{BindAddress: options.MetricsAddr}, HealthProbeBindAddress: options.HealthAddr,
+		PprofBindAddress: options.PprofAddr,
 		// All reads go through cluster.Cache.
 		Cache: cache.Options{ReaderFailOnMissingInformer: true},
 	})

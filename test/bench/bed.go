@@ -119,7 +119,7 @@ func (b *bed) publish(ctx context.Context, packages []fixture.Package) error {
 
 // startGate returns once the gate has passed a Subscription to pkg. It fails closed, so that no figure is of a gate that did not answer.
 func (b *bed) startGate(ctx context.Context, pkg string) (*testbed.Gate, error) {
-	gate, err := b.StartGate(ctx, testbed.GateOptions{FailClosed: true})
+	gate, err := b.StartGate(ctx, testbed.GateOptions{FailClosed: true, Args: []string{"--pprof-addr=" + *pprofAddr}})
 	if err != nil {
 		return nil, err
 	}

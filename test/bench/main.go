@@ -37,6 +37,8 @@ func (s skipped) Error() string { return string(s) }
 
 var quick = flag.Bool("quick", false, "use a tenth of the samples and namespaces: for trying a change, not for figures to publish")
 
+var pprofAddr = flag.String("pprof", "", "serve the gate's /debug/pprof at this address, such as 127.0.0.1:6060")
+
 func tenthIfQuick(n int) int {
 	if *quick {
 		return max(n/10, 1)
