@@ -74,7 +74,7 @@ func Assess(c *facts.Catalog, now time.Time, grace time.Duration) Health {
 }
 
 func assessNotServing(c *facts.Catalog, now time.Time, grace time.Duration, young bool) Health {
-	trouble := podTrouble(c)
+	trouble := podTrouble(c, young)
 	why := trouble.reason
 	switch {
 	case c.ConfigMap.State == facts.Absent:
@@ -89,16 +89,16 @@ func assessNotServing(c *facts.Catalog, now time.Time, grace time.Duration, youn
 	health := Health{State: Starting, Reason: "is not READY yet: " + why, Detail: trouble.message, Imminent: young && !trouble.stuck}
 
 	// OLM's reconnection backs off for up to two minutes, so a server that has just come up deserves a grace period of its own.
-	recovering := podReadyAfter(c, now.Add(-grace))
-	serverUp := recovering || c.Packages.State == facts.Present
-	pastHope := trouble.stuck || !young
+	serverUp := podReadyAfter(c, now.Add(-grace)) || c.Packages.State == facts.Present
+	pastHope := trouble.stuck || !young && !beganAfter(c, now.Add(-grace))
 
 	switch {
-	case pastHope && !recovering && now.Sub(notServingSince(c, now)) >= snapshotLifetime:
+	case serverUp || !pastHope:
+	case now.Sub(notServingSince(c, now)) >= snapshotLifetime:
 		health.State, health.Reason = Unhealthy, "has not been READY for over 30 minutes: "+why
-	case pastHope && !serverUp && neverServed(c):
+	case neverServed(c):
 		health.State, health.Reason = Unhealthy, "has never been READY: "+why
-	case pastHope && !serverUp:
+	default:
 		health.Reason = "is not READY, though OLM may still hold a snapshot of it: " + why
 	}
 	return health

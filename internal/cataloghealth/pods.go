@@ -65,7 +65,7 @@ type trouble struct {
 	stuck bool
 }
 
-func podTrouble(c *facts.Catalog) trouble {
+func podTrouble(c *facts.Catalog, specIsYoung bool) trouble {
 	if !onlyUnreadyPods(c) {
 		return trouble{}
 	}
@@ -81,6 +81,9 @@ func podTrouble(c *facts.Catalog) trouble {
 		// With extractContent, the catalog's image runs as an init container.
 		for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 			if t := containerTrouble(&status); t.stuck {
+				// A change of spec may be the repair, and OLM is then about to replace this pod.
+				leaving := pod.DeletionTimestamp != nil || specIsYoung && predatesSpec(c, pod)
+				t.stuck = !leaving
 				return t
 			}
 		}
@@ -105,6 +108,15 @@ func containerTrouble(status *corev1.ContainerStatus) trouble {
 	return trouble{}
 }
 
+func predatesSpec(c *facts.Catalog, pod *corev1.Pod) bool {
+	return c.Source.Generation > 1 && !pod.CreationTimestamp.After(specTime(c))
+}
+
+// beganAfter reports whether the catalog got its ConfigMap or a new pod after t, and so started afresh.
+func beganAfter(c *facts.Catalog, t time.Time) bool {
+	return c.ConfigMapCreated.After(t) || slices.ContainsFunc(c.Pods.Value, func(pod corev1.Pod) bool { return pod.CreationTimestamp.After(t) })
+}
+
 // isOutdated reports whether the pod was made from another image or ConfigMap than the spec now gives.
 func isOutdated(c *facts.Catalog, pod *corev1.Pod) bool {
 	if UsesConfigMap(c.Source) {
@@ -113,7 +125,7 @@ func isOutdated(c *facts.Catalog, pod *corev1.Pod) bool {
 		return known && madeFrom != "" && madeFrom != current
 	}
 	// Another webhook may rewrite a pod's image, so a difference counts only in a pod that predates the spec.
-	return c.Source.Generation > 1 && !pod.CreationTimestamp.After(specTime(c)) &&
+	return predatesSpec(c, pod) &&
 		!slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(container corev1.Container) bool {
 			return container.Image == c.Source.Spec.Image
 		})

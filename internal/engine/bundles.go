@@ -30,9 +30,7 @@ func (g *gathering) gatherBundles(ctx context.Context) {
 	if len(s.Bundles) == 0 {
 		return
 	}
-	slices.SortFunc(s.Bundles, func(a, b facts.Bundle) int {
-		return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortStableFunc(s.Bundles, func(a, b facts.Bundle) int { return cmp.Compare(a.Reason, b.Reason) })
 
 	// Read before the images, which may use up the time.
 	version, err := g.discovery.Version(ctx, g.freshness.since)

@@ -96,6 +96,7 @@ func (g *gathering) examine(ctx context.Context, c *facts.Catalog) {
 		content.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ConfigMap"))
 		err := g.reader.Get(ctx, types.NamespacedName{Namespace: c.Source.Namespace, Name: c.Source.Spec.ConfigMap}, content)
 		c.ConfigMap = lookUp(g, "catalog ConfigMaps", content.ResourceVersion, err)
+		c.ConfigMapCreated = content.CreationTimestamp.Time
 	}
 	if c.Packages.State == facts.Absent {
 		return

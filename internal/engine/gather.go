@@ -63,7 +63,7 @@ func (e *Engine) pass(ctx context.Context, request Request, reader client.Reader
 	if len(g.snapshot.Bundles) > 0 {
 		report.Bundle = g.snapshot.Bundles[0].Name
 	} else if resolution, known := g.snapshot.Resolution.Get(); known && resolution.Refusal == nil {
-		report.Bundle = request.Subscription.Status.InstalledCSV
+		report.Bundle = g.snapshot.Subscription.Status.InstalledCSV
 	}
 	return report
 }
@@ -154,6 +154,13 @@ func (g *gathering) gatherNeighbours(ctx context.Context) {
 	csvs, err := cluster.CSVs(ctx, g.reader, sub.Namespace)
 	s.CSVs = learn(g, "installed operators", csvs, err)
 	subs, err := cluster.Subscriptions(ctx, g.reader, sub.Namespace)
+	// The API server reviews a patch against its own cached copy first, whose status may not name the CSV yet.
+	at := slices.IndexFunc(subs, func(stored operators.Subscription) bool { return stored.UID == sub.UID })
+	if at >= 0 && sub.UID != "" && !g.freshness.since.IsZero() {
+		current := *sub
+		current.Status = subs[at].Status
+		sub, s.Subscription = &current, &current
+	}
 	subs = slices.DeleteFunc(subs, func(other operators.Subscription) bool { return other.Name == sub.Name || other.Spec == nil })
 	s.Neighbours = learn(g, "other Subscriptions", subs, err)
 

@@ -37,7 +37,10 @@ func (g *gathering) resolve(ctx context.Context) {
 
 	resolution, err := g.resolver.Resolve(ctx, input)
 	if unfinished := unfinishedCSV(s); err == nil && resolution.Refusal == nil && unfinished != nil {
+		next := slices.DeleteFunc(slices.Clone(resolution.Picks), func(p facts.Pick) bool { return p.Reason != facts.Subscribed || p.Name == unfinished.Name })
 		resolution, err = g.replay(ctx, input, unfinished)
+		// An upgrade that OLM will take on top of the unfinished CSV is checked too.
+		resolution.Picks = slices.Concat(resolution.Picks, next)
 	}
 	s.Resolution = learn(g, "resolution", resolution, err)
 }

@@ -16,7 +16,8 @@ type Catalog struct {
 	// Pods are the serving pods. Update pods are left out.
 	Pods Fact[[]corev1.Pod]
 	// ConfigMap is the resource version of a configmap catalog's content.
-	ConfigMap Fact[string]
+	ConfigMap        Fact[string]
+	ConfigMapCreated time.Time
 	// Packages is the outcome of a real query. Absent means that the server was asked and did not answer, and Why says how.
 	Packages Fact[[]string]
 	// LastReady is the last time that this process saw the catalog READY.

@@ -24,6 +24,7 @@ import (
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/internal/verdict"
 	"github.com/subgate/subgate/pkg/checks"
@@ -100,9 +101,20 @@ func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, nil
 	}
 
-	findings, bundle := r.judge(ctx, &sub, p, installed)
+	report := r.judge(ctx, &sub, p)
 	if ctx.Err() != nil {
 		return reconcile.Result{}, nil
+	}
+	findings, bundle := report.Findings, report.Bundle
+	if installed {
+		if findings = slices.DeleteFunc(slices.Clone(findings), clearedByInstall); len(findings) == 0 {
+			bundle = sub.Status.InstalledCSV
+		}
+		// An installed Subscription that passes is not looked at again, so "could not tell" must not clear a proven fault.
+		if len(findings) == 0 && stored[v1alpha1.VerdictAnnotation] == "broken" && inconclusive(report) {
+			_, delay := r.open.note(key, stored)
+			return reconcile.Result{RequeueAfter: delay}, nil
+		}
 	}
 	current := verdict.Of(findings, bundle)
 	changed := !current.SameVerdict(stored)
@@ -127,28 +139,27 @@ func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: delay}, nil
 }
 
-func (r *Controller) judge(ctx context.Context, sub *operators.Subscription, p *policy.Policy, installed bool) (findings []checks.Finding, bundle string) {
+func (r *Controller) judge(ctx context.Context, sub *operators.Subscription, p *policy.Policy) engine.Report {
 	ctx, cancel := context.WithTimeout(ctx, judgeTimeout)
 	defer cancel()
 	report := r.engine.Judge(ctx, engine.Request{Subscription: sub, Policy: p, NoDenial: true})
-	findings = p.Decide(policy.Request{Mode: v1alpha1.ModeAudit}, report.Findings).Findings
-	if !installed {
-		return findings, report.Bundle
-	}
-	if findings = slices.DeleteFunc(findings, func(f checks.Finding) bool { return !outlivesInstall(f) }); len(findings) == 0 {
-		return nil, sub.Status.InstalledCSV
-	}
-	return findings, report.Bundle
+	report.Findings = p.Decide(policy.Request{Mode: v1alpha1.ModeAudit}, report.Findings).Findings
+	return report
 }
 
-// outlivesInstall picks what a finished install does not disprove: a spec that now points nowhere, or at an upgrade that will stall.
-func outlivesInstall(f checks.Finding) bool {
+// clearedByInstall spares what a finished install does not disprove: a spec that now points nowhere, or at an upgrade that will stall.
+func clearedByInstall(f checks.Finding) bool {
 	switch f.Code {
 	case checks.CatalogNotFound, checks.CatalogNotVisible, checks.PackageNotFound, checks.ChannelNotFound:
-		return true
+		return false
 	default:
-		return f.Bundle != "" && f.Class == checks.Broken
+		return f.Bundle == "" || f.Class != checks.Broken
 	}
+}
+
+func inconclusive(report engine.Report) bool {
+	return report.Facts.Resolution.State != facts.Present ||
+		slices.ContainsFunc(report.Findings, func(f checks.Finding) bool { return f.Bundle != "" && f.Class == checks.Unverified })
 }
 
 // An Event's note holds 1024 bytes, and a rune takes up to four.

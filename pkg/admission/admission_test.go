@@ -162,6 +162,12 @@ func TestPredates(t *testing.T) {
 	}
 }
 
+func TestAFaultIsNotNewWhenTheOldObjectWasNotFullyJudged(t *testing.T) {
+	incomplete := checks.Finding{Code: checks.CheckIncomplete, Class: checks.Unverified}
+	image := checks.Finding{Code: checks.ImageNotFound, Class: checks.Broken}
+	require.True(t, predates(image, target{}, target{channel: "new"}, []checks.Finding{incomplete}, []checks.Finding{image, incomplete}))
+}
+
 func FuzzReview(f *testing.F) {
 	for _, seed := range []string{create(subscription), create(`{"metadata":{"annotations":{"subgate.io/verdict":"x"}}}`), create("[]"), `{"request":{"uid":7}}`, "\xff"} {
 		f.Add(seed)

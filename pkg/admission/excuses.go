@@ -67,7 +67,8 @@ func predates(f checks.Finding, was, is target, before, after []checks.Finding) 
 	}
 	return slices.ContainsFunc(before, func(old checks.Finding) bool {
 		gone := !slices.ContainsFunc(after, func(now checks.Finding) bool { return now.Code == old.Code })
-		return gone && (old.Class.AtLeast(checks.Waiting) || old.Code == checks.CheckIncomplete)
+		// An incomplete judgement of the old object cannot show that the fault is new.
+		return gone && old.Class.AtLeast(checks.Waiting) || old.Code == checks.CheckIncomplete
 	})
 }
 

@@ -31,7 +31,7 @@ var descriptions = []Description{
 		"The catalog is not READY and is new, changed or rolling out; or it may have been READY in the last 30 minutes, so OLM may still resolve from its snapshot.",
 		"Wait until it is READY. If the message gives a pod's failure, repair that."},
 	{CatalogUnhealthy, "Broken",
-		"The catalog's spec is invalid; or it has not been READY for 30 minutes; or it has never been READY, and is past the grace period or its pod cannot pull or keeps crashing.",
+		"The catalog's spec is invalid; or it has not been READY for 30 minutes; or it has never been READY, and is past the grace period or its pod cannot pull or keeps crashing. A catalog that answers the gate, or whose pod or ConfigMap is new and shows no fault, is only starting.",
 		"Repair the CatalogSource. The message gives the pod's own reason."},
 	{CatalogUnreachable, "Unverified",
 		"A visible catalog is READY for OLM, but the gate cannot or may not query it.",

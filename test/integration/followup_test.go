@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -135,4 +136,23 @@ func TestFollowUpCoversWhatWasAdmittedWhileDown(t *testing.T) {
 
 	require.NoError(t, b.Client.Delete(t.Context(), waiting.sub("good")))
 	b.awaitMetric(t, 0, stalledGauge)
+}
+
+func TestFollowUpKeepsAProvenFaultWhileItCannotTell(t *testing.T) {
+	t.Parallel()
+	s := shared(t).space(t, v1alpha1.ModeWarn)
+	c := s.prepare("own", fixture.Package{Name: "app"})
+	require.NoError(t, s.CreateReadyCatalog(s.ctx, c.source))
+	sub := s.seed(onChannel(c.sub("app"), "stable"))
+	content, err := s.site.Build(fixture.Package{Name: "app"})
+	require.NoError(t, err)
+	s.finishInstall(sub, content)
+	require.NoError(t, s.patch(sub, `{"spec": {"channel": "stabel"}}`).Err)
+	s.awaitVerdict("app", "broken", "ChannelNotFound")
+
+	// The unfinished neighbour's verdict shows when the controller has been back to the namespace.
+	require.NoError(t, s.SetCatalogState(s.ctx, c.source, "TRANSIENT_FAILURE", time.Now()))
+	s.seed(c.sub("witness"))
+	s.awaitVerdict("witness", "waiting", "CatalogStarting")
+	assert.Equal(t, "broken", s.stored("app").Annotations[v1alpha1.VerdictAnnotation])
 }
