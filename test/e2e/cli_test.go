@@ -97,7 +97,7 @@ func TestCommandLine(t *testing.T) {
 			"cli-sidecar: stuck: operator image registry.test:5000/cli-sidecar/proxy", ": Complete", "ClusterServiceVersion cli-sidecar.v1.0.0", "container proxy: ",
 		}},
 		"cli-bundle":  {"bundles: [{image: {missing: true}}]", 1, []string{"cli-bundle: stuck: bundle image", "unpacking cli-bundle.v1.0.0", "container pull: "}},
-		"cli-channel": {"subscription: {channel: stabel}\nolm: {stalls: [no operators found]}", 1, []string{`cli-channel: stuck: package "cli-channel" has no channel "stabel"`, "ResolutionFailed: "}},
+		"cli-channel": {"subscription: {channel: stabel}\ngate: {findings: [ChannelNotFound=Broken]}\nolm: {stalls: [no operators found]}", 1, []string{`cli-channel: stuck: package "cli-channel" has no channel "stabel"`, "ResolutionFailed: "}},
 		"cli-manual":  {"subscription: {approval: Manual}", 0, []string{"cli-manual: waiting for someone to approve InstallPlan install-"}},
 		// The gate cannot prove that nodes hold no credentials, so the cause comes from the pod.
 		"cli-private": {"bundles: [{operator: {registry: private}}]", 0, []string{"cli-private: stuck: Pod ", "ImageUnauthorized [Unverified]"}},
