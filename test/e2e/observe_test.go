@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -67,9 +68,18 @@ func (o *observation) unpacks(container corev1.Container) bool {
 
 // installed reports whether the Subscription's CSV and all others here have succeeded, with nothing left for OLM to do.
 func (o *observation) installed() bool {
-	failing := o.sub.Status.GetCondition(operators.SubscriptionResolutionFailed).Status == corev1.ConditionTrue
+	failure := o.sub.Status.GetCondition(operators.SubscriptionResolutionFailed)
+	failing := failure.Status == corev1.ConditionTrue && !o.blamesDepartedCSV(failure.Message)
 	return !failing && o.sub.Status.State == operators.SubscriptionStateAtLatest && o.succeeded(o.sub.Status.InstalledCSV) &&
 		!slices.ContainsFunc(o.csvs.Items, func(csv operators.ClusterServiceVersion) bool { return !o.succeeded(csv.Name) })
+}
+
+var unreferencedCSV = regexp.MustCompile(`clusterserviceversion (\S+) exists and is not referenced`)
+
+// blamesDepartedCSV recognises a failure from the middle of an upgrade, which OLM can leave standing for minutes after the old CSV has gone.
+func (o *observation) blamesDepartedCSV(message string) bool {
+	match := unreferencedCSV.FindStringSubmatch(message)
+	return match != nil && !slices.ContainsFunc(o.csvs.Items, func(csv operators.ClusterServiceVersion) bool { return csv.Name == match[1] })
 }
 
 func (o *observation) succeeded(name string) bool {
