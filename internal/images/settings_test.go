@@ -1,8 +1,6 @@
 package images
 
 import (
-	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"sync"
@@ -15,6 +13,7 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/test/testbed/loopback"
 	"github.com/subgate/subgate/test/testbed/ociregistry"
 )
 
@@ -73,7 +72,7 @@ func TestTheClusterProxy(t *testing.T) {
 	w := awayWorld(t, nil)
 	var mu sync.Mutex
 	tunnelled := map[string]bool{}
-	target := w.registry(away).Host
+	tunnel := loopback.Tunnel(w.registry(away).Host)
 	proxy := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		tunnelled[r.Host] = true
@@ -82,7 +81,7 @@ func TestTheClusterProxy(t *testing.T) {
 			http.Error(rw, leak, http.StatusForbidden)
 			return
 		}
-		tunnel(t, rw, target)
+		tunnel(rw, r)
 	}))
 	t.Cleanup(proxy.Close)
 	// The proxy's own address is the administrator's choice, even a private one. Only it resolves the registry.
@@ -100,24 +99,6 @@ func TestTheClusterProxy(t *testing.T) {
 	mu.Lock()
 	defer mu.Unlock()
 	assert.Equal(t, map[string]bool{away + ":443": true, upstream + ":443": true}, tunnelled)
-}
-
-func tunnel(t *testing.T, rw http.ResponseWriter, target string) {
-	server, err := new(net.Dialer).DialContext(t.Context(), "tcp", target)
-	if !assert.NoError(t, err) {
-		return
-	}
-	rw.WriteHeader(http.StatusOK)
-	client, _, err := http.NewResponseController(rw).Hijack()
-	if !assert.NoError(t, err) {
-		return
-	}
-	relay := func(to, from net.Conn) {
-		_, _ = io.Copy(to, from)
-		_ = to.Close()
-	}
-	go relay(server, client)
-	relay(client, server)
 }
 
 func TestAnUnreadableAuthorityIsNamed(t *testing.T) {

@@ -1,11 +1,7 @@
 package integration
 
 import (
-	"context"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"net/http/httptest"
 	"runtime"
 	"strings"
@@ -20,6 +16,7 @@ import (
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/test/fixture"
 	"github.com/subgate/subgate/test/testbed"
+	"github.com/subgate/subgate/test/testbed/loopback"
 	"github.com/subgate/subgate/test/testbed/ociregistry"
 )
 
@@ -173,23 +170,7 @@ func digestOf(t *testing.T, artifact interface{ Digest() (v1.Hash, error) }) str
 
 // startTunnel runs a proxy that connects every client to one loopback address, and returns its URL.
 func startTunnel(t *testing.T, target string) string {
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		server, err := new(net.Dialer).DialContext(context.Background(), "tcp", target)
-		if !assert.NoError(t, err) {
-			return
-		}
-		w.WriteHeader(http.StatusOK)
-		client, _, err := http.NewResponseController(w).Hijack()
-		if !assert.NoError(t, err) {
-			return
-		}
-		relay := func(to, from net.Conn) {
-			_, _ = io.Copy(to, from)
-			_ = to.Close()
-		}
-		go relay(server, client)
-		relay(client, server)
-	}))
+	proxy := httptest.NewServer(loopback.Tunnel(target))
 	t.Cleanup(proxy.Close)
 	return proxy.URL
 }
