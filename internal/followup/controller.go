@@ -107,11 +107,15 @@ func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	findings, bundle := report.Findings, report.Bundle
 	if installed {
-		if findings = slices.DeleteFunc(slices.Clone(findings), clearedByInstall); len(findings) == 0 {
+		// The install speaks only for the spec that it came from, and an edited one may ask for something else.
+		if edited := sub.Generation > 1; !edited {
+			findings = slices.DeleteFunc(slices.Clone(findings), clearedByInstall)
+		}
+		if len(findings) == 0 {
 			bundle = sub.Status.InstalledCSV
 		}
-		// An installed Subscription that passes is not looked at again, so "could not tell" must not clear a proven fault.
-		if len(findings) == 0 && stored[v1alpha1.VerdictAnnotation] == "broken" && inconclusive(report) {
+		// "Could not tell" does not clear a proven fault.
+		if stored[v1alpha1.VerdictAnnotation] == "broken" && checks.Verdict(findings) != "broken" && inconclusive(report) {
 			_, delay := r.open.note(key, stored)
 			return reconcile.Result{RequeueAfter: delay}, nil
 		}
@@ -147,13 +151,13 @@ func (r *Controller) judge(ctx context.Context, sub *operators.Subscription, p *
 	return report
 }
 
-// clearedByInstall spares what a finished install does not disprove: a spec that now points nowhere, or at an upgrade that will stall.
+// clearedByInstall spares what a finished install does not disprove: a spec that now points nowhere, or at an upgrade that may stall.
 func clearedByInstall(f checks.Finding) bool {
 	switch f.Code {
 	case checks.CatalogNotFound, checks.CatalogNotVisible, checks.PackageNotFound, checks.ChannelNotFound:
 		return false
 	default:
-		return f.Bundle == "" || f.Class != checks.Broken
+		return f.Bundle == "" || f.Class == checks.Advisory
 	}
 }
 

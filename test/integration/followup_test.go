@@ -3,6 +3,7 @@ package integration
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/test/fixture"
 	"github.com/subgate/subgate/test/testbed"
 )
@@ -155,4 +157,43 @@ func TestFollowUpKeepsAProvenFaultWhileItCannotTell(t *testing.T) {
 	s.seed(c.sub("witness"))
 	s.awaitVerdict("witness", "waiting", "CatalogStarting")
 	assert.Equal(t, "broken", s.stored("app").Annotations[v1alpha1.VerdictAnnotation])
+}
+
+func TestFollowUpDoesNotTakeAnOldInstallAsProofOfANewChannel(t *testing.T) {
+	t.Parallel()
+	b := shared(t)
+	for name, c := range map[string]struct {
+		upgrade      fixture.Image
+		catalogState string
+		class        checks.Class
+		code, mended string
+	}{
+		"the catalog is starting":       {fixture.Image{Missing: true}, "TRANSIENT_FAILURE", checks.Waiting, "CatalogStarting", "ImageNotFound"},
+		"the upgrade cannot be checked": {fixture.Image{Registry: fixture.Private}, "READY", checks.Unverified, "ImageUnauthorized", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := b.space(t, v1alpha1.ModeWarn)
+			app := fixture.Package{Name: "app", Bundles: []fixture.Bundle{{Channels: []string{"stable", "fast"}}, {Channels: []string{"fast"}, Operator: c.upgrade}}}
+			site := s.ownSite()
+			own := s.serveFrom(site, app)
+			content, err := site.Build(app)
+			require.NoError(t, err)
+			sub := s.seed(onChannel(own.sub("app"), "stable"))
+			s.finishInstall(sub, content)
+			s.awaitVerdict("app", "pass", "")
+
+			s.setState(own, c.catalogState)
+			const change = `{"spec": {"channel": "fast"}}`
+			settle(t, []string{c.code + "=" + string(c.class)}, func() testbed.Response { return s.patch(sub.DeepCopy(), change, client.DryRunAll) })
+			require.NoError(t, s.patch(sub, change).Err)
+			// Only the controller emits Events, so this one is its own judgement of the new channel.
+			s.awaitEvent("app", corev1.EventTypeWarning, c.code)
+			s.awaitVerdict("app", strings.ToLower(string(c.class)), c.code)
+			if c.mended != "" {
+				s.setState(own, "READY")
+				s.awaitVerdict("app", "broken", c.mended)
+			}
+		})
+	}
 }
