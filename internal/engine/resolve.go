@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -36,11 +37,13 @@ func (g *gathering) resolve(ctx context.Context) {
 	}
 
 	resolution, err := g.resolver.Resolve(ctx, input)
-	if unfinished := unfinishedCSV(s); err == nil && resolution.Refusal == nil && unfinished != nil {
-		next := slices.DeleteFunc(slices.Clone(resolution.Picks), func(p facts.Pick) bool { return p.Reason != facts.Subscribed || p.Name == unfinished.Name })
+	if unfinished := unfinishedCSV(s); err == nil && resolution.Refusal == nil && unfinished != nil && !failsForward(s, resolution) {
+		next := resolution.Picks
 		resolution, err = g.replay(ctx, input, unfinished)
-		// An upgrade that OLM will take on top of the unfinished CSV is checked too.
-		resolution.Picks = slices.Concat(resolution.Picks, next)
+		// An upgrade that OLM will take on top of the unfinished CSV is checked too, with what it brings.
+		resolution.Picks = slices.Concat(resolution.Picks, slices.DeleteFunc(slices.Clone(next), func(p facts.Pick) bool {
+			return slices.ContainsFunc(resolution.Picks, func(replayed facts.Pick) bool { return replayed.Name == p.Name })
+		}))
 	}
 	s.Resolution = learn(g, "resolution", resolution, err)
 }
@@ -56,6 +59,13 @@ func unfinishedCSV(s *facts.Snapshot) *operators.ClusterServiceVersion {
 		}
 	}
 	return nil
+}
+
+// failsForward reports whether OLM will move on to an upgrade even if the current CSV fails. By default it never replaces one that has not succeeded.
+func failsForward(s *facts.Snapshot, resolution facts.Resolution) bool {
+	group := s.Group()
+	return group != nil && group.UpgradeStrategy() == operatorsv1.UpgradeStrategyUnsafeFailForward &&
+		slices.ContainsFunc(resolution.Picks, func(p facts.Pick) bool { return p.Reason == facts.Subscribed })
 }
 
 func findCSV(csvs []operators.ClusterServiceVersion, name string) *operators.ClusterServiceVersion {

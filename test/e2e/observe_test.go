@@ -225,3 +225,10 @@ func (c *cluster) FinishInstall(ctx context.Context, sub *operators.Subscription
 		return errors.Join(err, fmt.Errorf("OLM has not installed %v; it shows: %s", csvs, o.evidence()))
 	})
 }
+
+// BeginInstall implements scenario.OLM by waiting for the real one.
+func (c *cluster) BeginInstall(ctx context.Context, sub *operators.Subscription, bundle *fixture.Built) error {
+	name := bundle.CSV.Name
+	_, err := c.awaitOutcome(ctx, sub, scenario.Outcome{Stalls: []string{"AtLatestKnown " + name, "CSV " + name + ": Installing"}})
+	return err
+}

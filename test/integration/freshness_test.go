@@ -2,6 +2,7 @@ package integration
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -156,4 +158,24 @@ func TestWarningsFitTheAPIServersLimits(t *testing.T) {
 	s.create(sub)
 	assert.False(t, strings.ContainsFunc(sub.Annotations[v1alpha1.MessageAnnotation], unicode.IsControl))
 	assert.NotContains(t, s.gate.Log(), "\x1b")
+}
+
+// The API server reviews a patch against its own cached copy, whose status may be older than the CSV that OLM has made.
+func TestNoDenialFromAStaleStatusInTheReview(t *testing.T) {
+	t.Parallel()
+	s := shared(t).space(t, v1alpha1.ModeStrict)
+	old := s.install(onChannel(s.sub("good"), "stable")).DeepCopy()
+	old.Status = operators.SubscriptionStatus{}
+	before, beforeErr := json.Marshal(old)
+	after, afterErr := json.Marshal(onChannel(old, "fast"))
+	require.NoError(t, errors.Join(beforeErr, afterErr))
+	// Once the gate's cache has the CSV, a second Subscription to its package is at odds with it.
+	eventually(t, func() error {
+		twin := onChannel(s.sub("good"), "stable")
+		twin.Name = "twin"
+		return mentions(s.try(twin).Text(), "DuplicateSubscription")
+	})
+
+	response, text := s.post(t, "/validate", "application/json", review(s.name, "UPDATE", fmt.Sprintf(`, "object": %s, "oldObject": %s`, after, before)))
+	assert.Equal(t, "pass", response.AuditAnnotations["verdict"], text)
 }

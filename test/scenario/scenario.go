@@ -133,6 +133,8 @@ type Step struct {
 	Install *Subscription `json:"install,omitempty"`
 	// CSVs are what Install installs, its own first. The default is its starting CSV, or else its channel's head.
 	CSVs []string `json:"csvs,omitempty"`
+	// Stuck ends Install as soon as its CSV is Installing, for one that will never succeed.
+	Stuck bool `json:"stuck,omitempty"`
 	// Subscribe creates a Subscription and does not wait.
 	Subscribe *Subscription              `json:"subscribe,omitempty"`
 	Create    *unstructured.Unstructured `json:"create,omitempty"`

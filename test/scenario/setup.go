@@ -29,6 +29,8 @@ type OLM interface {
 	// FinishInstall returns once the bundles' CSVs have succeeded and the Subscription, which exists, names the first.
 	// The others are its dependencies.
 	FinishInstall(ctx context.Context, sub *operators.Subscription, bundles []*fixture.Built) error
+	// BeginInstall returns once the bundle's CSV is Installing and the Subscription names it.
+	BeginInstall(ctx context.Context, sub *operators.Subscription, bundle *fixture.Built) error
 }
 
 // Start pushes the catalog's images and starts it.
@@ -95,6 +97,9 @@ func (s *Scenario) run(ctx context.Context, api client.Client, olm OLM, step Ste
 	bundles, err := s.Built(step.CSVs...)
 	if err != nil {
 		return err
+	}
+	if step.Stuck {
+		return olm.BeginInstall(ctx, sub, bundles[0])
 	}
 	return olm.FinishInstall(ctx, sub, bundles)
 }

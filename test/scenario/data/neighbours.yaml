@@ -90,6 +90,26 @@ subscription: {channel: stabel}
 gate: {findings: [ChannelNotFound=Broken]}
 olm: {stalls: [no operators found in channel stabel]}
 ---
+name: stuck-then-upgraded
+about: An install that is stuck on its image moves to a channel with a sound upgrade. OLM replaces only a CSV that has succeeded.
+bundles: [{channels: [stable, fast], operator: {missing: true}}, {channels: [fast]}]
+before: [{install: {}, stuck: true}]
+subscription: {channel: fast}
+gate: {findings: [ImageNotFound=Broken], mentions: ["$name/operator:v1.0.0"], admitted: true}
+olm: {stalls: ["CSV $name.v1.1.0: Pending", "$name/operator:v1.0.0: not found"]}
+---
+name: stuck-then-failed-forward
+about: The same move under a group that fails forward, where OLM does replace a CSV that has failed.
+only: node
+bundles: [{channels: [stable, fast], operator: {missing: true}}, {channels: [fast]}]
+groups: [{upgradeStrategy: TechPreviewUnsafeFailForward}]
+before:
+- {install: {}, stuck: true}
+# This spares the five minutes that OLM waits before it fails a CSV.
+- patch: {apiVersion: apps/v1, kind: Deployment, metadata: {name: $name, namespace: $name}, spec: {progressDeadlineSeconds: 1}}
+  until: ProgressDeadlineExceeded
+subscription: {channel: fast}
+---
 name: startingcsv-after-install
 about: Once a CSV is installed, OLM ignores the starting CSV, even one that does not exist.
 before: [{install: {}}]

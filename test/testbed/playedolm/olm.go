@@ -96,6 +96,15 @@ func (o playedOLM) FinishInstall(ctx context.Context, sub *operators.Subscriptio
 	return nil
 }
 
+func (o playedOLM) BeginInstall(ctx context.Context, sub *operators.Subscription, bundle *fixture.Built) error {
+	if err := o.FinishInstall(ctx, sub, []*fixture.Built{bundle}); err != nil {
+		return err
+	}
+	csv := &operators.ClusterServiceVersion{}
+	csv.Namespace, csv.Name = sub.Namespace, bundle.CSV.Name
+	return o.UpdateStatus(ctx, csv, func() { csv.Status.Phase, csv.Status.Reason = operators.CSVPhaseInstalling, operators.CSVReasonWaiting })
+}
+
 // DependencySubscription is the one that OLM creates for a bundle that another requires.
 func DependencySubscription(dependent *operators.Subscription, bundle *fixture.Built, plan string) *operators.Subscription {
 	source := dependent.Spec
