@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -17,14 +16,17 @@ import (
 	"github.com/subgate/subgate/internal/facts"
 )
 
-// Every query sorts its result, so that messages do not depend on a cache's order.
-func sorted[T any, P interface {
+// ByName orders objects by namespace, then name.
+func ByName(a, b metav1.Object) int {
+	return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+}
+
+// Sorted puts a list's items in that order. Every query does, so that messages do not depend on a cache's order.
+func Sorted[T any, P interface {
 	*T
 	client.Object
 }](items []T) []T {
-	slices.SortFunc(items, func(a, b T) int {
-		return cmp.Or(strings.Compare(P(&a).GetNamespace(), P(&b).GetNamespace()), strings.Compare(P(&a).GetName(), P(&b).GetName()))
-	})
+	slices.SortFunc(items, func(a, b T) int { return ByName(P(&a), P(&b)) })
 	return items
 }
 
@@ -32,14 +34,14 @@ func sorted[T any, P interface {
 func Subscriptions(ctx context.Context, r client.Reader, namespace string) ([]operators.Subscription, error) {
 	var list operators.SubscriptionList
 	err := r.List(ctx, &list, client.InNamespace(namespace))
-	return sorted(list.Items), err
+	return Sorted(list.Items), err
 }
 
 // CSVs lists a namespace's own ClusterServiceVersions, without the copies from other namespaces.
 func CSVs(ctx context.Context, r client.Reader, namespace string) ([]operators.ClusterServiceVersion, error) {
 	var list operators.ClusterServiceVersionList
 	err := r.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: notCopied})
-	return sorted(slices.DeleteFunc(list.Items, func(csv operators.ClusterServiceVersion) bool { return csv.IsCopied() })), err
+	return Sorted(slices.DeleteFunc(list.Items, func(csv operators.ClusterServiceVersion) bool { return csv.IsCopied() })), err
 }
 
 // Installed reports whether the Subscription's install has finished.
@@ -53,7 +55,7 @@ func Installed(sub *operators.Subscription, csvs []operators.ClusterServiceVersi
 func Groups(ctx context.Context, r client.Reader, namespace string) ([]operatorsv1.OperatorGroup, error) {
 	var list operatorsv1.OperatorGroupList
 	err := r.List(ctx, &list, client.InNamespace(namespace))
-	return sorted(list.Items), err
+	return Sorted(list.Items), err
 }
 
 // Targets computes a group's target namespaces from its spec, since a new group has no status. One empty name means all.
@@ -70,7 +72,7 @@ func Targets(ctx context.Context, r client.Reader, group *operatorsv1.OperatorGr
 	}
 	var list corev1.NamespaceList
 	err = r.List(ctx, &list, client.MatchingLabelsSelector{Selector: selector})
-	for _, namespace := range sorted(list.Items) {
+	for _, namespace := range Sorted(list.Items) {
 		targets = append(targets, namespace.Name)
 	}
 	return targets, true, err
@@ -82,7 +84,7 @@ func GroupsProviding(ctx context.Context, r client.Reader, apis []string) ([]ope
 	cached := indexed(r, &list)
 	if cached == nil {
 		err := r.List(ctx, &list)
-		return sorted(slices.DeleteFunc(list.Items, func(group operatorsv1.OperatorGroup) bool {
+		return Sorted(slices.DeleteFunc(list.Items, func(group operatorsv1.OperatorGroup) bool {
 			return !slices.ContainsFunc(facts.GroupAPIs(&group), func(api string) bool { return slices.Contains(apis, api) })
 		})), err
 	}
@@ -93,7 +95,7 @@ func GroupsProviding(ctx context.Context, r client.Reader, apis []string) ([]ope
 		}
 		groups = append(groups, list.Items...)
 	}
-	return slices.CompactFunc(sorted(groups), func(a, b operatorsv1.OperatorGroup) bool { return a.UID == b.UID }), nil
+	return slices.CompactFunc(Sorted(groups), func(a, b operatorsv1.OperatorGroup) bool { return a.UID == b.UID }), nil
 }
 
 // indexed returns the cache behind r if it can answer by indexField, else nil.
@@ -108,14 +110,14 @@ func indexed(r client.Reader, list client.ObjectList) client.Reader {
 func Catalogs(ctx context.Context, r client.Reader, namespace string) ([]operators.CatalogSource, error) {
 	var list operators.CatalogSourceList
 	err := r.List(ctx, &list, client.InNamespace(namespace))
-	return sorted(list.Items), err
+	return Sorted(list.Items), err
 }
 
 // ServingPods lists the pods that serve a catalog, or are meant to.
 func ServingPods(ctx context.Context, r client.Reader, source *operators.CatalogSource) ([]corev1.Pod, error) {
 	var list corev1.PodList
 	err := r.List(ctx, &list, client.InNamespace(source.Namespace), client.MatchingLabels{CatalogPodLabel: source.Name})
-	return sorted(list.Items), err
+	return Sorted(list.Items), err
 }
 
 const down = "down"
@@ -141,7 +143,7 @@ func DownAPIServices(ctx context.Context, r client.Reader) (names []string, err 
 	} else {
 		err = r.List(ctx, &list)
 	}
-	for _, service := range sorted(list.Items) {
+	for _, service := range Sorted(list.Items) {
 		if isDown(&service) {
 			names = append(names, fmt.Sprintf("%s (%s)", service.Name, unavailability(&service).Reason))
 		}

@@ -38,15 +38,14 @@ func (g *gathering) gatherBundles(ctx context.Context) {
 	apis, err := g.discovery.APIs(ctx, g.freshness.since)
 	s.APIs = learn(g, "served APIs and existing CRDs", apis, err)
 
-	// A registry that hangs must leave time for the reads that follow.
-	pulling, cancel := context.WithTimeout(ctx, timeLeft(ctx, 0.9))
-	defer cancel()
-	g.each(len(s.Bundles)+len(s.NeighbourBundles), func(i int) {
-		if i < len(s.Bundles) {
-			g.inspect(pulling, &s.Bundles[i])
-		} else {
-			g.inspect(pulling, &s.NeighbourBundles[i-len(s.Bundles)])
-		}
+	g.within(ctx, 0.9, func(ctx context.Context) {
+		g.each(len(s.Bundles)+len(s.NeighbourBundles), func(i int) {
+			if i < len(s.Bundles) {
+				g.inspect(ctx, &s.Bundles[i])
+			} else {
+				g.inspect(ctx, &s.NeighbourBundles[i-len(s.Bundles)])
+			}
+		})
 	})
 	g.gatherOtherGroups(ctx)
 	g.gatherCopies(ctx)

@@ -46,10 +46,9 @@ func (g *gathering) gatherCatalogs(ctx context.Context) {
 	}
 	g.pulls = g.session(ctx, g.reader, g.request.Policy, g.freshness.since)
 
-	// A catalog that hangs must leave time to judge with the others.
-	ctx, cancel := context.WithTimeout(ctx, timeLeft(ctx, 0.8))
-	defer cancel()
-	g.each(len(catalogs), func(i int) { g.examine(ctx, &catalogs[i]) })
+	g.within(ctx, 0.8, func(ctx context.Context) {
+		g.each(len(catalogs), func(i int) { g.examine(ctx, &catalogs[i]) })
+	})
 }
 
 func (g *gathering) visibleCatalogs(ctx context.Context) ([]operators.CatalogSource, error) {

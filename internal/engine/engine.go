@@ -68,6 +68,9 @@ type Report struct {
 	Facts  *facts.Snapshot
 	// Skipped lists what was left unchecked on purpose.
 	Skipped []string
+
+	// cutShort says that a deadline ended some of the gathering.
+	cutShort bool
 }
 
 // Engine holds the caches of facts. It is safe for concurrent use.

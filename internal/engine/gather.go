@@ -35,6 +35,7 @@ type gathering struct {
 	freshness freshness
 	snapshot  *facts.Snapshot
 	pulls     *images.Session
+	cutShort  bool
 
 	mu      sync.Mutex
 	skipped []string
@@ -59,7 +60,7 @@ func (e *Engine) pass(ctx context.Context, request Request, reader client.Reader
 	g.gatherBundles(ctx)
 
 	slices.Sort(g.skipped)
-	report := Report{Findings: checks.Run(g.snapshot), Facts: g.snapshot, Skipped: slices.Compact(g.skipped)}
+	report := Report{Findings: checks.Run(g.snapshot), Facts: g.snapshot, Skipped: slices.Compact(g.skipped), cutShort: g.cutShort || ctx.Err() != nil}
 	if len(g.snapshot.Bundles) > 0 {
 		report.Bundle = g.snapshot.Bundles[0].Name
 	} else if resolution, known := g.snapshot.Resolution.Get(); known && resolution.Refusal == nil {
@@ -128,6 +129,14 @@ func (g *gathering) each(n int, do func(i int)) {
 			panic(cause)
 		}
 	}
+}
+
+// within gives a step a share of the time left, so that one that hangs leaves some for those that follow.
+func (g *gathering) within(ctx context.Context, share float64, step func(context.Context)) {
+	ctx, cancel := context.WithTimeout(ctx, timeLeft(ctx, share))
+	defer cancel()
+	step(ctx)
+	g.cutShort = g.cutShort || ctx.Err() != nil
 }
 
 func (g *gathering) gatherGroup(ctx context.Context) {

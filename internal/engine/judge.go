@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -61,7 +60,7 @@ func (e *Engine) judgeOnce(ctx context.Context, request Request) Report {
 	hasty, cancel := context.WithTimeout(ctx, timeLeft(ctx, 0.6))
 	defer cancel()
 	cached := e.pass(hasty, request, e.options.Cached, freshness{})
-	if !slices.ContainsFunc(cached.Findings, mayDeny) && !ranOutOfTime(cached) {
+	if !slices.ContainsFunc(cached.Findings, mayDeny) && !cached.cutShort {
 		return cached
 	}
 
@@ -73,21 +72,15 @@ func (e *Engine) judgeOnce(ctx context.Context, request Request) Report {
 	if !request.NoDenial && !covers(proof, catalogProof(live, start)) {
 		live = e.pass(ctx, request, e.options.Live, freshness{start, catalog.Freshness{Since: start}})
 	}
-	if !ranOutOfTime(live) {
+	if !live.cutShort {
 		return live
 	}
-	if request.NoDenial && !ranOutOfTime(cached) {
+	if request.NoDenial && !cached.cutShort {
 		return cached
 	}
 	live.Findings = append(unconfirmed(cached.Findings, live.Findings), live.Findings...)
 	checks.Sort(live.Findings)
 	return live
-}
-
-func ranOutOfTime(report Report) bool {
-	return slices.ContainsFunc(report.Findings, func(f checks.Finding) bool {
-		return f.Code == checks.CheckIncomplete && strings.Contains(f.Summary, facts.TimeRanOut)
-	})
 }
 
 func mayDeny(f checks.Finding) bool { return f.Class.AtLeast(checks.Waiting) }

@@ -91,7 +91,7 @@ func keepContent(content *facts.Content, err error) memo.Answer[*facts.Content] 
 // reasonOf words an error of this package's look-ups, all of which are safe to show.
 func reasonOf(err error) string {
 	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
-		return outOfTime
+		return facts.TimeRanOut
 	}
 	return err.Error()
 }

@@ -146,9 +146,9 @@ func (j *job) key() inspectionKey {
 func (j *job) unchecked() (f findings) {
 	switch {
 	case j.bundle.Image != "":
-		f.images = []facts.Image{{Reference: j.bundle.Image, Role: facts.BundleImage, Reason: outOfTime}}
+		f.images = []facts.Image{{Reference: j.bundle.Image, Role: facts.BundleImage, Reason: facts.TimeRanOut}}
 	case j.bundle.Reason != facts.ForNeighbour:
-		f.content.Why = outOfTime
+		f.content.Why = facts.TimeRanOut
 	}
 	return f
 }

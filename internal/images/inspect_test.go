@@ -197,7 +197,7 @@ func TestADeadlineGivesWhatIsKnownAndTheWorkGoesOn(t *testing.T) {
 		defer cancel()
 		b := w.inspectSince(ctx, time.Time{})
 		require.Equal(c, want, statuses(b))
-		assert.Equal(c, outOfTime, b.Images[2].Reason)
+		assert.Equal(c, facts.TimeRanOut, b.Images[2].Reason)
 	}, patience, tick)
 
 	close(release)

@@ -20,6 +20,7 @@ import (
 	"github.com/subgate/subgate/internal/memo"
 	"github.com/subgate/subgate/internal/netguard"
 	"github.com/subgate/subgate/internal/registry"
+	"github.com/subgate/subgate/internal/slots"
 )
 
 // Options configure an Inspector.
@@ -58,14 +59,14 @@ type Inspector struct {
 type budget struct {
 	store    *registry.Store
 	contents *memo.Cache[contentKey, *facts.Content]
-	parsing  memo.Slots
+	parsing  slots.Semaphore
 }
 
 func newBudget(group *memo.Group, contentBytes int) budget {
 	return budget{
 		store:    registry.NewStore(group),
 		contents: memo.NewCache[contentKey, *facts.Content]("bundle", group, contentBytes),
-		parsing:  make(memo.Slots, 2),
+		parsing:  make(slots.Semaphore, 2),
 	}
 }
 

@@ -53,7 +53,7 @@ func (j *job) run(ctx context.Context) {
 		id := identity(u.reference)
 		if _, listed := place[id]; !listed {
 			place[id] = len(images)
-			images, uses = append(images, facts.Image{Reference: u.reference, Role: u.role, Reason: outOfTime}), append(uses, nil)
+			images, uses = append(images, facts.Image{Reference: u.reference, Role: u.role, Reason: facts.TimeRanOut}), append(uses, nil)
 		}
 		uses[place[id]] = append(uses[place[id]], u)
 	}
@@ -99,12 +99,12 @@ func (j *job) readBundle(ctx context.Context, recent *view) facts.Fact[*facts.Co
 		switch {
 		case j.bundle.Reason == facts.ForNeighbour:
 		case at.found.Digest != "":
-			pending.Why = outOfTime
+			pending.Why = facts.TimeRanOut
 		case at.OnNode:
 			pending.Why = "only a node holds its image"
 		}
 		j.inspection.update(func(f *findings) { f.content, f.images[0] = pending, at.Image })
-		if pending.Why != outOfTime {
+		if pending.Why != facts.TimeRanOut {
 			return pending
 		}
 		content, err = j.catalog.imageContent(ctx, at, recent.since)

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/memo"
 	"github.com/subgate/subgate/internal/mirror"
 )
@@ -107,32 +108,20 @@ func mirrorSetRules(digests []configv1.ImageDigestMirrorSet, tags []configv1.Ima
 		rules = append(rules, r)
 	}
 	// A cache lists in no fixed order, and the same settings must compare equal.
-	for _, set := range byName(digests) {
+	for _, set := range cluster.Sorted(digests) {
 		for _, m := range set.Spec.ImageDigestMirrors {
 			rule(m.Source, m.Mirrors, m.MirrorSourcePolicy, false)
 		}
 	}
-	for _, set := range byName(tags) {
+	for _, set := range cluster.Sorted(tags) {
 		for _, m := range set.Spec.ImageTagMirrors {
 			rule(m.Source, m.Mirrors, m.MirrorSourcePolicy, true)
 		}
 	}
-	for _, policy := range byName(policies) {
+	for _, policy := range cluster.Sorted(policies) {
 		for _, m := range policy.Spec.RepositoryDigestMirrors {
 			rules = append(rules, mirror.Rule{Source: m.Source, Mirrors: m.Mirrors, Digests: true})
 		}
 	}
 	return rules
-}
-
-func byName[T any, P interface {
-	*T
-	client.Object
-}](items []T) []P {
-	sorted := make([]P, len(items))
-	for i := range items {
-		sorted[i] = &items[i]
-	}
-	slices.SortFunc(sorted, func(a, b P) int { return strings.Compare(a.GetName(), b.GetName()) })
-	return sorted
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/subgate/subgate/internal/memo"
 	"github.com/subgate/subgate/internal/netguard"
 	"github.com/subgate/subgate/internal/registry"
+	"github.com/subgate/subgate/internal/slots"
 )
 
 // owner is whoever chose a name that the gate is to contact: the administrator, or the users of one namespace.
@@ -26,7 +27,7 @@ type owner struct {
 	tenant bool
 	client *registry.Client
 	// These bound the bundles being judged, the bundles being read and the images being looked up.
-	inspections, readers, pulls memo.Slots
+	inspections, readers, pulls slots.Semaphore
 }
 
 // bounds are what one owner may do at once.
@@ -55,7 +56,7 @@ func (s *Session) owner(namespace string) *owner {
 	if tenant {
 		o.budget, most = &in.tenants, tenantBounds
 	}
-	o.inspections, o.readers, o.pulls = make(memo.Slots, most.inspections), make(memo.Slots, most.readers), make(memo.Slots, most.pulls)
+	o.inspections, o.readers, o.pulls = make(slots.Semaphore, most.inspections), make(slots.Semaphore, most.readers), make(slots.Semaphore, most.pulls)
 	network.Guard, network.Hosts = s.guard(namespace), most.hosts
 	o.client = o.store.Client(network)
 	in.owners.Add(network.Scope, o)

@@ -51,7 +51,7 @@ func (p *pull) run(ctx context.Context) outcome {
 		return outcome{Image: verdict}
 	}
 	if err := p.owner.pulls.Take(ctx); err != nil {
-		return outcome{Image: facts.Image{Reason: outOfTime}}
+		return outcome{Image: facts.Image{Reason: facts.TimeRanOut}}
 	}
 	defer p.owner.pulls.Release()
 	var deciding outcome

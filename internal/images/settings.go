@@ -14,6 +14,7 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/cluster"
+	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/mirror"
 	"github.com/subgate/subgate/internal/netguard"
 	"github.com/subgate/subgate/internal/registry"
@@ -117,15 +118,13 @@ func isAbsent(err error) bool {
 	return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) || errors.Is(err, cluster.ErrOffline)
 }
 
-const outOfTime = "time ran out"
-
 // unreadable words a failed read in a fixed way, and leaves the error itself to the log.
 func (in *Inspector) unreadable(err error, what string) string {
 	switch {
 	case apierrors.IsForbidden(err):
 		return "the gate lacks permission to read " + what
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
-		return outOfTime
+		return facts.TimeRanOut
 	}
 	in.options.Log.Error(err, "cannot read from the API server", "what", what)
 	return "the gate could not read " + what

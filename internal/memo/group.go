@@ -69,19 +69,3 @@ func (g *Group) Close() {
 	g.mu.Unlock()
 	g.running.Wait()
 }
-
-// Slots bounds how many callers do something at once.
-type Slots chan struct{}
-
-// Take waits for a free slot.
-func (s Slots) Take(ctx context.Context) error {
-	select {
-	case s <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// Release returns a slot.
-func (s Slots) Release() { <-s }

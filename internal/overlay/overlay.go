@@ -2,7 +2,6 @@
 package overlay
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -18,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
+	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/manifest"
 )
 
@@ -108,12 +108,8 @@ func (o *Overlay) pruned(kind schema.GroupKind, object client.Object) bool {
 // Manifests returns the objects that the set applies, by namespace and name.
 func (o *Overlay) Manifests() []manifest.Object {
 	objects := slices.DeleteFunc(slices.Collect(maps.Values(o.objects)), func(object manifest.Object) bool { return object.Intent == manifest.Delete })
-	slices.SortFunc(objects, func(a, b manifest.Object) int { return byName(a, b) })
+	slices.SortFunc(objects, func(a, b manifest.Object) int { return cluster.ByName(a, b) })
 	return objects
-}
-
-func byName(a, b metav1.Object) int {
-	return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
 }
 
 // Changes reports whether applying a manifest may add or alter anything but metadata.

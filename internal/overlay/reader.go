@@ -78,7 +78,7 @@ func (o *Overlay) List(ctx context.Context, into client.ObjectList, opts ...clie
 		return inSet || o.pruned(kind.GroupKind(), object)
 	})
 	items = append(items, added...)
-	slices.SortFunc(items, func(a, b runtime.Object) int { return byName(a.(client.Object), b.(client.Object)) })
+	slices.SortFunc(items, func(a, b runtime.Object) int { return cluster.ByName(a.(client.Object), b.(client.Object)) })
 	return meta.SetList(into, items)
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/subgate/subgate/internal/memo"
 	"github.com/subgate/subgate/internal/mirror"
 	"github.com/subgate/subgate/internal/netguard"
+	"github.com/subgate/subgate/internal/slots"
 )
 
 // The limits on a registry's answers. docs/images.md lists them.
@@ -81,7 +82,7 @@ type Client struct {
 	store   *Store
 	network Network
 	// large bounds how many unusually large documents are read at once.
-	large memo.Slots
+	large slots.Semaphore
 
 	mu         sync.Mutex
 	hosts      *simplelru.LRU[string, *host]
@@ -90,7 +91,7 @@ type Client struct {
 
 // Client returns a new client that keeps its answers in the store.
 func (s *Store) Client(network Network) *Client {
-	c := &Client{store: s, network: network, large: make(memo.Slots, 2)}
+	c := &Client{store: s, network: network, large: make(slots.Semaphore, 2)}
 	// The only error is for a size below one.
 	c.hosts, _ = simplelru.NewLRU[string, *host](network.Hosts, nil)
 	c.transports, _ = simplelru.NewLRU(network.Hosts, func(_ transportKey, t *http.Transport) { t.CloseIdleConnections() })

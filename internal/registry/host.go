@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/subgate/subgate/internal/memo"
+	"github.com/subgate/subgate/internal/slots"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 
 // host bounds the requests to one registry, and remembers that it is dead or has asked for a pause.
 type host struct {
-	slots memo.Slots
+	slots slots.Semaphore
 
 	mu      sync.Mutex
 	failure *Failure
@@ -34,7 +34,7 @@ func (c *Client) host(address string) *host {
 	defer c.mu.Unlock()
 	h, ok := c.hosts.Get(address)
 	if !ok {
-		h = &host{slots: make(memo.Slots, requestsPerHost)}
+		h = &host{slots: make(slots.Semaphore, requestsPerHost)}
 		c.hosts.Add(address, h)
 	}
 	return h

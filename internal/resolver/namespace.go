@@ -12,9 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/subgate/subgate/internal/catalog"
+	"github.com/subgate/subgate/internal/facts"
 )
-
-const generatedBy = "olm.generated-by"
 
 // namespace is an Input as it will be once OLM's bookkeeping has caught up, in a fixed order.
 type namespace struct {
@@ -74,7 +73,7 @@ func (ns *namespace) assignCSVs(subs []*operators.Subscription) {
 	for i, sub := range subs {
 		// These are the catalog operator's own steps before it resolves.
 		current := sub.Status.CurrentCSV
-		if _, generated := sub.Annotations[generatedBy]; generated && sub.Status.InstallPlanRef == nil && sub.Status.Install == nil {
+		if _, generated := sub.Annotations[facts.GeneratedByAnnotation]; generated && sub.Status.InstallPlanRef == nil && sub.Status.Install == nil {
 			current = sub.Spec.StartingCSV
 		}
 		if csv := cmp.Or(ns.csv(current), ns.csv(sub.Status.InstalledCSV)); csv != nil {

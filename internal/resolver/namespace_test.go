@@ -6,6 +6,7 @@ import (
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
+	"github.com/subgate/subgate/internal/facts"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -39,7 +40,7 @@ func TestMomentsThatOLMGetsPast(t *testing.T) {
 		"only currentCSV is written": {change: status("", "db.v3"), csvs: csvs{csv(3, 1, "")}},
 		"nothing is written yet":     {csvs: csvs{csv(3, 101, "")}},
 		"OLM made the Subscription after the CSV": {csvs: csvs{csv(3, 99, "")}, change: func(sub *operators.Subscription) {
-			sub.Annotations, sub.Spec.StartingCSV = map[string]string{generatedBy: "install-abc"}, "db.v3"
+			sub.Annotations, sub.Spec.StartingCSV = map[string]string{facts.GeneratedByAnnotation: "install-abc"}, "db.v3"
 		}},
 		"an upgrade is not recorded":       {change: status("db.v1", "db.v1"), csvs: upgrading},
 		"an upgrade is half recorded":      {change: status("db.v1", "db.v2"), csvs: upgrading},

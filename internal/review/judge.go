@@ -59,7 +59,7 @@ func (r *Review) JudgeSet(ctx context.Context) ([]Judgement, error) {
 			return nil, fmt.Errorf("%s: %w", object.Location, err)
 		}
 		s := subject{sub: applied.(*operators.Subscription), source: object}
-		s.unchanged = current != nil && sameTarget(s.sub.Spec, current.(*operators.Subscription).Spec)
+		s.unchanged = current != nil && facts.TargetOf(s.sub) == facts.TargetOf(current.(*operators.Subscription))
 		subjects = append(subjects, s)
 	}
 	judgements, err := r.judgeAll(ctx, subjects)
@@ -143,10 +143,4 @@ func (r *Review) ask(ctx context.Context, sub *operators.Subscription, skipImage
 		// Without a cluster, or with manifests left out, what is absent from the set may exist all the same.
 		Complete: r.Cluster != nil && r.Set != nil && !r.Set.Partial,
 	})
-}
-
-// sameTarget compares the fields whose change the webhook judges.
-func sameTarget(a, b *operators.SubscriptionSpec) bool {
-	return b != nil && a.Package == b.Package && a.Channel == b.Channel && a.StartingCSV == b.StartingCSV &&
-		a.CatalogSource == b.CatalogSource && a.CatalogSourceNamespace == b.CatalogSourceNamespace
 }

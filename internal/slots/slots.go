@@ -6,9 +6,25 @@ import (
 	"sync"
 )
 
-// Pool is a counting semaphore with a smaller share for each owner.
+// Semaphore bounds how many callers do something at once. Its capacity is the bound.
+type Semaphore chan struct{}
+
+// Take waits for a free slot.
+func (s Semaphore) Take(ctx context.Context) error {
+	select {
+	case s <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Release returns a slot.
+func (s Semaphore) Release() { <-s }
+
+// Pool is a semaphore with a smaller share for each owner.
 type Pool struct {
-	all   chan struct{}
+	all   Semaphore
 	share int
 
 	mu     sync.Mutex
@@ -16,31 +32,27 @@ type Pool struct {
 }
 
 type owner struct {
-	held  chan struct{}
+	held  Semaphore
 	users int
 }
 
 // New returns a pool of total slots, of which one owner may hold share.
 func New(total, share int) *Pool {
-	return &Pool{all: make(chan struct{}, total), share: share, owners: map[string]*owner{}}
+	return &Pool{all: make(Semaphore, total), share: share, owners: map[string]*owner{}}
 }
 
 // Acquire waits for a slot. An owner that holds its whole share waits outside the common queue.
 func (p *Pool) Acquire(ctx context.Context, name string) (release func(), err error) {
 	o := p.join(name)
-	select {
-	case o.held <- struct{}{}:
-		select {
-		case p.all <- struct{}{}:
+	if o.held.Take(ctx) == nil {
+		if p.all.Take(ctx) == nil {
 			return func() {
-				<-p.all
-				<-o.held
+				p.all.Release()
+				o.held.Release()
 				p.leave(name, o)
 			}, nil
-		case <-ctx.Done():
-			<-o.held
 		}
-	case <-ctx.Done():
+		o.held.Release()
 	}
 	p.leave(name, o)
 	return nil, context.Cause(ctx)
@@ -51,7 +63,7 @@ func (p *Pool) join(name string) *owner {
 	defer p.mu.Unlock()
 	o := p.owners[name]
 	if o == nil {
-		o = &owner{held: make(chan struct{}, p.share)}
+		o = &owner{held: make(Semaphore, p.share)}
 		p.owners[name] = o
 	}
 	o.users++

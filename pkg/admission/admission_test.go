@@ -146,26 +146,26 @@ func TestPredates(t *testing.T) {
 	groups, image := finding(checks.OperatorGroupAmbiguous, "two"), finding(checks.ImageNotFound, "a")
 	typo, otherTypo, source := finding(checks.ChannelNotFound, "x"), finding(checks.ChannelNotFound, "y"), finding(checks.CatalogNotVisible, "c")
 	for name, test := range map[string]struct {
-		is     target
+		is     facts.Target
 		before []checks.Finding
 		now    checks.Finding
 		old    bool
 	}{
-		"the same fault":                   {target{channel: "new"}, []checks.Finding{groups}, groups, true},
-		"a fault that the repair uncovers": {target{channel: "new"}, []checks.Finding{typo}, image, true},
-		"a typo behind a wrong source":     {target{source: "new"}, []checks.Finding{source}, typo, true},
-		"one typo for another":             {target{channel: "new"}, []checks.Finding{typo}, otherTypo, false},
-		"a repair that adds a typo":        {target{source: "new", channel: "new"}, []checks.Finding{source}, typo, false},
-		"a healthy one broken":             {target{channel: "new"}, nil, image, false},
+		"the same fault":                   {facts.Target{Channel: "new"}, []checks.Finding{groups}, groups, true},
+		"a fault that the repair uncovers": {facts.Target{Channel: "new"}, []checks.Finding{typo}, image, true},
+		"a typo behind a wrong source":     {facts.Target{Source: "new"}, []checks.Finding{source}, typo, true},
+		"one typo for another":             {facts.Target{Channel: "new"}, []checks.Finding{typo}, otherTypo, false},
+		"a repair that adds a typo":        {facts.Target{Source: "new", Channel: "new"}, []checks.Finding{source}, typo, false},
+		"a healthy one broken":             {facts.Target{Channel: "new"}, nil, image, false},
 	} {
-		require.Equal(t, test.old, predates(test.now, target{}, test.is, test.before, []checks.Finding{test.now}), name)
+		require.Equal(t, test.old, predates(test.now, facts.Target{}, test.is, test.before, []checks.Finding{test.now}), name)
 	}
 }
 
 func TestAFaultIsNotNewWhenTheOldObjectWasNotFullyJudged(t *testing.T) {
 	incomplete := checks.Finding{Code: checks.CheckIncomplete, Class: checks.Unverified}
 	image := checks.Finding{Code: checks.ImageNotFound, Class: checks.Broken}
-	require.True(t, predates(image, target{}, target{channel: "new"}, []checks.Finding{incomplete}, []checks.Finding{image, incomplete}))
+	require.True(t, predates(image, facts.Target{}, facts.Target{Channel: "new"}, []checks.Finding{incomplete}, []checks.Finding{image, incomplete}))
 }
 
 func FuzzReview(f *testing.F) {

@@ -26,7 +26,7 @@ func (g *Gate) excuses(ctx context.Context, r *review, p *policy.Policy, report 
 		return g.judge(ctx, engine.Request{Subscription: r.old, Policy: p, NoDenial: true}).Findings
 	})
 	return func(f checks.Finding) bool {
-		return predates(f, targetOf(r.old), targetOf(r.sub), before(), report.Findings)
+		return predates(f, facts.TargetOf(r.old), facts.TargetOf(r.sub), before(), report.Findings)
 	}
 }
 
@@ -52,13 +52,13 @@ func (g *Gate) createdByPlan(ctx context.Context, r *review, s *facts.Snapshot) 
 			return false
 		}
 		planned, err := parseSubscription([]byte(step.Resource.Manifest))
-		return err != nil || planned.Spec == nil || targetOf(planned) == targetOf(r.sub)
+		return err != nil || planned.Spec == nil || facts.TargetOf(planned) == facts.TargetOf(r.sub)
 	})
 }
 
 // predates reports whether the Subscription had the fault before this update. One fault hides the next, so a fault
 // that shows only once another is repaired counts as old, unless it is in a field that the update changed.
-func predates(f checks.Finding, was, is target, before, after []checks.Finding) bool {
+func predates(f checks.Finding, was, is facts.Target, before, after []checks.Finding) bool {
 	if slices.ContainsFunc(before, func(old checks.Finding) bool { return old.Code == f.Code && old.Summary == f.Summary }) {
 		return true
 	}
@@ -72,16 +72,16 @@ func predates(f checks.Finding, was, is target, before, after []checks.Finding) 
 	})
 }
 
-func inChangedField(code checks.Code, was, is target) bool {
+func inChangedField(code checks.Code, was, is facts.Target) bool {
 	switch code {
 	case checks.CatalogNotFound, checks.CatalogNotVisible, checks.CatalogStarting, checks.CatalogUnhealthy:
-		return was.source != is.source || was.sourceNamespace != is.sourceNamespace
+		return was.Source != is.Source || was.SourceNamespace != is.SourceNamespace
 	case checks.PackageNotFound:
-		return was.pkg != is.pkg
+		return was.Package != is.Package
 	case checks.ChannelNotFound:
-		return was.channel != is.channel
+		return was.Channel != is.Channel
 	case checks.StartingCSVNotFound:
-		return was.startingCSV != is.startingCSV
+		return was.StartingCSV != is.StartingCSV
 	default:
 		return false
 	}

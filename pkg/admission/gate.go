@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/pkg/policy"
 )
 
@@ -72,7 +72,7 @@ func (g *Gate) rulesFor(ctx context.Context, reader client.Reader, r *review) ru
 		err = client.IgnoreNotFound(g.Live.Get(ctx, key, &namespace))
 	}
 
-	found := rules{policy: p, mode: p.Mode(namespace.Labels), exempt: p.Exempts(r.Namespace, r.UserInfo.Username, packageOf(r.sub))}
+	found := rules{policy: p, mode: p.Mode(namespace.Labels), exempt: p.Exempts(r.Namespace, r.UserInfo.Username, facts.TargetOf(r.sub).Package)}
 	if label, set := namespace.Labels[v1alpha1.ModeLabel]; set && !policy.IsMode(label) {
 		found.notice = "the namespace's " + v1alpha1.ModeLabel + " label is ignored: " + label + " is not off, audit, warn, enforce or strict"
 	}
@@ -82,13 +82,6 @@ func (g *Gate) rulesFor(ctx context.Context, reader client.Reader, r *review) ru
 		found.mode = v1alpha1.ModeWarn
 	}
 	return found
-}
-
-func packageOf(sub *operators.Subscription) string {
-	if sub.Spec == nil {
-		return ""
-	}
-	return sub.Spec.Package
 }
 
 // judge leaves a share of the deadline for the reads that come before a denial.

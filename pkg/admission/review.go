@@ -10,6 +10,8 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/subgate/subgate/internal/facts"
 )
 
 // review is a request to create or update a Subscription.
@@ -55,17 +57,9 @@ func parseSubscription(raw []byte) (*operators.Subscription, error) {
 	return &sub, utiljson.Unmarshal(raw, &sub)
 }
 
-// target is the part of a spec that says what is subscribed to.
-type target struct{ pkg, channel, source, sourceNamespace, startingCSV string }
-
-func targetOf(sub *operators.Subscription) target {
-	if spec := sub.Spec; spec != nil {
-		return target{spec.Package, spec.Channel, spec.CatalogSource, spec.CatalogSourceNamespace, spec.StartingCSV}
-	}
-	return target{}
+func (r *review) changesTarget() bool {
+	return r.old == nil || facts.TargetOf(r.old) != facts.TargetOf(r.sub)
 }
-
-func (r *review) changesTarget() bool { return r.old == nil || targetOf(r.old) != targetOf(r.sub) }
 
 func (r *review) dryRun() bool { return r.DryRun != nil && *r.DryRun }
 

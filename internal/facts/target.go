@@ -1,0 +1,14 @@
+package facts
+
+import operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+// Target is the part of a spec that says what is subscribed to. Only a change to it is judged.
+type Target struct{ Package, Channel, Source, SourceNamespace, StartingCSV string }
+
+// TargetOf returns the zero Target for a Subscription with no spec.
+func TargetOf(sub *operators.Subscription) Target {
+	if spec := sub.Spec; spec != nil {
+		return Target{spec.Package, spec.Channel, spec.CatalogSource, spec.CatalogSourceNamespace, spec.StartingCSV}
+	}
+	return Target{}
+}
