@@ -9,8 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
@@ -25,6 +27,8 @@ type watchedKind struct {
 	transform toolscache.TransformFunc
 	// index fills indexField, which lets a reader find the few objects that matter among thousands.
 	index client.IndexerFunc
+	// adapt, if set, changes how the kind is cached.
+	adapt func(*rest.Config, *cache.Options) error
 }
 
 const indexField = "subgate"
@@ -53,7 +57,7 @@ func watchedKinds() []watchedKind {
 		// A catalog's managed fields date its spec.
 		{object: &operators.CatalogSource{}, list: &operators.CatalogSourceList{}},
 		{object: &operators.Subscription{}, list: &operators.SubscriptionList{}, transform: trim(trimSubscription)},
-		{object: &operators.ClusterServiceVersion{}, list: &operators.ClusterServiceVersionList{}, selector: notCopied, transform: trim(trimCSV)},
+		{object: &operators.ClusterServiceVersion{}, list: &operators.ClusterServiceVersionList{}, selector: notCopied, transform: trim(trimCSV), adapt: listCSVsOneByOne},
 		{object: &operatorsv1.OperatorGroup{}, list: &operatorsv1.OperatorGroupList{}, transform: whole, index: func(o client.Object) []string {
 			return facts.GroupAPIs(o.(*operatorsv1.OperatorGroup))
 		}},

@@ -122,6 +122,11 @@ func (w *watch) watchIfServed(ctx context.Context) error {
 	options.DefaultUnsafeDisableDeepCopy = ptr.To(true)
 	options.DefaultWatchErrorHandler = w.noteError
 	options.ReaderFailOnMissingInformer = true
+	if w.adapt != nil {
+		if err := w.adapt(w.config, &options); err != nil {
+			return err
+		}
+	}
 	objects, err := cache.New(w.config, options)
 	if err != nil {
 		return err

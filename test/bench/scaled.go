@@ -71,6 +71,8 @@ type scaledCatalog struct {
 	*realCatalog
 	copies  int
 	address string
+	// listing is encoded beforehand, or making it would be most of what a start is timed at.
+	listing [][]byte
 }
 
 func (c *realCatalog) serve(copies int) (_ *scaledCatalog, stop func(), err error) {
@@ -79,6 +81,15 @@ func (c *realCatalog) serve(copies int) (_ *scaledCatalog, stop func(), err erro
 		return nil, nil, err
 	}
 	scaled, server := &scaledCatalog{realCatalog: c, copies: copies, address: listener.Addr().String()}, grpc.NewServer()
+	for i := range copies {
+		for _, bundle := range c.bundles {
+			wire, err := proto.Marshal(scaled.renamed(bundle, copyPrefix(i)))
+			if err != nil {
+				return nil, nil, errors.Join(err, listener.Close())
+			}
+			scaled.listing = append(scaled.listing, wire)
+		}
+	}
 	api.RegisterRegistryServer(server, scaled)
 	go func() { _ = server.Serve(listener) }()
 	return scaled, server.Stop, nil
@@ -89,11 +100,12 @@ func copyPrefix(i int) string { return fmt.Sprintf("c%d-", i) }
 var namesInJSON = regexp.MustCompile(`"(?:packageName|group)":\s*"`)
 
 func (s *scaledCatalog) ListBundles(_ *api.ListBundlesRequest, stream api.Registry_ListBundlesServer) error {
-	for i := range s.copies {
-		for _, bundle := range s.bundles {
-			if err := stream.Send(s.renamed(bundle, copyPrefix(i))); err != nil {
-				return err
-			}
+	for _, wire := range s.listing {
+		// A message sends its unknown fields as they are.
+		var bundle api.Bundle
+		bundle.ProtoReflect().SetUnknown(wire)
+		if err := stream.Send(&bundle); err != nil {
+			return err
 		}
 	}
 	return nil
