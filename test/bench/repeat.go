@@ -12,9 +12,9 @@ import (
 )
 
 // The gate and the baseline take turns, so that a drift in the machine's speed falls on both.
-const turns = 3
+const turns = 8
 
-var loads = []struct{ clients, creates int }{{1, 400}, {50, 20}}
+var loads = []struct{ clients, creates int }{{1, 150}, {50, 10}}
 
 // repeat times a create whose facts are all cached. The gate's process is stopped during the baseline's turns,
 // or its controller would slow those too.
