@@ -90,7 +90,7 @@ func assessNotServing(c *facts.Catalog, now time.Time, grace time.Duration, youn
 
 	// OLM's reconnection backs off for up to two minutes, so a server that has just come up deserves a grace period of its own.
 	serverUp := podReadyAfter(c, now.Add(-grace)) || c.Packages.State == facts.Present
-	pastHope := trouble.stuck || !young && !beganAfter(c, now.Add(-grace))
+	pastHope := trouble.stuck || !young && !beganAfter(c, now.Add(-grace)) && !mayBeRestarting(c)
 
 	switch {
 	case serverUp || !pastHope:

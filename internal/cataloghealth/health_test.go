@@ -69,6 +69,16 @@ func pod(age, since time.Duration, waiting string) trait {
 
 func oldImage(c *facts.Catalog) { c.Pods.Value[0].Spec.Containers[0].Image = "registry.test/catalog:1" }
 
+func podsUnreadable(c *facts.Catalog) { c.Pods.Why = "forbidden" }
+
+// fromConfigMap gives the ConfigMap's version now. The pod was made from version 1.
+func fromConfigMap(version string) trait {
+	return func(c *facts.Catalog) {
+		c.Source.Spec = operators.CatalogSourceSpec{SourceType: operators.SourceTypeConfigmap, ConfigMap: "content"}
+		c.ConfigMap, c.Pods.Value[0].Labels = facts.Known(version), map[string]string{"olm.configMapResourceVersion": "1"}
+	}
+}
+
 func TestAssess(t *testing.T) {
 	const (
 		failing = "TRANSIENT_FAILURE"
@@ -107,6 +117,10 @@ func TestAssess(t *testing.T) {
 		"long dead, answers again":           {imageCatalog(2*h, failing, seenReady(h), answers), Starting, "not READY yet"},
 		"past grace, first pod is new":       {imageCatalog(h, failing, watchedFromBirth, pod(s, s, "ContainerCreating")), Starting, "not READY yet"},
 		"past grace, ConfigMap is new":       {imageCatalog(h, "", func(c *facts.Catalog) { c.ConfigMapCreated = now }), Starting, "not READY yet"},
+		"crashing on its ConfigMap":          {imageCatalog(h, failing, watchedFromBirth, pod(h, h, "CrashLoopBackOff"), fromConfigMap("1")), Unhealthy, "keeps crashing"},
+		"crashing, ConfigMap just repaired":  {imageCatalog(h, failing, watchedFromBirth, pod(h, h, "CrashLoopBackOff"), fromConfigMap("2")), Starting, "not READY yet"},
+		"long dead, pods unreadable":         {imageCatalog(2*h, failing, seenReady(h), podsUnreadable), Starting, "not READY yet"},
+		"changed, pods unreadable":           {imageCatalog(h, "READY", answers, specChanged(s), podsUnreadable), RollingOut, "rolling out"},
 		"invalid spec":                       {imageCatalog(s, "", noType), Unhealthy, "invalid spec"},
 		"spec spoilt while OLM connected":    {imageCatalog(h, "READY", answers, noType), Serving, ""},
 		"operator-sdk is still writing it":   {imageCatalog(s, "", noType, func(c *facts.Catalog) { c.Source.Spec.Publisher = "operator-sdk" }), Starting, "not READY yet"},

@@ -117,6 +117,13 @@ func beganAfter(c *facts.Catalog, t time.Time) bool {
 	return c.ConfigMapCreated.After(t) || slices.ContainsFunc(c.Pods.Value, func(pod corev1.Pod) bool { return pod.CreationTimestamp.After(t) })
 }
 
+// mayBeRestarting reports whether a fresh start cannot be ruled out: its signs could not be read, or an edit to the
+// ConfigMap, which has no date, has yet to reach the pod.
+func mayBeRestarting(c *facts.Catalog) bool {
+	return c.Pods.Why != "" || c.ConfigMap.Why != "" ||
+		UsesConfigMap(c.Source) && slices.ContainsFunc(c.Pods.Value, func(pod corev1.Pod) bool { return isOutdated(c, &pod) })
+}
+
 // isOutdated reports whether the pod was made from another image or ConfigMap than the spec now gives.
 func isOutdated(c *facts.Catalog, pod *corev1.Pod) bool {
 	if UsesConfigMap(c.Source) {
@@ -135,8 +142,8 @@ func servesOldContent(c *facts.Catalog, specIsYoung bool) bool {
 	if !specIsYoung && !UsesConfigMap(c.Source) {
 		return false
 	}
-	// OLM's READY may be of a pod that has been deleted and still answers.
-	return onlyUnreadyPods(c) || slices.ContainsFunc(c.Pods.Value, func(pod corev1.Pod) bool {
+	// OLM's READY may be of a pod that has been deleted and still answers. Pods that cannot be read may be either.
+	return specIsYoung && c.Source.Generation > 1 && c.Pods.Why != "" || onlyUnreadyPods(c) || slices.ContainsFunc(c.Pods.Value, func(pod corev1.Pod) bool {
 		return pod.DeletionTimestamp != nil || isOutdated(c, &pod)
 	})
 }
