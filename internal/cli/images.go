@@ -69,6 +69,9 @@ func listImages(out outcome) *report.Images {
 				list.Images = append(list.Images, report.Image{
 					Reference: image.Reference, Role: image.Role, Status: cmp.Or(string(image.Status), report.Unchecked), Bundle: bundle.Name, Subscription: name,
 				})
+				if doubt := doubtAbout(image, judgement.Facts); doubt != "" {
+					list.Notes = append(list.Notes, fmt.Sprintf("%s: nodes may be able to pull %s all the same: %s", name, image.Reference, doubt))
+				}
 			}
 		}
 		switch gap := imageGap(judgement); {
@@ -84,6 +87,16 @@ func listImages(out outcome) *report.Images {
 		}
 	}
 	return list
+}
+
+func doubtAbout(image facts.Image, s *facts.Snapshot) string {
+	switch {
+	case image.Status == facts.ImagePullable:
+		return ""
+	case image.Status == facts.ImageMissing && s.ImagePolicy.NotFoundIsUnverified:
+		return cmp.Or(image.Doubt, "the GatePolicy takes no 404 as proof")
+	}
+	return image.Doubt
 }
 
 // imageGap says why a Subscription may pull more than is listed.

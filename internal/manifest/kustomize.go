@@ -40,7 +40,6 @@ func (l *loader) kustomization(dir string) {
 		l.fail(Location{File: dir}, "kustomize: %s", text.Truncate(err.Error(), 1000))
 		return
 	}
-	l.set.Files += len(files.read)
 	for _, res := range built.Resources() {
 		v := files.source(res)
 		if err = res.SetOrigin(nil); err == nil {

@@ -141,7 +141,6 @@ func (l *loader) stream(name string, r io.Reader, named bool) {
 		l.failToRead(name, err)
 		return
 	}
-	l.set.Files++
 	mustParse := named || manifestKey.MatchString(content)
 	for doc := range documents(Location{File: name, Line: 1}, content) {
 		switch {

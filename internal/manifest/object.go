@@ -25,7 +25,9 @@ type scope struct {
 	// listed is the kind of a typed list's items, which need not repeat it.
 	listed schema.GroupVersionKind
 	// inPolicy is set where a controller fills in templates and objects may be partial.
-	inPolicy    bool
+	inPolicy bool
+	// exact is set where the policy allows no other fields than those it gives.
+	exact       bool
 	remediation string
 	intent      Intent
 	openSource  bool
@@ -124,7 +126,7 @@ func (l *loader) typed(name string, v value, in scope) {
 	if !k.clusterScoped {
 		object.SetNamespace(cmp.Or(object.GetNamespace(), in.namespace))
 	}
-	l.add(name, Object{Object: object, Location: v.at, Intent: in.intent, InPolicy: in.inPolicy, OpenSource: in.openSource, specLines: specLines(v)})
+	l.add(name, Object{Object: object, Location: v.at, Intent: in.intent, InPolicy: in.inPolicy, Merges: in.inPolicy && !in.exact, OpenSource: in.openSource, specLines: specLines(v)})
 }
 
 // Past this many, more messages help nobody.

@@ -32,6 +32,7 @@ func (l *loader) policy(name string, v value, in scope) {
 
 // complying returns the scope for the objects under a complianceType, or false if nothing is done to them.
 func (in scope) complying(complianceType value) (scope, bool) {
+	in.exact = strings.EqualFold(complianceType.string(), "mustonlyhave")
 	if !strings.EqualFold(complianceType.string(), "mustnothave") {
 		return in, true
 	}

@@ -62,8 +62,8 @@ type Object struct {
 	client.Object
 	Location Location
 	Intent   Intent
-	// InPolicy marks an object of a policy, whose controller leaves alone the fields that the policy does not give.
-	InPolicy bool
+	// InPolicy marks an object of a policy. Merges says that its controller leaves alone the fields that it does not give.
+	InPolicy, Merges bool
 	// OpenSource marks an OperatorPolicy's Subscription that leaves its controller to find the catalog.
 	OpenSource bool
 
@@ -82,8 +82,6 @@ func (o Object) Field(name string) Location {
 type Set struct {
 	// Objects are in the order of reading. Where two have one name, the later wins.
 	Objects []Object
-	// Files counts the files read.
-	Files int
 	// Notes say what was left out or looks wrong.
 	Notes []Remark
 	// Unjudged are the Subscriptions that only a controller on the cluster can complete.

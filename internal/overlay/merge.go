@@ -3,6 +3,8 @@ package overlay
 import (
 	"encoding/json"
 	"maps"
+	"reflect"
+	"slices"
 	"strings"
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
@@ -55,7 +57,7 @@ func merge(wanted, current client.Object, now metav1.Time) client.Object {
 		}
 	case *operators.CatalogSource:
 		current := current.(*operators.CatalogSource)
-		if template := applied.Annotations[imageTemplateAnnotation]; template != "" && template == current.Annotations[imageTemplateAnnotation] {
+		if applied.Annotations[imageTemplateAnnotation] != "" && !AwaitsTemplate(applied, current) {
 			applied.Spec.Image = current.Spec.Image
 		}
 		if SameContent(applied, current) {
@@ -70,6 +72,29 @@ func merge(wanted, current client.Object, now metav1.Time) client.Object {
 		}
 	}
 	return applied
+}
+
+// AwaitsTemplate reports whether OLM has yet to work out the catalog's image. current is nil for a new catalog.
+func AwaitsTemplate(applied *operators.CatalogSource, current client.Object) bool {
+	template := applied.Annotations[imageTemplateAnnotation]
+	return template != "" && (current == nil || template != current.GetAnnotations()[imageTemplateAnnotation])
+}
+
+// keepUnsaid fills the fields that a policy's spec leaves out from the live one, as the policy's controller does.
+func keepUnsaid(wanted, current client.Object) client.Object {
+	switch wanted.(type) {
+	case *operators.CatalogSource, *operatorsv1.OperatorGroup:
+	default:
+		return wanted
+	}
+	filled := wanted.DeepCopyObject().(client.Object)
+	spec, live := reflect.ValueOf(filled).Elem().FieldByName("Spec"), reflect.ValueOf(current).Elem().FieldByName("Spec")
+	for i := range spec.NumField() {
+		if spec.Field(i).IsZero() {
+			spec.Field(i).Set(live.Field(i))
+		}
+	}
+	return filled
 }
 
 // SameContent reports whether two CatalogSources get their content from the same place.
@@ -93,6 +118,9 @@ func overlaid(current, wanted map[string]string, dropped map[string]bool) map[st
 	return result
 }
 
+// syncManagers are the field managers under which a set of manifests is usually applied.
+var syncManagers = []string{"kubectl", "argocd-controller", "kustomize-controller", "helm-controller", "helm"}
+
 // previouslyApplied returns the label and annotation keys that came from an earlier manifest, which an apply removes
 // if the new one lacks them. Those that a controller or a person added stay.
 func previouslyApplied(current client.Object) (labels, annotations map[string]bool) {
@@ -114,7 +142,7 @@ func previouslyApplied(current client.Object) (labels, annotations map[string]bo
 			} `json:"f:metadata"`
 		}
 		raw, err := json.Marshal(entry.FieldsV1)
-		if entry.Operation != metav1.ManagedFieldsOperationApply || err != nil || json.Unmarshal(raw, &owned) != nil {
+		if entry.Operation != metav1.ManagedFieldsOperationApply || !slices.Contains(syncManagers, entry.Manager) || err != nil || json.Unmarshal(raw, &owned) != nil {
 			continue
 		}
 		for key := range owned.Metadata.Labels {

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -85,10 +86,13 @@ func (o *Overlay) Applied(ctx context.Context, wanted client.Object) (applied, c
 	current = fresh.(client.Object)
 	switch err := o.live.Get(ctx, client.ObjectKeyFromObject(wanted), current); {
 	case err == nil:
-	case apierrors.IsNotFound(err), isOffline(err), isNoMatch(err), apierrors.IsForbidden(err) && !hasStatus(wanted):
+	case apierrors.IsNotFound(err), isOffline(err), meta.IsNoMatchError(err), apierrors.IsForbidden(err) && !hasStatus(wanted):
 		current = nil
 	default:
 		return nil, nil, err
+	}
+	if current != nil && o.objects[o.identify(wanted)].Merges {
+		wanted = keepUnsaid(wanted, current)
 	}
 	return merge(wanted, current, o.now), current, nil
 }

@@ -49,6 +49,35 @@ func TestOverlay(t *testing.T) {
 		})
 	}
 
+	t.Run("another tool's labels stay", func(t *testing.T) {
+		const bare = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: shared\n"
+		require.NoError(t, c.Kubectl(ctx, bare+"  labels: {platform: set}\n", "apply", "--server-side", "--field-manager=platform", "-f", "-").Err)
+		var predicted, actual corev1.Namespace
+		require.NoError(t, over(t, bare, nil).Get(ctx, client.ObjectKey{Name: "shared"}, &predicted))
+		require.NoError(t, c.Kubectl(ctx, bare, "apply", "--server-side", "-f", "-").Err)
+		require.NoError(t, c.Client.Get(ctx, client.ObjectKey{Name: "shared"}, &actual))
+		assert.Equal(t, "set", actual.Labels["platform"])
+		assert.Equal(t, actual.Labels, predicted.Labels)
+	})
+
+	t.Run("a policy keeps what it does not mention", func(t *testing.T) {
+		group := testbed.OperatorGroup("kube-public", "group", "kube-public")
+		require.NoError(t, c.Client.Create(ctx, group))
+		defer func() { require.NoError(t, c.Client.Delete(ctx, group)) }()
+		for compliance, targets := range map[string][]string{"musthave": {"kube-public"}, "mustonlyhave": nil} {
+			var predicted operatorsv1.OperatorGroup
+			require.NoError(t, over(t, `apiVersion: policy.open-cluster-management.io/v1
+kind: ConfigurationPolicy
+metadata: {name: policy}
+spec:
+  object-templates:
+  - complianceType: `+compliance+`
+    objectDefinition: {apiVersion: operators.coreos.com/v1, kind: OperatorGroup, metadata: {name: group, namespace: kube-public}}
+`, nil).Get(ctx, client.ObjectKeyFromObject(group), &predicted))
+			assert.Equal(t, targets, predicted.Spec.TargetNamespaces, compliance)
+		}
+	})
+
 	t.Run("a catalog keeps its status while its content is the same", func(t *testing.T) {
 		require.NoError(t, c.CreateReadyCatalog(ctx, testbed.CatalogSource("default", "own", "127.0.0.1:1")))
 		for spec, kept := range map[string]bool{"address: '127.0.0.1:1', priority: 5": true, "address: '127.0.0.1:2'": false} {

@@ -22,7 +22,6 @@ import (
 )
 
 func isOffline(err error) bool { return errors.Is(err, cluster.ErrOffline) }
-func isNoMatch(err error) bool { return meta.IsNoMatchError(err) }
 
 func notFound(kind schema.GroupVersionKind, name string) error {
 	resource, _ := meta.UnsafeGuessKindToResource(kind)
@@ -64,7 +63,7 @@ func (o *Overlay) List(ctx context.Context, into client.ObjectList, opts ...clie
 		return addErr
 	}
 	// The set may bring the first object of a kind. Without a cluster it can speak for a namespace, but not for all of them.
-	setSuffices := len(added) > 0 && (isNoMatch(err) || isOffline(err) && options.Namespace != "")
+	setSuffices := len(added) > 0 && (meta.IsNoMatchError(err) || isOffline(err) && options.Namespace != "")
 	if err != nil && !setSuffices {
 		return err
 	}

@@ -71,7 +71,7 @@ func (r *Run) WriteJUnit(out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.WriteString(out, xml.Header+Printable(string(encoded))+"\n")
+	_, err = io.WriteString(out, xml.Header+printable(string(encoded))+"\n")
 	return err
 }
 

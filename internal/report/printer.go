@@ -100,13 +100,13 @@ func JSON(out io.Writer, v any) error {
 	if err := encoder.Encode(v); err != nil {
 		return err
 	}
-	_, err := io.WriteString(out, Printable(encoded.String()))
+	_, err := io.WriteString(out, printable(encoded.String()))
 	return err
 }
 
-// Printable keeps lines and spaces, and replaces whatever else a terminal could act on.
+// printable keeps lines and spaces, and replaces whatever else a terminal could act on.
 // JSON and XML encoders let some of that through, such as the one-byte form of an escape sequence.
-func Printable(s string) string {
+func printable(s string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '\n' || unicode.IsPrint(r) {
 			return r

@@ -44,6 +44,10 @@ func (r *Review) loadCatalogs(ctx context.Context, namespaces []string) error {
 		}
 		source := applied.(*operators.CatalogSource)
 		given, isGiven := r.given[key]
+		if !isGiven && overlay.AwaitsTemplate(source, current) {
+			r.local[key] = &localCatalog{source: source, err: fmt.Errorf("OLM has yet to fill in its image template; give its content with --catalog %s=IMAGE|DIR --with-cluster", source.Name)}
+			continue
+		}
 		if !isGiven && (current != nil && r.stillServes(ctx, source, current.(*operators.CatalogSource)) || !hasContent(source)) {
 			continue
 		}

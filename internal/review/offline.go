@@ -85,8 +85,10 @@ func (r *Review) globalNamespace(ctx context.Context, objects []manifest.Object)
 		return "olm"
 	}
 	guess := slices.MaxFunc(slices.Sorted(maps.Keys(votes)), func(a, b string) int {
-		return cmp.Or(cmp.Compare(slices.Index(usualGlobalNamespaces, a), slices.Index(usualGlobalNamespaces, b)), cmp.Compare(votes[a], votes[b]))
+		usual := func(name string) int { return min(slices.Index(usualGlobalNamespaces, name), 0) }
+		return cmp.Or(cmp.Compare(usual(a), usual(b)), cmp.Compare(votes[a], votes[b]))
 	})
+	r.globalIsGuessed = true
 	r.assumed = append(r.assumed, fmt.Sprintf("that %q is the global catalog namespace; --catalog-namespace sets it", guess))
 	return guess
 }

@@ -48,13 +48,14 @@ type Review struct {
 	// Notes say what was assumed.
 	Notes []string
 
-	view    *overlay.Overlay
-	engine  *engine.Engine
-	policy  *policy.Policy
-	local   map[client.ObjectKey]*localCatalog
-	given   map[client.ObjectKey]Catalog
-	global  string
-	assumed []string
+	view            *overlay.Overlay
+	engine          *engine.Engine
+	policy          *policy.Policy
+	local           map[client.ObjectKey]*localCatalog
+	given           map[client.ObjectKey]Catalog
+	global          string
+	assumed         []string
+	globalIsGuessed bool
 
 	// lifetime ends with Close.
 	lifetime context.Context

@@ -20,7 +20,11 @@ func (r *Review) reword(sub *operators.Subscription, outcome engine.Report) []ch
 	findings := slices.Clone(outcome.Findings)
 	if r.Cluster == nil {
 		for i := range findings {
-			allowForOtherCatalogs(&findings[i], sourceOf(sub))
+			f := &findings[i]
+			allowForOtherCatalogs(f, sourceOf(sub))
+			if f.Code == checks.CatalogNotVisible && r.globalIsGuessed && sourceOf(sub).Namespace != r.global {
+				f.Class, f.Fix = checks.Unverified, "the global namespace was guessed from the other Subscriptions; set --catalog-namespace to be sure"
+			}
 		}
 	}
 	for _, visible := range outcome.Facts.Catalogs.Value {

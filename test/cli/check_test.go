@@ -92,6 +92,15 @@ func TestTheSetOverlaysTheCluster(t *testing.T) {
 	assert.Equal(t, []string{"novel: CatalogUnhealthy=Broken"}, findings(u.check(1, u.yaml(sub, group, catalog))))
 }
 
+func TestAnImageThatOLMWillOverwriteProvesNothing(t *testing.T) {
+	t.Parallel()
+	u := withCluster(t)
+	catalog := imageCatalog(u.namespace, "own", u.site.Public+"/index:placeholder")
+	catalog.Annotations = map[string]string{"olm.catalogImageTemplate": u.site.Public + "/index:v{kube_major_version}.{kube_minor_version}"}
+	manifests := u.yaml(catalog, testbed.Subscription(u.namespace, "novel", u.namespace, "own"))
+	assert.Equal(t, []string{"novel: CatalogUnreachable=Unverified"}, findings(u.check(0, manifests)))
+}
+
 func TestANewCatalogIsAskedAtItsAddress(t *testing.T) {
 	t.Parallel()
 	u := withCluster(t)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,8 +15,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/report"
 	"github.com/subgate/subgate/test/fixture"
+	"github.com/subgate/subgate/test/testbed"
 )
 
 func TestAudit(t *testing.T) {
@@ -60,6 +63,9 @@ func TestImages(t *testing.T) {
 		rows = append(rows, string(image.Role)+" "+image.Status)
 	}
 	assert.ElementsMatch(t, []string{"bundle pullable", "operator pullable", "operator missing", "operand pullable"}, rows)
+
+	doubting := u.policy(func(spec *v1alpha1.GatePolicySpec) { spec.Images.NotFoundIsUnverified = true })
+	assert.Contains(t, u.run(0, u.yaml(u.subscription("broken"), doubting), "images", "-f", "-").stdout, "/broken/proxy:v1.0.0 all the same")
 
 	require.NoError(t, u.Client.Create(t.Context(), u.subscription("broken")))
 	require.NoError(t, u.Client.Create(t.Context(), u.subscription("unverified")))
@@ -125,6 +131,15 @@ func TestAsAKubectlPlugin(t *testing.T) {
 	assert.Equal(t, 1, kubectl(typo, "subgate", "check", "-f", "-", "-n", u.namespace).code)
 	assert.Contains(t, kubectl("", "subgate", "check", "--help").stdout, "kubectl subgate check (-f")
 	assert.Contains(t, kubectl("", "__complete", "subgate", "check", "--fail-on", "").stdout, "unverified\n")
-	assert.Contains(t, kubectl("", "__complete", "subgate", "explain", "-n", u.namespace, "").stdout, "good\n")
-	assert.Contains(t, kubectl("", "__complete", "subgate", "audit", "-n", "").stdout, u.namespace+"\n")
+	// Completion gives up on a slow cluster, so it gets more than one try.
+	completes := func(want string, args ...string) {
+		assert.NoError(t, testbed.Poll(t.Context(), func() error {
+			if out := kubectl("", append([]string{"__complete", "subgate"}, args...)...); !strings.Contains(out.stdout, want+"\n") {
+				return fmt.Errorf("%q is not offered: %s", want, out)
+			}
+			return nil
+		}))
+	}
+	completes("good", "explain", "-n", u.namespace, "")
+	completes(u.namespace, "audit", "-n", "")
 }

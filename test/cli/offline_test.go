@@ -48,6 +48,18 @@ func TestCatalogFolderNeedsNoCluster(t *testing.T) {
 	assert.Equal(t, []string{"good: OperatorGroupAmbiguous=Broken"}, findings(u.check(1, groups, catalog)))
 }
 
+func TestTheGlobalNamespaceIsGuessedByMajorityAndProvesNothing(t *testing.T) {
+	t.Parallel()
+	u, catalog := withCatalogFolder(t)
+	const marketplace = "openshift-marketplace"
+	manifests := u.yaml(
+		testbed.Subscription("a", "good", marketplace, "common"), testbed.Subscription("b", "good", marketplace, "common"),
+		testbed.Subscription("c", "broken", "olm", "common"),
+	)
+	assert.Equal(t, []string{"broken: CatalogNotVisible=Unverified"}, findings(u.check(0, manifests, catalog, "--skip-images")))
+	assert.Equal(t, []string{"broken: CatalogNotVisible=Broken"}, findings(u.check(1, manifests, catalog, "--skip-images", "--catalog-namespace", marketplace)))
+}
+
 func TestSkipImages(t *testing.T) {
 	t.Parallel()
 	u := withoutCluster(t)
