@@ -60,7 +60,7 @@ func (i *inspection) current() bool {
 	return i.expires.IsZero() || time.Now().Before(i.expires)
 }
 
-// Inspect fills the bundle's Content, Images, EligibleNodes and Gaps. It needs its Pick and Listed, and inline when it has
+// Inspect fills the bundle's Content, Images and EligibleNodes, and adds to its Gaps. It needs its Pick and Listed, and inline when it has
 // no image. Of a neighbour's bundle only the bundle image is checked. When ctx ends, what is still open stays unchecked.
 func (s *Session) Inspect(ctx context.Context, sub *operators.Subscription, source *operators.CatalogSource, b *facts.Bundle, inline []string) {
 	j := &job{session: s, namespace: sub.Namespace, source: source, bundle: facts.Bundle{Pick: b.Pick, Listed: b.Listed}, inline: inline}
@@ -80,7 +80,7 @@ func (s *Session) Inspect(ctx context.Context, sub *operators.Subscription, sour
 	}
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	b.Content, b.Images, b.EligibleNodes, b.Gaps = i.found.content, slices.Clone(i.found.images), i.found.eligible, slices.Clone(i.found.gaps)
+	b.Content, b.Images, b.EligibleNodes, b.Gaps = i.found.content, slices.Clone(i.found.images), i.found.eligible, slices.Concat(b.Gaps, i.found.gaps)
 }
 
 // start joins an inspection with the same inputs, or begins one.

@@ -55,10 +55,14 @@ func (p *pull) run(ctx context.Context) outcome {
 	}
 	defer p.owner.pulls.Release()
 	var deciding outcome
+	var silent string
 	for i, e := range endpoints {
 		o := p.try(ctx, e)
 		verdict.Tried = append(verdict.Tried, facts.Attempt{Endpoint: e.ref.String(), Answer: cmp.Or(o.Reason, "found")})
 		verdict.Doubt = cmp.Or(verdict.Doubt, o.Doubt)
+		if o.Status == facts.ImageUnreachable {
+			silent = cmp.Or(silent, o.Registry)
+		}
 		// A node stays with the first endpoint that has the image. Only containerd looks further for a child that is absent there.
 		final := o.Status == facts.ImagePullable || o.Status == facts.ImagePlatformMissing && (!e.declared || !o.Platforms.Sparse)
 		if final && o.Status != facts.ImagePullable && i > 0 && weight(deciding) > weight(o) {
@@ -74,6 +78,9 @@ func (p *pull) run(ctx context.Context) outcome {
 	if deciding.Status == facts.ImagePullable {
 		deciding.Image = facts.Image{Status: facts.ImagePullable, Registry: deciding.Registry, Tried: verdict.Tried}
 		return deciding
+	}
+	if silent != "" && deciding.Status == facts.ImageUnauthorized {
+		verdict.Doubt = cmp.Or(verdict.Doubt, "nodes also try "+silent+", which gave the gate no answer")
 	}
 	deciding.Tried, deciding.Doubt, deciding.DigestMirrorOnly = verdict.Tried, verdict.Doubt, verdict.DigestMirrorOnly
 	return deciding

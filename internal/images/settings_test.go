@@ -47,6 +47,9 @@ func TestWhichEndpointDecides(t *testing.T) {
 			assert.Equal(t, c.want, image.Status)
 			assert.Equal(t, c.registry, image.Registry)
 			assert.Equal(t, away+"/operator:v1", image.Tried[0].Endpoint)
+			if c.want == facts.ImageUnauthorized && c.registry == upstream {
+				assert.Contains(t, image.Doubt, away, "nodes may get it from the mirror that the gate cannot reach")
+			}
 		})
 	}
 }

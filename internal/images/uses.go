@@ -8,6 +8,7 @@ import (
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/operators/olm/overrides/inject"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
@@ -50,6 +51,7 @@ func newWorkload(b *facts.Bundle, csv *operators.ClusterServiceVersion, config *
 		deployments = deployments[:maxDeployments]
 	}
 	var containers []corev1.Container
+	related := slices.Clone(csv.Spec.RelatedImages)
 	seen := map[string]bool{identity(b.Image): true}
 	add := func(u use) {
 		if id := identity(u.reference); len(w.uses) <= maxImages && (u.pod != nil || !seen[id]) {
@@ -59,16 +61,23 @@ func newWorkload(b *facts.Bundle, csv *operators.ClusterServiceVersion, config *
 	}
 	for i := range deployments {
 		pod := configured(&deployments[i].Spec.Template.Spec, config)
-		w.pods[deployments[i].Name] = pod
 		containers = append(containers, pod.Containers...)
+		// A deployment with no replicas is available at once. Its images matter only later, as operands do.
+		scaledDown := ptr.Deref(deployments[i].Spec.Replicas, 1) == 0
+		if !scaledDown {
+			w.pods[deployments[i].Name] = pod
+		}
 		for _, c := range slices.Concat(pod.Containers, pod.InitContainers) {
-			add(use{reference: c.Image, role: facts.OperatorImage, pod: pod, pullPolicy: c.ImagePullPolicy})
+			if scaledDown {
+				related = append(related, operators.RelatedImage{Image: c.Image})
+			} else {
+				add(use{reference: c.Image, role: facts.OperatorImage, pod: pod, pullPolicy: c.ImagePullPolicy})
+			}
 		}
 	}
 
-	related := csv.Spec.RelatedImages
 	if b.Listed != nil && b.Listed != csv {
-		related = slices.Concat(related, b.Listed.Spec.RelatedImages)
+		related = append(related, b.Listed.Spec.RelatedImages...)
 	}
 	overrides := imageOverrides(config)
 	for _, override := range overrides {

@@ -39,6 +39,11 @@ subscription: {startingCSV: $name.v1.0.0}
 gate: {findings: [ImageNotFound=Broken], mentions: ["$name/operator:v1.0.0"], bundle: $name.v1.0.0}
 olm: {stalls: ["$name/operator:v1.0.0: not found"]}
 ---
+name: scaled-down-image-missing
+about: The image of a deployment with no replicas is missing. No pod pulls it.
+bundles: [{operator: {missing: true}, replicas: 0}]
+gate: {findings: [ImageNotFound=Advisory]}
+---
 name: tag-and-digest
 about: The references have a tag that the registry lacks, and a digest, which is what counts.
 bundles: [{image: {byDigest: true}, operator: {staleTag: true}}]
