@@ -4,7 +4,6 @@ package followup
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -24,7 +23,6 @@ import (
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
-	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/internal/verdict"
 	"github.com/subgate/subgate/pkg/checks"
@@ -107,15 +105,10 @@ func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	findings, bundle := report.Findings, report.Bundle
 	if installed {
-		// The install speaks only for the spec that it came from, and an edited one may ask for something else.
-		if edited := sub.Generation > 1; !edited {
-			findings = slices.DeleteFunc(slices.Clone(findings), clearedByInstall)
-		}
-		if len(findings) == 0 {
+		if findings = outlastingInstall(&sub, findings); len(findings) == 0 {
 			bundle = sub.Status.InstalledCSV
 		}
-		// "Could not tell" does not clear a proven fault.
-		if stored[v1alpha1.VerdictAnnotation] == "broken" && checks.Verdict(findings) != "broken" && inconclusive(report) {
+		if faultStands(stored, findings, report) {
 			_, delay := r.open.note(key, stored)
 			return reconcile.Result{RequeueAfter: delay}, nil
 		}
@@ -149,21 +142,6 @@ func (r *Controller) judge(ctx context.Context, sub *operators.Subscription, p *
 	report := r.engine.Judge(ctx, engine.Request{Subscription: sub, Policy: p, NoDenial: true})
 	report.Findings = p.Decide(policy.Request{Mode: v1alpha1.ModeAudit}, report.Findings).Findings
 	return report
-}
-
-// clearedByInstall spares what a finished install does not disprove: a spec that now points nowhere, or at an upgrade that may stall.
-func clearedByInstall(f checks.Finding) bool {
-	switch f.Code {
-	case checks.CatalogNotFound, checks.CatalogNotVisible, checks.PackageNotFound, checks.ChannelNotFound:
-		return false
-	default:
-		return f.Bundle == "" || f.Class == checks.Advisory
-	}
-}
-
-func inconclusive(report engine.Report) bool {
-	return report.Facts.Resolution.State != facts.Present ||
-		slices.ContainsFunc(report.Findings, func(f checks.Finding) bool { return f.Bundle != "" && f.Class == checks.Unverified })
 }
 
 // An Event's note holds 1024 bytes, and a rune takes up to four.
