@@ -7,7 +7,10 @@ TESTFLAGS ?= -count=1
 
 MODULES := . $(dir $(wildcard test/*/go.mod))
 # The packages that share state between goroutines.
-CONCURRENT := ./internal/... ./pkg/admission/...
+CONCURRENT := ./pkg/admission $(addprefix ./internal/,catalog certs cluster forward images localcatalog memo netguard resolver slots)
+
+# Much of a test run is the compiler, the linker and API servers collecting garbage.
+test race: export GOGC ?= 300
 
 .DEFAULT_GOAL := help
 .PHONY: help demo build test race e2e bench lint generate check-generated deploy undeploy dist clean
@@ -27,10 +30,11 @@ build: ## Build the webhook and kubectl-subgate into bin/
 test: ## Run the unit and integration tests; TESTFLAGS go to go test
 	@hack/tools.sh control-plane >/dev/null
 	@hack/tools.sh helm >/dev/null
-	@set -e; for module in $(MODULES); do go -C $$module test -timeout 30m $(TESTFLAGS) ./...; done
+	@set -e; for module in $(MODULES); do go -C $$module test -vet=off -p 3 -timeout 30m $(TESTFLAGS) ./...; done
 
 race: ## Run the concurrent packages' tests under the race detector (needs a C compiler)
-	CGO_ENABLED=1 go test -race -timeout 30m $(TESTFLAGS) $(CONCURRENT)
+	@# The comparisons with OLM on random and real catalogs are long, and run in one goroutine.
+	CGO_ENABLED=1 go test -race -vet=off -timeout 30m -skip 'AgreesWithOLM|RealCatalog' $(TESTFLAGS) $(CONCURRENT)
 
 e2e: ## Compare the gate with a real OLM on a one-node cluster (needs Linux and root)
 	test/e2e/run.sh

@@ -41,6 +41,7 @@ func TestGoInstall(t *testing.T) {
 	if testing.Short() {
 		t.Skip("links both commands")
 	}
+	t.Parallel()
 	version := "v0.0.1-test" + strings.ToLower(rand.Text())
 	outside, fetched, bin := t.TempDir(), t.TempDir(), t.TempDir()
 	succeeds(t, attempt(t, []string{

@@ -17,6 +17,7 @@ func TestDist(t *testing.T) {
 	if testing.Short() {
 		t.Skip("links both commands")
 	}
+	t.Parallel()
 	const version = "v1.2.3"
 	dist := t.TempDir()
 	// This platform and no flags: anything else would be a cold build.
