@@ -19,7 +19,7 @@ version=${VERSION:-$(git -C "$root" describe --tags --match 'v[0-9]*' --dirty 2>
 platforms=${PLATFORMS:-linux/amd64 linux/arm64 linux/ppc64le linux/s390x darwin/amd64 darwin/arm64 windows/amd64}
 platforms=${platforms//,/ }
 dist=${DIST:-$root/dist}
-helm=${HELM:-helm}
+helm=${HELM:-$(command -v helm || "$root/hack/tools.sh" helm)}
 
 [[ $version =~ ^v[0-9]+\.[0-9]+\.[0-9]+(-[0-9A-Za-z.-]+)?$ ]] || die "VERSION '$version' is not like v1.2.3 or v1.2.3-rc.1"
 for tool in go "$helm"; do

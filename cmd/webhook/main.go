@@ -54,6 +54,8 @@ func main() {
 	log := zapr.NewLogger(logger)
 	runtimelog.SetLogger(log)
 	klog.SetLogger(log)
+	// net/http reports a failed handshake through the standard logger.
+	zap.RedirectStdLog(logger)
 	logger.Info("starting", zap.String("version", version.String()))
 
 	restConfig, err := config.GetConfig()

@@ -50,12 +50,10 @@ func (r *reading) fetch(key bundleKey) (_ *Listing, size int, err error) {
 	ctx, cancel := context.WithCancelCause(r.owner.ctx)
 	defer cancel(nil)
 	defer time.AfterFunc(s.limits.silence, func() { cancel(timedOut("the catalog sent nothing for %s", s.limits.silence)) }).Stop()
-	select {
-	case s.fetches <- struct{}{}:
-		defer func() { <-s.fetches }()
-	case <-ctx.Done():
+	if s.fetches.Take(ctx) != nil {
 		return nil, 0, context.Cause(ctx)
 	}
+	defer s.fetches.Release()
 
 	bundle, err := s.GetBundle(ctx, &api.GetBundleRequest{PkgName: key.pkg, ChannelName: key.channel, CsvName: key.name})
 	switch {
@@ -86,11 +84,7 @@ func parseCSV(text string) (*operators.ClusterServiceVersion, int) {
 	}
 	csv.Spec.Icon, csv.Spec.Description = nil, ""
 	delete(csv.Annotations, "alm-examples")
-	for _, crds := range [][]operators.CRDDescription{csv.Spec.CustomResourceDefinitions.Owned, csv.Spec.CustomResourceDefinitions.Required} {
-		for i, crd := range crds {
-			crds[i] = operators.CRDDescription{Name: crd.Name, Version: crd.Version, Kind: crd.Kind}
-		}
-	}
+	facts.TrimCRDs(csv.Spec.CustomResourceDefinitions)
 	// What was just decoded encodes.
 	kept, _ := json.Marshal(csv)
 	return csv, 4 * len(kept)

@@ -30,7 +30,6 @@ func (f *failure) Unwrap() error { return f.wrapped }
 var (
 	errNonsense = &failure{cause: "invalid", message: "the catalog sent an invalid reply"}
 	errChanged  = &failure{cause: "changed", message: "the catalog changed while it was being read"}
-	errClosed   = errors.New("the gate is shutting down")
 )
 
 func overLimit(format string, args ...any) error {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/operator-framework/operator-registry/pkg/api"
+	"github.com/subgate/subgate/internal/slots"
 	"golang.org/x/net/http/httpguts"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
@@ -21,7 +22,7 @@ type session struct {
 	client *grpc.ClientConn
 	conn   *watchedConn
 	// fetches bounds the GetBundle calls in flight.
-	fetches chan struct{}
+	fetches slots.Semaphore
 }
 
 // connect dials the source. It calls onDrop, from another goroutine, when the connection ends for any reason.
@@ -62,7 +63,7 @@ func connect(ctx context.Context, source Source, l *limits, onDrop func()) (*ses
 		_ = raw.Close()
 		return nil, dialFailure(err)
 	}
-	return &session{RegistryClient: api.NewRegistryClient(client), limits: l, client: client, conn: conn, fetches: make(chan struct{}, 4)}, nil
+	return &session{RegistryClient: api.NewRegistryClient(client), limits: l, client: client, conn: conn, fetches: make(slots.Semaphore, 4)}, nil
 }
 
 func (s *session) alive() bool { return s != nil && !s.conn.closed.Load() }

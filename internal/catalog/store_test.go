@@ -221,7 +221,7 @@ func TestIndexesAgainUnasked(t *testing.T) {
 		change func(*catalogserver.Server, fs.FS) error
 	}{
 		"after a dropped connection": {func(l *limits) { l.retry = tick }, (*catalogserver.Server).Replace},
-		"from time to time":          {func(l *limits) { l.refresh = tick }, (*catalogserver.Server).Swap},
+		"from time to time":          {func(l *limits) { l.refresh, l.retry = tick, tick }, (*catalogserver.Server).Swap},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server, source := serve(t, named("old")...)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/subgate/subgate/internal/memo"
 )
 
 const (
@@ -57,7 +59,7 @@ type flight struct {
 // track returns the state for source, in place of that of any other revision.
 func (s *Store) track(source Source) (*tracked, error) {
 	if s.closed {
-		return nil, errClosed
+		return nil, memo.ErrClosed
 	}
 	c := s.catalogs[source.Key]
 	if c == nil || !c.source.sameContent(source) {
@@ -95,7 +97,7 @@ func (s *Store) successor(c *tracked) *tracked {
 func (s *Store) drop(c *tracked) {
 	delete(s.catalogs, c.source.Key)
 	if s.closed {
-		c.cancel(errClosed)
+		c.cancel(memo.ErrClosed)
 	} else {
 		c.cancel(errChanged)
 	}

@@ -109,11 +109,7 @@ func trimCSV(csv *operators.ClusterServiceVersion) {
 	csv.Annotations, csv.Labels = kept, nil
 
 	crds, apis := csv.Spec.CustomResourceDefinitions, csv.Spec.APIServiceDefinitions
-	for _, list := range [][]operators.CRDDescription{crds.Owned, crds.Required} {
-		for i, crd := range list {
-			list[i] = operators.CRDDescription{Name: crd.Name, Version: crd.Version, Kind: crd.Kind}
-		}
-	}
+	facts.TrimCRDs(crds)
 	for _, list := range [][]operators.APIServiceDescription{apis.Owned, apis.Required} {
 		for i, api := range list {
 			list[i] = operators.APIServiceDescription{Name: api.Name, Group: api.Group, Version: api.Version, Kind: api.Kind}

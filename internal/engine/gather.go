@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -182,7 +183,7 @@ func (g *gathering) gatherNeighbours(ctx context.Context) {
 		if plan != "" {
 			err := g.reader.Get(ctx, types.NamespacedName{Namespace: sub.Namespace, Name: plan}, &operators.InstallPlan{})
 			if found := lookUp(g, "InstallPlans", struct{}{}, err); found.State != facts.Absent {
-				s.Orphans.Why = found.Why
+				s.Orphans.Why = cmp.Or(s.Orphans.Why, found.Why)
 				continue
 			}
 		}

@@ -9,6 +9,7 @@ import (
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
+	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/catalog"
 	"github.com/subgate/subgate/internal/cataloghealth"
 	"github.com/subgate/subgate/internal/facts"
@@ -16,7 +17,7 @@ import (
 )
 
 // Judge answers before ctx ends, with what it knows by then. Unless the request says NoDenial,
-// whatever is Broken or Waiting has been read from its source during the call.
+// whatever could be denied has been read from its source during the call.
 func (e *Engine) Judge(ctx context.Context, request Request) (report Report) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -60,16 +61,16 @@ func (e *Engine) judgeOnce(ctx context.Context, request Request) Report {
 	hasty, cancel := context.WithTimeout(ctx, timeLeft(ctx, 0.6))
 	defer cancel()
 	cached := e.pass(hasty, request, e.options.Cached, freshness{})
-	if !slices.ContainsFunc(cached.Findings, mayDeny) && !cached.cutShort {
+	if !slices.ContainsFunc(cached.Findings, request.mayDeny) && !cached.cutShort {
 		return cached
 	}
 
-	proof := catalogProof(cached, start)
+	proof := request.catalogProof(cached, start)
 	if refusal := cached.Facts.Resolution.Value.Refusal; request.NoDenial && (refusal == nil || !refusal.IsTypo()) {
 		proof = catalog.Freshness{}
 	}
 	live := e.pass(ctx, request, e.options.Live, freshness{start, proof})
-	if !request.NoDenial && !covers(proof, catalogProof(live, start)) {
+	if !request.NoDenial && !covers(proof, request.catalogProof(live, start)) {
 		live = e.pass(ctx, request, e.options.Live, freshness{start, catalog.Freshness{Since: start}})
 	}
 	if !live.cutShort {
@@ -78,12 +79,14 @@ func (e *Engine) judgeOnce(ctx context.Context, request Request) Report {
 	if request.NoDenial && !cached.cutShort {
 		return cached
 	}
-	live.Findings = append(unconfirmed(cached.Findings, live.Findings), live.Findings...)
+	live.Findings = append(request.unconfirmed(cached.Findings, live.Findings), live.Findings...)
 	checks.Sort(live.Findings)
 	return live
 }
 
-func mayDeny(f checks.Finding) bool { return f.Class.AtLeast(checks.Waiting) }
+func (r Request) mayDeny(f checks.Finding) bool {
+	return f.Class.AtLeast(checks.Waiting) || f.Class == checks.Advisory && r.Policy.Spec().Actions[string(f.Code)] == v1alpha1.ActionDeny
+}
 
 // Listing a large catalog takes seconds, so these faults, which no catalog's content can cause, do not pay for it.
 var independentOfContent = []checks.Code{
@@ -92,8 +95,8 @@ var independentOfContent = []checks.Code{
 }
 
 // catalogProof returns how much of the live catalogs it takes to confirm a report.
-func catalogProof(report Report, since time.Time) catalog.Freshness {
-	if !slices.ContainsFunc(report.Findings, func(f checks.Finding) bool { return mayDeny(f) && !slices.Contains(independentOfContent, f.Code) }) {
+func (r Request) catalogProof(report Report, since time.Time) catalog.Freshness {
+	if !slices.ContainsFunc(report.Findings, func(f checks.Finding) bool { return r.mayDeny(f) && !slices.Contains(independentOfContent, f.Code) }) {
 		return catalog.Freshness{}
 	}
 	// Other refusals, a fallback and the choice of a dependency all rest on what the catalogs lack.
@@ -109,9 +112,9 @@ func covers(done, needed catalog.Freshness) bool {
 }
 
 // unconfirmed returns what the caches showed and time did not allow to read again, as Unverified.
-func unconfirmed(cached, live []checks.Finding) (findings []checks.Finding) {
+func (r Request) unconfirmed(cached, live []checks.Finding) (findings []checks.Finding) {
 	for _, f := range cached {
-		if mayDeny(f) && !slices.ContainsFunc(live, func(l checks.Finding) bool { return l.Code == f.Code }) {
+		if r.mayDeny(f) && !slices.ContainsFunc(live, func(l checks.Finding) bool { return l.Code == f.Code }) {
 			f.Class, f.Summary = checks.Unverified, f.Summary+" (not confirmed in time)"
 			findings = append(findings, f)
 		}

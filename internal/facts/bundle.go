@@ -46,3 +46,12 @@ func (b *Bundle) CSV() *operators.ClusterServiceVersion {
 	}
 	return b.Listed
 }
+
+// TrimCRDs drops, in place, all that only a console shows of a CSV's CRDs.
+func TrimCRDs(crds operators.CustomResourceDefinitions) {
+	for _, list := range [][]operators.CRDDescription{crds.Owned, crds.Required} {
+		for i, crd := range list {
+			list[i] = operators.CRDDescription{Name: crd.Name, Version: crd.Version, Kind: crd.Kind}
+		}
+	}
+}

@@ -15,7 +15,7 @@ const (
 type Fact[T any] struct {
 	State State
 	Value T
-	// Why explains an Unknown. It is empty when the fact was not needed.
+	// Why explains an Unknown, and may explain an Absent. It is empty when the fact was not needed.
 	Why string
 }
 
@@ -27,9 +27,6 @@ func Known[T any](value T) Fact[T] { return Fact[T]{State: Present, Value: value
 
 // Missing returns a fact that is proven absent.
 func Missing[T any]() Fact[T] { return Fact[T]{State: Absent} }
-
-// Failed returns a fact that err kept the gate from learning.
-func Failed[T any](err error) Fact[T] { return Fact[T]{Why: err.Error()} }
 
 // Get returns the value and whether it is present.
 func (f Fact[T]) Get() (T, bool) { return f.Value, f.State == Present }

@@ -22,7 +22,7 @@ type Snapshot struct {
 	Complete bool
 
 	GlobalNamespace Fact[string]
-	// Catalogs are the visible ones, in order of namespace and name.
+	// Catalogs are the visible ones: the namespace's own, then the global ones, each in order of name.
 	Catalogs Fact[[]Catalog]
 
 	Groups Fact[[]operatorsv1.OperatorGroup]
@@ -49,8 +49,6 @@ type Snapshot struct {
 	Bundles []Bundle
 	// NeighbourBundles are the other bundles that the same plan must unpack.
 	NeighbourBundles []Bundle
-	// Gaps says what else could not be checked, a sentence each.
-	Gaps []string
 
 	KubeVersion Fact[string]
 	APIs        Fact[*APIs]

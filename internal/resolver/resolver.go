@@ -19,6 +19,7 @@ import (
 
 	"github.com/subgate/subgate/internal/catalog"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/memo"
 	"github.com/subgate/subgate/internal/metrics"
 	"github.com/subgate/subgate/internal/slots"
 )
@@ -40,8 +41,6 @@ type Input struct {
 	// Catalogs are exactly the visible ones.
 	Catalogs []Catalog
 }
-
-var errClosed = errors.New("the gate is shutting down")
 
 // budget bounds the resolutions of namespaces with, or of those without, catalogs of their own.
 type budget struct {
@@ -89,7 +88,7 @@ func New() *Resolver {
 // Close ends the resolutions that outlived their callers, and waits for them.
 func (r *Resolver) Close() {
 	r.mu.Lock()
-	r.cancel(errClosed)
+	r.cancel(memo.ErrClosed)
 	r.mu.Unlock()
 	r.work.Wait()
 }
@@ -133,7 +132,7 @@ func (r *Resolver) start(b *budget, ns *namespace, keys keys) (*flight, error) {
 	pending := r.flights[ns.name]
 	switch {
 	case r.ctx.Err() != nil:
-		return nil, errClosed
+		return nil, memo.ErrClosed
 	case pending[keys.named] != nil:
 		return pending[keys.named], nil
 	case len(pending) >= maxPending:

@@ -58,7 +58,9 @@ func TestRefusals(t *testing.T) {
 		"a dependency needs them all":   {refused(unmet, partial), nil},
 		"neighbour": {refused(facts.Refusal{Cause: facts.NoCatalog, AlreadyStuck: true, Culprit: neighbour(metav1.Time{})}),
 			[]string{`Broken NamespaceBlocked: this namespace is already stuck on Subscription "other": its catalog team/later is missing`}},
-		"neighbour from the same apply": {refused(facts.Refusal{Cause: facts.NoCatalog, AlreadyStuck: true, Culprit: neighbour(metav1.Now())}), []string{"Waiting NamespaceBlocked"}},
-		"copied from a dependency":      {func(s *facts.Snapshot) { s.Orphans = facts.Known([]string{"etcd"}) }, []string{"Broken ResolutionFailed: the olm.generated-by annotation"}},
+		"neighbour from the same apply": {refused(facts.Refusal{Cause: facts.NoCatalog, AlreadyStuck: true, Culprit: neighbour(metav1.Time{})}, func(s *facts.Snapshot) {
+			s.Neighbours = facts.Known([]operators.Subscription{*neighbour(metav1.Now())})
+		}), []string{"Waiting NamespaceBlocked"}},
+		"copied from a dependency": {func(s *facts.Snapshot) { s.Orphans = facts.Known([]string{"etcd"}) }, []string{"Broken ResolutionFailed: the olm.generated-by annotation"}},
 	})
 }

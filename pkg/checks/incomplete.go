@@ -2,7 +2,6 @@ package checks
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
@@ -37,7 +36,7 @@ func incomplete(s *facts.Snapshot) []Finding {
 		{"aggregated APIs", s.DownAPIServices.Why},
 		{"existing CRDs", s.StoredVersions.Why},
 	}
-	sentences := slices.Clone(s.Gaps)
+	var sentences []string
 	for i := range s.Bundles {
 		b := &s.Bundles[i]
 		why := b.Content.Why

@@ -22,7 +22,7 @@ const (
 
 var descriptions = []Description{
 	{CatalogNotFound, waitingUnlessComplete,
-		"No CatalogSource has that name in `sourceNamespace`.",
+		"No CatalogSource has that name in `sourceNamespace`. With a `sourceNamespace` and no `source`, this is always Broken.",
 		"Create it, or correct `spec.source`. The message suggests near names and the catalogs that serve the package."},
 	{CatalogNotVisible, "Broken",
 		"`sourceNamespace` is neither the Subscription's namespace nor the global one, or the OperatorGroup hides global catalogs. Leaving both `source` and `sourceNamespace` empty is valid.",
@@ -54,9 +54,9 @@ var descriptions = []Description{
 	{DependencyUnsatisfied, brokenUnlessRolling,
 		"Every candidate bundle has a package, API, label or CEL requirement that nothing visible meets. A CRD that merely exists does not meet one.",
 		"Add a catalog that provides it."},
-	{DuplicateSubscription, "Broken",
+	{DuplicateSubscription, "Broken; Waiting while a catalog rolls out",
 		"Another Subscription here takes the same package, and the two cannot share a bundle.", "Edit the existing Subscription instead."},
-	{UnownedCSV, "Broken",
+	{UnownedCSV, "Broken; Waiting while a catalog rolls out",
 		"A ClusterServiceVersion that no Subscription owns conflicts with the install. Deleting a Subscription leaves its CSV behind.", "Delete the CSV."},
 	{APIConflict, "Broken; Advisory when the very same CSV is already copied into this namespace, which OLM counts as installed",
 		"Another operator in this namespace, or in an OperatorGroup that overlaps it, provides the same API; or the group's static API list lacks it.",
@@ -64,7 +64,7 @@ var descriptions = []Description{
 	{NamespaceBlocked, "Broken; Waiting for 30 seconds after a neighbour is created ahead of its catalog",
 		"The namespace is stuck without this Subscription: another one cannot resolve, or its bundle image cannot be pulled.",
 		"Repair or delete the Subscription that the message names."},
-	{ResolutionFailed, "Broken",
+	{ResolutionFailed, "Broken; Waiting while a catalog rolls out",
 		"OLM refuses for another reason: a channel with no head, several heads or a cycle; a bundle with the `olm.deprecated` property; conflicting version ranges; an `olm.generated-by` annotation that names no InstallPlan.",
 		"Pick another channel or version, or have the catalog corrected."},
 

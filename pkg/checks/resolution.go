@@ -2,8 +2,10 @@ package checks
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
 )
@@ -101,7 +103,10 @@ func awaitsCatalog(s *facts.Snapshot, r *facts.Refusal) bool {
 	const applyWindow = 30 * time.Second
 	namespace := r.Culprit.Spec.CatalogSourceNamespace
 	visible := namespace == s.Subscription.Namespace || namespace == s.GlobalNamespace.Value && !s.GlobalCatalogsHidden()
-	return visible && s.Now.Sub(r.Culprit.CreationTimestamp.Time) < applyWindow
+	// The culprit is the resolver's copy, which has only what resolution reads.
+	return visible && slices.ContainsFunc(s.Neighbours.Value, func(n operators.Subscription) bool {
+		return n.Name == r.Culprit.Name && n.Status.CurrentCSV == "" && s.Now.Sub(n.CreationTimestamp.Time) < applyWindow
+	})
 }
 
 func stuckBecause(r *facts.Refusal) string {

@@ -77,12 +77,12 @@ func TestAMissingFactProvesNothing(t *testing.T) {
 	runCases(t, map[string]snapshotCase{
 		"nothing missing": {func(*facts.Snapshot) {}, nil},
 		"one cause is one message": {func(s *facts.Snapshot) {
-			s.Groups, s.Catalogs = facts.Failed[[]operatorsv1.OperatorGroup](timeout), facts.Failed[[]facts.Catalog](timeout)
+			s.Groups, s.Catalogs = facts.Fact[[]operatorsv1.OperatorGroup]{Why: timeout.Error()}, facts.Fact[[]facts.Catalog]{Why: timeout.Error()}
 		}, []string{"Unverified CheckIncomplete: could not check catalogs, OperatorGroups: time ran out"}},
 		"global namespace": {func(s *facts.Snapshot) {
-			s.GlobalNamespace, s.Subscription.Spec.CatalogSourceNamespace = facts.Failed[string](timeout), "elsewhere"
+			s.GlobalNamespace, s.Subscription.Spec.CatalogSourceNamespace = facts.Fact[string]{Why: timeout.Error()}, "elsewhere"
 		}, []string{"Unverified CheckIncomplete: could not check global catalogs"}},
-		"manifests": {func(s *facts.Snapshot) { s.Bundles[0].Content = facts.Failed[*facts.Content](timeout) },
+		"manifests": {func(s *facts.Snapshot) { s.Bundles[0].Content = facts.Fact[*facts.Content]{Why: timeout.Error()} },
 			[]string{"Unverified CheckIncomplete: could not check the manifests of bundle etcd.v1"}},
 		"a fallback that an unread catalog may prevent": {func(s *facts.Snapshot) {
 			s.Partial, s.Bundles[0].FirstChoice, s.Bundles[0].CSV().Spec.MinKubeVersion = true, false, "9.0.0"

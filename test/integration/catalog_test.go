@@ -85,6 +85,16 @@ func TestCatalogThroughItsLife(t *testing.T) {
 		s.setPod(pod, nil)
 		s.setState(c, testbed.Ready)
 		s.expect(sub)
+		// A pass may come from a live read. Events arrive in order, so a later catalog's indexing shows that the watch has seen READY too.
+		marker := s.prepare("marker", fixture.Package{Name: "lib"})
+		marker.source.Namespace = shared(t).bareSpace(t, v1alpha1.ModeOff).name
+		require.NoError(t, s.CreateReadyCatalog(s.ctx, marker.source))
+		eventually(t, func() error {
+			if marker.Calls("ListBundles") == 0 {
+				return errors.New("the gate has not seen the later catalog")
+			}
+			return nil
+		})
 		s.setState(c, testbed.Idle)
 		s.expect(sub)
 
@@ -235,6 +245,11 @@ func TestTheGateWaitsForAStartingCatalog(t *testing.T) {
 			}
 			return nil
 		})
+		select {
+		case response := <-answer:
+			return fmt.Errorf("the gate did not wait: %s", response.Text())
+		case <-time.After(time.Second):
+		}
 		c.SetDown(false)
 		s.setPod(pod, nil)
 		s.setState(c, testbed.Ready)
@@ -245,4 +260,11 @@ func TestTheGateWaitsForAStartingCatalog(t *testing.T) {
 		s.awaitVerdict("app", "pass", "")
 		return nil
 	})
+}
+
+func TestANeighbourThatIsAheadOfItsCatalogDeniesNothing(t *testing.T) {
+	t.Parallel()
+	s := shared(t).space(t, v1alpha1.ModeEnforce)
+	s.create(testbed.Subscription(s.name, "app", s.name, "later-in-the-file"))
+	requireWarned(t, s.expect(s.sub("good"), "NamespaceBlocked=Waiting"), "NamespaceBlocked")
 }

@@ -13,6 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/test/fixture"
@@ -46,6 +49,7 @@ var faults = map[string]fault{
 	"catalog streams without end":  {catalog: catalogserver.Endless("app", 0), says: []string{"CheckIncomplete: ", "limit"}},
 	"catalog resets":               {catalogDown: true, says: []string{"CatalogUnreachable: "}},
 	"catalog returns errors":       {catalog: catalogserver.Fail(codes.Internal, "the cache is corrupt"), says: []string{"CatalogUnreachable: "}},
+	"catalog fails for one bundle": {catalog: withoutGetBundle, says: []string{"CheckIncomplete: ", "could not read the catalog's entry"}},
 	"catalog sends nonsense":       {catalog: nonsense, says: []string{"CatalogUnreachable: "}},
 }
 
@@ -55,6 +59,14 @@ func nonsense(call catalogserver.Call, serve func() error) error {
 		return serve()
 	}
 	return call.Stream.SendMsg(&api.Package{Name: "app", Channels: []*api.Channel{{Name: strings.Repeat("x", 200)}}})
+}
+
+// withoutGetBundle hides the related images that only the catalog lists.
+func withoutGetBundle(call catalogserver.Call, serve func() error) error {
+	if call.Method == "GetBundle" {
+		return status.Error(codes.Internal, responseBody)
+	}
+	return serve()
 }
 
 // The gate fails closed here, so an answer after the API server's deadline is an error.
@@ -109,6 +121,10 @@ func TestFaults(t *testing.T) {
 
 			c.Mend()
 			site.Registry.Mend()
+			if f.catalog != nil && slices.Contains(f.says, "limit") {
+				// The gate leaves a catalog that was over a limit alone for a minute, unless it is edited.
+				require.NoError(t, s.Client.Patch(s.ctx, c.source, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"displayName": "mended"}}`))))
+			}
 			s.expect(c.sub("app"))
 			noLeak()
 		})

@@ -106,19 +106,20 @@ func TestRepeatRequestsLeaveTheRegistryAlone(t *testing.T) {
 	assert.Equal(t, requests, site.Registry.Requests())
 }
 
-// With the default budgets, a gate that overran the API server's timeout would fail this request, since it fails closed.
 func TestCheckIncompleteThenSuccessOnRetry(t *testing.T) {
-	t.Parallel()
-	s := shared(t).space(t, v1alpha1.ModeStrict)
+	b := shared(t)
+	b.usePolicy(t, checkBudget(300*time.Millisecond))
+	s := b.space(t, v1alpha1.ModeStrict)
 	site := s.ownSite()
 	sub := s.serveFrom(site, fixture.Package{Name: "app", Deprecated: "too slow"}).sub("app")
 	release := make(chan struct{})
 	site.Registry.SetFault(ociregistry.Only("/app/operator/", ociregistry.Hang(release)))
 
-	response := s.try(sub)
-	require.NoError(t, response.Err)
-	requireUnverified(t, response.Findings(), advisoryFinding)
-	assert.Contains(t, response.Text(), "app/operator", "it names what it could not check")
+	eventually(t, func() error {
+		response := s.try(sub)
+		require.NoError(t, response.Err)
+		return mentions(response.Text(), "CheckIncomplete: ", "app/operator", "Deprecated: ")
+	})
 
 	close(release)
 	s.expect(sub, advisoryFinding)
@@ -178,4 +179,17 @@ func TestNoDenialFromAStaleStatusInTheReview(t *testing.T) {
 
 	response, text := s.post(t, "/validate", "application/json", review(s.name, "UPDATE", fmt.Sprintf(`, "object": %s, "oldObject": %s`, after, before)))
 	assert.Equal(t, "pass", response.AuditAnnotations["verdict"], text)
+}
+
+func TestAnAdvisoryThatThePolicyDeniesIsConfirmedToo(t *testing.T) {
+	b := shared(t)
+	b.usePolicy(t, func(spec *v1alpha1.GatePolicySpec) {
+		spec.Actions = map[string]v1alpha1.Action{"Deprecated": v1alpha1.ActionDeny}
+	})
+	s := b.space(t, v1alpha1.ModeEnforce)
+	c := s.serve(fixture.Package{Name: "app", Deprecated: "by mistake"})
+	requireDenied(t, s.expect(c.sub("app"), advisoryFinding), "Deprecated")
+
+	require.NoError(t, c.Swap(s.files(s.site, fixture.Package{Name: "app"})))
+	require.NoError(t, s.try(c.sub("app")).Err)
 }

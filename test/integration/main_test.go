@@ -23,7 +23,7 @@ var (
 		if err := sharedBed.start(context.Background(), testbed.Options{}); err != nil {
 			return err
 		}
-		return sharedBed.startGate(context.Background(), testbed.GateOptions{FailClosed: true})
+		return sharedBed.startGate(context.Background(), testbed.GateOptions{FailClosed: true, Patient: true})
 	})
 )
 

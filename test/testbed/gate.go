@@ -31,6 +31,8 @@ type GateOptions struct {
 	Kustomization string
 	// FailClosed turns a gate that is late or gone into an error, where the default would pass for consent.
 	FailClosed bool
+	// Patient gives both webhooks the longest timeout there is, so that a busy machine does not pass for a late gate.
+	Patient bool
 	// APIServer is the URL of a TCP proxy through which the gate reaches the API server.
 	APIServer string
 }
@@ -187,7 +189,7 @@ func (g *Gate) WaitReady(ctx context.Context) error {
 // Register points the install's webhook configurations at this gate, and waits until the API server calls both.
 func (g *Gate) Register(ctx context.Context) error {
 	for _, configuration := range g.webhooks {
-		redirected, err := redirect(configuration, g.URL, g.ca, g.options.FailClosed)
+		redirected, err := redirect(configuration, g.URL, g.ca, g.options)
 		if err != nil {
 			return err
 		}

@@ -79,7 +79,7 @@ func (c *Cluster) install(ctx context.Context, dir string) (webhooks []*unstruct
 }
 
 // redirect points a webhook configuration at a URL in place of the gate's Service.
-func redirect(configuration *unstructured.Unstructured, url string, ca []byte, failClosed bool) (*unstructured.Unstructured, error) {
+func redirect(configuration *unstructured.Unstructured, url string, ca []byte, options GateOptions) (*unstructured.Unstructured, error) {
 	// A mutating configuration has every field that a validating one has.
 	var typed admissionv1.MutatingWebhookConfiguration
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(configuration.Object, &typed); err != nil {
@@ -88,8 +88,11 @@ func redirect(configuration *unstructured.Unstructured, url string, ca []byte, f
 	for i := range typed.Webhooks {
 		hook := &typed.Webhooks[i]
 		hook.ClientConfig = admissionv1.WebhookClientConfig{URL: new(url + *hook.ClientConfig.Service.Path), CABundle: ca}
-		if failClosed {
+		if options.FailClosed {
 			hook.FailurePolicy = new(admissionv1.Fail)
+		}
+		if options.Patient {
+			hook.TimeoutSeconds = new(int32(30))
 		}
 	}
 	object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&typed)
