@@ -10,7 +10,7 @@ MODULES := . $(dir $(wildcard test/*/go.mod))
 CONCURRENT := ./pkg/admission $(addprefix ./internal/,catalog certs cluster forward images localcatalog memo netguard resolver slots)
 
 # Much of a test run is the compiler, the linker and API servers collecting garbage.
-test race: export GOGC ?= 300
+test race e2e: export GOGC ?= 300
 
 .DEFAULT_GOAL := help
 .PHONY: help demo build test race e2e bench lint generate check-generated deploy undeploy dist clean

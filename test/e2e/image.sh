@@ -18,7 +18,7 @@ build_gate_image() {
   builder=$("${buildah[@]}" from scratch)
   "${buildah[@]}" add --quiet "$builder" "$store/builder" /
   "${buildah[@]}" config --env PATH="$goroot/bin:/bin" --env GOCACHE="$gocache" --env GOMODCACHE="$gomodcache" \
-    --env GOPROXY=off --env GOTOOLCHAIN=local "$builder"
+    --env GOPROXY=off --env GOGC="${GOGC:-100}" --env GOTOOLCHAIN=local "$builder"
   "${buildah[@]}" commit --quiet --rm "$builder" localhost/builder >/dev/null
 
   # The build has no network, so the modules are downloaded first.

@@ -80,7 +80,7 @@ start_control_plane() {
   serve kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address "$node_ip" --cert-dir /run/apiserver \
     --service-cluster-ip-range 10.96.0.0/16 --kubelet-preferred-address-types InternalIP \
     --tls-cert-file node.crt --tls-private-key-file node.key --client-ca-file ca.crt --token-auth-file tokens.csv \
-    --authorization-mode RBAC --service-account-issuer https://kubernetes.default.svc \
+    --authorization-mode RBAC --enable-priority-and-fairness=false --service-account-issuer https://kubernetes.default.svc \
     --service-account-key-file accounts.key --service-account-signing-key-file accounts.key \
     --feature-gates MutatingAdmissionPolicy=true --runtime-config admissionregistration.k8s.io/v1beta1=true \
     --audit-policy-file audit.yaml --audit-log-path log/audit.json
@@ -92,7 +92,7 @@ start_control_plane() {
 }
 
 start_node() {
-  serve kubelet --kubeconfig kubeconfig --config kubelet.yaml --node-ip "$node_ip"
+  serve kubelet --kubeconfig kubeconfig --config kubelet.yaml --node-ip "$node_ip" --housekeeping-interval 1m
   # Zeros leave the machine's connection tracking settings alone.
   serve kube-proxy --kubeconfig kubeconfig --cluster-cidr 10.244.0.0/22 \
     --conntrack-max-per-core 0 --conntrack-tcp-timeout-established 0 --conntrack-tcp-timeout-close-wait 0

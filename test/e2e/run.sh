@@ -57,8 +57,9 @@ up() {
   mkdir -p "$state"
   echo "$PATH" >"$state/path"
   ln -s "$olm" "$state/olm"
+  # The servers are short of CPU, not of memory, so they collect garbage less often.
   setsid unshare --net --mount --pid --uts --fork --kill-child --mount-proc \
-    env -i PATH="$PATH" HOME="$state" bash "$here/node.sh" "$state" </dev/null >"$state/node.log" 2>&1 9>&- &
+    env -i PATH="$PATH" HOME="$state" GOGC=400 bash "$here/node.sh" "$state" </dev/null >"$state/node.log" 2>&1 9>&- &
   echo $! >"$state/pid"
   local deadline=$((SECONDS + 300))
   until [[ -e $state/ready ]]; do
@@ -87,9 +88,9 @@ down() {
 
 run_tests() {
   # Built out here, where modules can be downloaded.
-  (cd "$root" && CGO_ENABLED=0 go test -c -o "$state/e2e.test" ./test/e2e)
+  (cd "$root" && CGO_ENABLED=0 go test -c -vet=off -ldflags=-w -o "$state/e2e.test" ./test/e2e)
   cd "$here"
-  inside env SUBGATE_E2E="$state" "$state/e2e.test" -test.v -test.timeout 40m "$@" 9>&-
+  inside env SUBGATE_E2E="$state" "$state/e2e.test" -test.v -test.parallel 9 -test.timeout 40m "$@" 9>&-
 }
 
 # Tests restart the gate and block whole namespaces, so two runs cannot share the kept cluster at once.

@@ -42,6 +42,27 @@ kind: MutatingAdmissionPolicyBinding
 metadata: {name: steady-catalogs}
 spec: {policyName: steady-catalogs}
 ---
+# A pod's own network costs more to set up than the pod. Unpack Jobs and the fixtures' operators listen on no port.
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata: {name: cheap-pods}
+spec:
+  reinvocationPolicy: Never
+  matchConstraints:
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
+  matchConditions:
+    - name: unpack-or-operator
+      expression: object.spec.containers[0].name in ["extract", "operator"]
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: '[JSONPatch{op: "add", path: "/spec/hostNetwork", value: true}]'
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata: {name: cheap-pods}
+spec: {policyName: cheap-pods}
+---
 apiVersion: operators.coreos.com/v1
 kind: OLMConfig
 metadata: {name: cluster}
@@ -64,6 +85,7 @@ spec:
         - name: olm-operator
           image: "@IMAGE@"
           command: [/bin/olm]
+          env: [{name: GOGC, value: "400"}]
           args: [--namespace, olm, --writeStatusName=]
           resources:
             requests: {cpu: 50m}
@@ -88,6 +110,7 @@ spec:
         - name: catalog-operator
           image: "@IMAGE@"
           command: [/bin/catalog]
+          env: [{name: GOGC, value: "400"}]
           args:
             - --namespace
             - olm

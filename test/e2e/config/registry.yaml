@@ -1,5 +1,5 @@
 version: 0.1
-log: {level: error}
+log: {level: error, accesslog: {disabled: true}}
 http:
   addr: "@NODE_IP@:5000"
   tls: {certificate: "@STATE@/node.crt", key: "@STATE@/node.key"}
