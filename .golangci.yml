@@ -11,13 +11,14 @@ linters:
     - copyloopvar
     - durationcheck
     - misspell
-    - nolintlint
     - revive
     - unconvert
   settings:
-    nolintlint:
-      require-explanation: true
-      require-specific: true
+    # Exceptions go here, not in nolint comments. The linter's cache is shared between checkouts, and it
+    # looks for such a comment in the checkout that filled the cache, which may be gone.
+    misspell:
+      # Tests use it as bad input.
+      ignore-rules: [subscripton]
   exclusions:
     generated: lax
     presets:

@@ -53,7 +53,7 @@ func serve(ctx context.Context, content func(scratch string) (string, error)) (_
 	s.listener, s.grpc = bufconn.Listen(1<<20), grpc.NewServer()
 	api.RegisterRegistryServer(s.grpc, server.NewRegistryServer(s.store))
 	grpc_health_v1.RegisterHealthServer(s.grpc, server.NewHealthServer())
-	go s.grpc.Serve(s.listener) //nolint:errcheck // it only ends through Close
+	go func() { _ = s.grpc.Serve(s.listener) }() // it only ends through Close
 	return s, nil
 }
 

@@ -133,7 +133,7 @@ func TestFaultsGiveFileLineAndCause(t *testing.T) {
 		"oc template":       {"apiVersion: template.openshift.io/v1\nkind: Template\nobjects:\n" + indented(etcd, "- "), `:1: unrendered template with a Subscription`},
 		"wrong version":     {edited("v1alpha1", "v1"), `:1: apiVersion "operators.coreos.com/v1" has no kind Subscription; use operators.coreos.com/v1alpha1`},
 		"misspelt group":    {edited("operators.", "operator."), `:1: apiVersion "operator.coreos.com/v1alpha1" has no kind`},
-		"misspelt kind":     {edited("Subscription", "Subscripton"), `:2: operators.coreos.com has no kind "Subscripton"; did you mean "Subscription"?`}, //nolint:misspell // the input under test
+		"misspelt kind":     {edited("Subscription", "Subscripton"), `:2: operators.coreos.com has no kind "Subscripton"; did you mean "Subscription"?`},
 		"no apiVersion":     {edited("apiVersion", "apiversion"), `:1: this Subscription has no apiVersion`},
 		"no kind":           {edited("kind: Subscription\n", ""), `:1: this object has no kind`},
 		"no separator":      {etcd + "apiVersion: v1\nkind: Namespace\n", `:11: a second object starts near here`},

@@ -65,7 +65,7 @@ func TestDefaults(t *testing.T) {
 
 func TestParseRefuses(t *testing.T) {
 	for text, want := range map[string]string{
-		"subscripton: {}":                            "subscripton", //nolint:misspell // the input under test
+		"subscripton: {}":                            "subscripton",
 		"gate: {findings: [ImageNotFound]}":          "Code=Class",
 		"gate: {findings: [ImageNotFound=Broken]}":   "false rejection",
 		"olm: {stalls: [x]}":                         "missed stall",
