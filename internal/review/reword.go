@@ -22,7 +22,7 @@ func (r *Review) reword(sub *operators.Subscription, outcome engine.Report) []ch
 		for i := range findings {
 			f := &findings[i]
 			allowForOtherCatalogs(f, sourceOf(sub))
-			if f.Code == checks.CatalogNotVisible && r.globalIsGuessed && sourceOf(sub).Namespace != r.global {
+			if named := sourceOf(sub).Namespace; f.Code == checks.CatalogNotVisible && r.globalIsGuessed && named != "" && named != r.global {
 				f.Class, f.Fix = checks.Unverified, "the global namespace was guessed from the other Subscriptions; set --catalog-namespace to be sure"
 			}
 		}

@@ -58,6 +58,10 @@ func TestTheGlobalNamespaceIsGuessedByMajorityAndProvesNothing(t *testing.T) {
 	)
 	assert.Equal(t, []string{"broken: CatalogNotVisible=Unverified"}, findings(u.check(0, manifests, catalog, "--skip-images")))
 	assert.Equal(t, []string{"broken: CatalogNotVisible=Broken"}, findings(u.check(1, manifests, catalog, "--skip-images", "--catalog-namespace", marketplace)))
+
+	// An empty sourceNamespace is wrong whatever the global namespace is.
+	manifests = u.yaml(testbed.Subscription("a", "good", marketplace, "common"), testbed.Subscription("c", "broken", "", "common"))
+	assert.Equal(t, []string{"broken: CatalogNotVisible=Broken"}, findings(u.check(1, manifests, catalog, "--skip-images")))
 }
 
 func TestSkipImages(t *testing.T) {
