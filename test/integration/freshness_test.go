@@ -115,11 +115,13 @@ func TestCheckIncompleteThenSuccessOnRetry(t *testing.T) {
 	release := make(chan struct{})
 	site.Registry.SetFault(ociregistry.Only("/app/operator/", ociregistry.Hang(release)))
 
+	var response testbed.Response
 	eventually(t, func() error {
-		response := s.try(sub)
+		response = s.try(sub)
 		require.NoError(t, response.Err)
 		return mentions(response.Text(), "CheckIncomplete: ", "app/operator", "Deprecated: ")
 	})
+	requireUnverified(t, response.Findings(), advisoryFinding)
 
 	close(release)
 	s.expect(sub, advisoryFinding)
