@@ -7,12 +7,13 @@ import (
 	"sync/atomic"
 
 	"github.com/operator-framework/operator-registry/pkg/api"
-	"github.com/subgate/subgate/internal/slots"
 	"golang.org/x/net/http/httpguts"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/subgate/subgate/internal/slots"
 )
 
 // session is one connection to a catalog. It never reconnects, so all that is read over it comes from one server.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
 )
