@@ -87,8 +87,9 @@ func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	stored, installed := verdict.In(sub.Annotations), cluster.Installed(&sub, csvs)
-	if installed && (len(stored) == 0 || stored[v1alpha1.VerdictAnnotation] == checks.Pass) {
-		r.open.forget(key)
+	// The webhooks fail open, so a pass may be older than the last edit. Each edit gets one look.
+	if installed && (len(stored) == 0 || passes(stored) && (!edited(&sub) || r.open.foundSound(&sub))) {
+		r.open.finish(key)
 		return reconcile.Result{}, nil
 	}
 	// Tracked from here on, so that a change during the judgement queues it again.
@@ -105,10 +106,14 @@ func (r *Controller) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	findings, bundle := report.Findings, report.Bundle
 	if installed {
-		if findings = outlastingInstall(&sub, findings); len(findings) == 0 {
+		var rewrite bool
+		if findings, rewrite = afterInstall(&sub, stored, report); len(findings) == 0 {
 			bundle = sub.Status.InstalledCSV
+			if conclusive(report) {
+				r.open.markSound(&sub)
+			}
 		}
-		if faultStands(stored, findings, report) {
+		if !rewrite {
 			_, delay := r.open.note(key, stored)
 			return reconcile.Result{RequeueAfter: delay}, nil
 		}

@@ -4,7 +4,9 @@ import (
 	"sync"
 	"time"
 
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/metrics"
@@ -16,6 +18,13 @@ import (
 type tracker struct {
 	mu   sync.Mutex
 	open map[types.NamespacedName]tracked
+	// sound holds the spec with which each installed Subscription was last found to have no fault.
+	sound map[types.NamespacedName]specVersion
+}
+
+type specVersion struct {
+	uid        types.UID
+	generation int64
 }
 
 type tracked struct {
@@ -23,7 +32,9 @@ type tracked struct {
 	since   time.Time
 }
 
-func newTracker() *tracker { return &tracker{open: map[types.NamespacedName]tracked{}} }
+func newTracker() *tracker {
+	return &tracker{open: map[types.NamespacedName]tracked{}, sound: map[types.NamespacedName]specVersion{}}
+}
 
 var stalledVerdicts = []string{"broken", "waiting"}
 
@@ -63,11 +74,31 @@ func (t *tracker) note(key types.NamespacedName, current verdict.Annotations) (n
 	return news, delay
 }
 
-func (t *tracker) forget(key types.NamespacedName) {
+func (t *tracker) markSound(sub *operators.Subscription) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.sound[client.ObjectKeyFromObject(sub)] = specVersion{sub.UID, sub.Generation}
+}
+
+func (t *tracker) foundSound(sub *operators.Subscription) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.sound[client.ObjectKeyFromObject(sub)] == specVersion{sub.UID, sub.Generation}
+}
+
+func (t *tracker) finish(key types.NamespacedName) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	count(t.open[key].verdict, -1)
 	delete(t.open, key)
+}
+
+// forget is for a Subscription that has been deleted.
+func (t *tracker) forget(key types.NamespacedName) {
+	t.finish(key)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.sound, key)
 }
 
 // reset also withdraws the gauge, which is the next leader's to report.
@@ -75,6 +106,7 @@ func (t *tracker) reset() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	clear(t.open)
+	clear(t.sound)
 	metrics.Stalled.Reset()
 }
 

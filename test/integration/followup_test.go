@@ -39,6 +39,13 @@ func (s *space) awaitEvent(name, eventType string, parts ...string) {
 	})
 }
 
+// requireUntouched leaves the controller time to end the judgement that it has begun, and to write if it is going to.
+func (s *space) requireUntouched(sub *operators.Subscription) {
+	s.t.Helper()
+	time.Sleep(3 * time.Second)
+	require.Equal(s.t, sub.ResourceVersion, s.stored(sub.Name).ResourceVersion, "the annotations are now %v", s.stored(sub.Name).Annotations)
+}
+
 func TestFollowUpSeesEachCauseClear(t *testing.T) {
 	t.Parallel()
 	b := shared(t)
@@ -107,7 +114,7 @@ func TestFollowUpWritesOnlyWhenTheVerdictChanges(t *testing.T) {
 		}
 		return nil
 	})
-	assert.Equal(t, before.ResourceVersion, s.stored("broken").ResourceVersion)
+	s.requireUntouched(before)
 	assert.Empty(t, off.stored("broken").Annotations)
 }
 
@@ -117,7 +124,13 @@ func TestFollowUpCoversWhatWasAdmittedWhileDown(t *testing.T) {
 	broken, waiting := b.space(t, v1alpha1.ModeEnforce), b.bareSpace(t, v1alpha1.ModeEnforce)
 	requireDenied(t, broken.expect(broken.sub("broken"), brokenFinding), "ImageNotFound")
 
+	running := b.space(t, v1alpha1.ModeEnforce)
+	installed := running.install(onChannel(running.sub("other"), "stable"))
+	running.awaitVerdict("other", "pass", "")
+
 	require.NoError(t, b.gate.Terminate(t.Context()))
+	require.NoError(t, running.patch(installed, `{"spec": {"channel": "stabel"}}`).Err)
+	running.awaitVerdict("other", "pass", "")
 	sub := annotated(broken.sub("broken"), v1alpha1.VerdictAnnotation, "pass")
 	assert.Empty(t, broken.create(sub).Warnings, "the default install fails open")
 	waiting.create(waiting.sub("good"))
@@ -128,6 +141,9 @@ func TestFollowUpCoversWhatWasAdmittedWhileDown(t *testing.T) {
 	broken.awaitVerdict("broken", "broken", "ImageNotFound")
 	broken.awaitEvent("broken", corev1.EventTypeWarning, "ImageNotFound", "broken/operator")
 	waiting.awaitVerdict("good", "waiting", "OperatorGroupMissing")
+	running.awaitVerdict("other", "broken", "ChannelNotFound")
+	require.NoError(t, running.patch(installed, `{"spec": {"channel": "stable"}}`).Err)
+	running.awaitVerdict("other", "pass", "")
 	b.awaitMetric(t, 1, stalledGauge, "verdict=broken")
 	b.awaitMetric(t, 1, stalledGauge, "verdict=waiting")
 
@@ -156,7 +172,28 @@ func TestFollowUpKeepsAProvenFaultWhileItCannotTell(t *testing.T) {
 	require.NoError(t, s.SetCatalogState(s.ctx, c.source, "TRANSIENT_FAILURE", time.Now()))
 	s.seed(c.sub("witness"))
 	s.awaitVerdict("witness", "waiting", "CatalogStarting")
-	assert.Equal(t, "broken", s.stored("app").Annotations[v1alpha1.VerdictAnnotation])
+	s.requireUntouched(s.awaitVerdict("app", "broken", "ChannelNotFound"))
+}
+
+func TestFollowUpKeepsADoubtAboutAnUpgradeWhileItCannotTell(t *testing.T) {
+	t.Parallel()
+	s := shared(t).space(t, v1alpha1.ModeWarn)
+	private := fixture.Bundle{Operator: fixture.Image{Registry: fixture.Private}}
+	app := fixture.Package{Name: "app", Bundles: []fixture.Bundle{private, private}}
+	site := s.ownSite()
+	c := s.serveFrom(site, app)
+	content, err := site.Build(app)
+	require.NoError(t, err)
+	sub := c.sub("app")
+	sub.Spec.StartingCSV = "app.v1.0.0"
+	s.expect(sub, unverifiedFinding)
+	s.finishInstall(s.seed(sub), content)
+	eventually(t, func() error { return mentions(s.stored("app").Annotations[v1alpha1.BundleAnnotation], "app.v1.1.0") })
+
+	s.setState(c, testbed.TransientFailure)
+	s.seed(c.sub("witness"))
+	s.awaitEvent("witness", corev1.EventTypeWarning, "CatalogStarting")
+	s.requireUntouched(s.awaitVerdict("app", "unverified", "ImageUnauthorized"))
 }
 
 func TestFollowUpDoesNotTakeAnOldInstallAsProofOfANewChannel(t *testing.T) {
