@@ -44,4 +44,11 @@ func CacheLookup(cache string, hit bool) {
 // Register adds every series to r.
 func Register(r prometheus.Registerer) {
 	r.MustRegister(Decisions, Findings, RegistryErrors, CatalogErrors, cacheLookups, Duration, Stalled, PolicyValid)
+	// From zero, so that the first error of a cause shows as an increase.
+	for _, cause := range []string{"connection", "dns", "tls", "timeout", "rate_limited", "protocol", "limit", "refused"} {
+		RegistryErrors.WithLabelValues(cause)
+	}
+	for _, cause := range []string{"connect", "unavailable", "timeout", "rpc", "invalid", "limit", "internal"} {
+		CatalogErrors.WithLabelValues(cause)
+	}
 }

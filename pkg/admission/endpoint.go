@@ -16,7 +16,6 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/subgate/subgate/api/v1alpha1"
-	"github.com/subgate/subgate/internal/metrics"
 	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/pkg/checks"
 )
@@ -132,29 +131,4 @@ func (e *endpoint) handle(ctx context.Context, request *admissionv1.AdmissionReq
 		return unreadable(err)
 	}
 	return e.answer(ctx, r)
-}
-
-func (e *endpoint) record(request *admissionv1.AdmissionRequest, o *outcome, took time.Duration) {
-	metrics.Decisions.WithLabelValues(e.name, string(o.mode), string(o.decision)).Inc()
-	metrics.Duration.WithLabelValues(e.name).Observe(took.Seconds())
-	// The mutating webhook judges the same request, and decides nothing.
-	if e.name != validating {
-		return
-	}
-	for _, f := range o.findings {
-		metrics.Findings.WithLabelValues(string(f.Code), string(f.Class)).Inc()
-	}
-	log := e.log
-	if o.decision == skipped {
-		log = log.V(1)
-	}
-	fields := []any{
-		"decision", o.decision, "mode", o.mode, "operation", text.Line(string(request.Operation)),
-		"namespace", text.Line(request.Namespace), "name", text.Line(request.Name), "user", text.Line(request.UserInfo.Username),
-		"dryRun", request.DryRun != nil && *request.DryRun, "findings", classified(o.findings), "bundle", text.Line(o.bundle), "seconds", took.Seconds(),
-	}
-	if len(o.findings) > 0 {
-		fields = append(fields, "message", o.findings[0].Summary, "detail", o.findings[0].Detail)
-	}
-	log.Info("decision", fields...)
 }

@@ -44,12 +44,16 @@ type Gate struct {
 
 // Mutating returns the webhook that writes the verdict annotations.
 func (g *Gate) Mutating() http.Handler {
-	return &endpoint{name: mutating, answer: g.annotate, log: g.Log}
+	e := &endpoint{name: mutating, answer: g.annotate, log: g.Log}
+	e.startSeries()
+	return e
 }
 
 // Validating returns the webhook that warns and denies.
 func (g *Gate) Validating() http.Handler {
-	return &endpoint{name: validating, answer: g.validate, log: g.Log}
+	e := &endpoint{name: validating, answer: g.validate, log: g.Log}
+	e.startSeries()
+	return e
 }
 
 // rules is what policy says about one review.

@@ -70,12 +70,17 @@ var connectOnce = sync.OnceValues(func() (*cluster, error) {
 // connect returns the cluster, or skips the test when run.sh did not start it.
 func connect(t *testing.T) *cluster {
 	t.Helper()
-	if os.Getenv("SUBGATE_E2E") == "" {
-		t.Skip("needs the cluster of test/e2e/run.sh; run make e2e")
-	}
+	skipOutsideCluster(t)
 	c, err := connectOnce()
 	require.NoError(t, err)
 	return c
+}
+
+func skipOutsideCluster(t *testing.T) {
+	t.Helper()
+	if os.Getenv("SUBGATE_E2E") == "" {
+		t.Skip("needs the cluster and the programs of test/e2e/run.sh; run make e2e")
+	}
 }
 
 func (c *cluster) connectAPI(ctx context.Context) (err error) {

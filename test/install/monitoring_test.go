@@ -41,7 +41,7 @@ func TestAlertsAndDocsNameRealSeries(t *testing.T) {
 	docs := readFile(t, root, "docs/metrics.md")
 
 	for _, name := range seriesName.FindAllString(alerts+docs, -1) {
-		assert.Contains(t, exported.names, strings.TrimSuffix(name, "_bucket"))
+		assert.Contains(t, exported.names, strings.TrimSuffix(strings.TrimSuffix(name, "_bucket"), "_count"))
 	}
 	for _, name := range exported.names {
 		assert.Contains(t, docs, "`"+name+"`")

@@ -40,3 +40,18 @@ func TestOneDecisionIsRecordedOnce(t *testing.T) {
 	}
 	assert.Equal(t, []entry{{"decision", "bob", s.name, "broken", "deny", brokenFinding}}, logged)
 }
+
+// increase() misses the first count of a series that was absent before. No test on the shared bed moves these.
+func TestCountersStartAtZero(t *testing.T) {
+	t.Parallel()
+	for name, labels := range map[string][]string{
+		"subgate_decisions_total":       {"webhook=validate", "mode=warn", "decision=deny"},
+		"subgate_findings_total":        {"code=Deprecated", "class=Broken"},
+		"subgate_registry_errors_total": {"cause=limit"},
+		"subgate_catalog_errors_total":  {"cause=internal"},
+	} {
+		values, err := shared(t).gate.Values(t.Context(), name, labels...)
+		require.NoError(t, err)
+		assert.Equal(t, []float64{0}, values, name)
+	}
+}

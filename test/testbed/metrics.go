@@ -20,9 +20,17 @@ func (g *Gate) Probe(ctx context.Context, path string) error {
 }
 
 // Metric sums the series of a counter or a gauge that have all the labels, each given as "name=value".
-func (g *Gate) Metric(ctx context.Context, name string, labels ...string) (float64, error) {
+func (g *Gate) Metric(ctx context.Context, name string, labels ...string) (sum float64, err error) {
+	values, err := g.Values(ctx, name, labels...)
+	for _, value := range values {
+		sum += value
+	}
+	return sum, err
+}
+
+// Values returns what Metric sums, which tells a series at zero from one that is absent.
+func (g *Gate) Values(ctx context.Context, name string, labels ...string) (values []float64, err error) {
 	series, err := g.series(ctx, name)
-	sum := 0.0
 	for _, metric := range series {
 		matched := 0
 		for _, label := range metric.GetLabel() {
@@ -31,10 +39,10 @@ func (g *Gate) Metric(ctx context.Context, name string, labels ...string) (float
 			}
 		}
 		if matched == len(labels) {
-			sum += metric.GetCounter().GetValue() + metric.GetGauge().GetValue()
+			values = append(values, metric.GetCounter().GetValue()+metric.GetGauge().GetValue())
 		}
 	}
-	return sum, err
+	return values, err
 }
 
 func (g *Gate) series(ctx context.Context, name string) ([]*dto.Metric, error) {

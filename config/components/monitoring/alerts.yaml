@@ -15,9 +15,16 @@ spec:
             summary: No subgate replica is up.
             description: Subscriptions are admitted unchecked or, with fail-closed, refused. Look at the gate's pods.
         - alert: SubgateUnreachable
+          # The API server's series first appear at 1, which is no increase.
           expr: |-
-            sum(increase(apiserver_admission_webhook_fail_open_count{name="validate.subgate.io"}[10m])) > 0
-            or sum(increase(apiserver_admission_webhook_rejection_count{name="validate.subgate.io", error_type="calling_webhook_error"}[10m])) > 0
+            count(
+              increase(apiserver_admission_webhook_fail_open_count{name="validate.subgate.io"}[10m]) > 0
+              or increase(apiserver_admission_webhook_rejection_count{name="validate.subgate.io", error_type="calling_webhook_error"}[10m]) > 0
+              or (apiserver_admission_webhook_fail_open_count{name="validate.subgate.io"}
+                unless apiserver_admission_webhook_fail_open_count offset 10m)
+              or (apiserver_admission_webhook_rejection_count{name="validate.subgate.io", error_type="calling_webhook_error"}
+                unless apiserver_admission_webhook_rejection_count offset 10m)
+            )
           labels: {severity: warning}
           annotations:
             summary: The API server's calls to subgate are failing.
@@ -31,11 +38,13 @@ spec:
             description: Running replicas keep their last good policy, which a restart loses. The gate's log names the field.
         - alert: SubgateSlow
           expr: |-
-            histogram_quantile(0.9, sum by (le) (rate(subgate_admission_duration_seconds_bucket{webhook="validate"}[30m]))) > 8
-          for: 30m
+            (
+              sum(increase(subgate_admission_duration_seconds_count{webhook="validate"}[30m]))
+              - sum(increase(subgate_admission_duration_seconds_bucket{webhook="validate", le=~"10|10.0"}[30m]))
+            ) > clamp_min(0.1 * sum(increase(subgate_admission_duration_seconds_count{webhook="validate"}[30m])), 2.5)
           labels: {severity: warning}
           annotations:
-            summary: subgate takes over 8 seconds for one answer in ten.
+            summary: subgate takes over 10 seconds for more than one answer in ten.
             description: A catalog or registry is slow. subgate_catalog_errors_total and subgate_registry_errors_total give the causes.
         - alert: SubgateSubscriptionsStalled
           expr: max by (verdict) (subgate_stalled_subscriptions{verdict=~"broken|waiting"}) > 0
