@@ -1,8 +1,10 @@
 # caBundle is left out, not empty, so that applying this again keeps the injected one.
+# Without the annotation AKS takes over the namespaceSelector, and the next server-side apply conflicts.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: subgate
+  annotations: {admissions.enforcer/disabled: "true"}
 webhooks:
   - name: annotate.subgate.io
     admissionReviewVersions: [v1]
@@ -33,6 +35,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
   name: subgate
+  annotations: {admissions.enforcer/disabled: "true"}
 webhooks:
   - name: validate.subgate.io
     admissionReviewVersions: [v1]

@@ -11,11 +11,11 @@
 apiVersion: {{ $config.apiVersion }}
 kind: {{ $config.kind }}
 {{ include "subgate.metadata" (list "subgate" "") }}
-  {{- if eq $certificates "cert-manager" }}
   annotations:
+    {{- toYaml $config.metadata.annotations | nindent 4 }}
+  {{- if eq $certificates "cert-manager" }}
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/subgate-tls
   {{- else if eq $certificates "service-ca" }}
-  annotations:
     service.beta.openshift.io/inject-cabundle: "true"
   {{- end }}
 webhooks:
