@@ -31,6 +31,7 @@ timeout=${TIMEOUT:-5m}
 action=${1:-apply}
 components=${COMPONENTS:-}
 components=${components//,/ }
+webhooks=mutatingwebhookconfiguration,validatingwebhookconfiguration
 
 check_input() {
   command -v "$kubectl" >/dev/null || die "$kubectl is not installed"
@@ -78,6 +79,29 @@ check_catalog_namespace() {
     die "the cluster has no namespace '$namespace'; install OLM, or set CATALOG_NAMESPACE to its global catalog namespace (on OpenShift, set OVERLAY=openshift)"
 }
 
+# kubectl goes on past a kind that the cluster lacks, which could leave a closed webhook whose pods never start.
+check_crd() {
+  local crd=$1 advice=$2 found
+  found=$("$kubectl" get crd "$crd" --ignore-not-found -o name)
+  [[ -n $found ]] || die "the cluster has no $crd; $advice"
+}
+
+check_cluster() {
+  check_catalog_namespace
+  [[ ${OVERLAY:-} != cert-manager ]] || check_crd certificates.cert-manager.io "install cert-manager, or leave OVERLAY unset"
+  if [[ " $components " == *" monitoring "* ]]; then
+    check_crd servicemonitors.monitoring.coreos.com "install the Prometheus Operator, or leave monitoring out of COMPONENTS"
+  fi
+}
+
+report_failure() {
+  echo "deploy: the install did not finish; see: kubectl -n subgate-system describe pods" >&2
+  if [[ " $components " == *" fail-closed "* ]]; then
+    echo "deploy: while no pod is ready, every Subscription is refused; to free them: kubectl delete $webhooks subgate" >&2
+  fi
+  exit 1
+}
+
 case $action in
   apply | delete | render) check_input ;;
   -h | --help) usage; exit ;;
@@ -95,13 +119,13 @@ case $action in
     "$kubectl" kustomize "$work"
     ;;
   apply)
-    check_catalog_namespace
-    "$kubectl" apply -k "$work"
-    "$kubectl" -n subgate-system rollout status deployment/subgate --timeout="$timeout"
+    check_cluster
+    "$kubectl" apply -k "$work" || report_failure
+    "$kubectl" -n subgate-system rollout status deployment/subgate --timeout="$timeout" || report_failure
     ;;
   delete)
     # The webhooks go first, so that no request is sent to a gate that has gone.
-    "$kubectl" delete mutatingwebhookconfiguration,validatingwebhookconfiguration subgate --ignore-not-found
+    "$kubectl" delete "$webhooks" subgate --ignore-not-found
     "$kubectl" delete -k "$work" --ignore-not-found --timeout="$timeout"
     ;;
 esac

@@ -58,10 +58,16 @@ func TestInstallOnAClusterWithOnlyOLM(t *testing.T) {
 	succeeds(t, cluster.Kubectl(ctx, "", "delete", "crd", "gatepolicies.subgate.io"))
 	const webhooks = "mutatingwebhookconfigurations.admissionregistration.k8s.io"
 
-	t.Run("a wrong catalog namespace installs nothing", func(t *testing.T) {
-		out := deploy(t, "apply", "KUBECONFIG="+cluster.Kubeconfig, "CATALOG_NAMESPACE=catalogs")
-		require.Error(t, out.Err)
-		assert.Contains(t, out.Stderr, "no namespace 'catalogs'")
+	t.Run("what the cluster cannot take installs nothing", func(t *testing.T) {
+		for variable, want := range map[string]string{
+			"CATALOG_NAMESPACE=catalogs":        "no namespace 'catalogs'",
+			"OVERLAY=cert-manager":              "install cert-manager",
+			"COMPONENTS=fail-closed,monitoring": "install the Prometheus Operator",
+		} {
+			out := deploy(t, "apply", "KUBECONFIG="+cluster.Kubeconfig, "TIMEOUT=1s", variable)
+			require.Error(t, out.Err)
+			assert.Contains(t, out.Stderr, want)
+		}
 		assert.Empty(t, succeeds(t, cluster.Kubectl(ctx, "", "get", "namespace", testbed.GateNamespace, "--ignore-not-found")))
 	})
 
@@ -127,6 +133,19 @@ func TestInstallOnAClusterWithOnlyOLM(t *testing.T) {
 		succeeds(t, cluster.Kubectl(ctx, application, "apply", "-f", "-"))
 		job := typed[batchv1.Job](t, parse(t, application)["Job subgate-check/subgate-check"])
 		requireRestricted(t, cluster, job.Namespace, job.Spec.Template.Spec)
+	})
+
+	t.Run("a closed gate that never starts names the off switch", func(t *testing.T) {
+		out := deploy(t, "apply", "KUBECONFIG="+cluster.Kubeconfig, "TIMEOUT=1s", "COMPONENTS=fail-closed")
+		require.Error(t, out.Err)
+		create := func() error {
+			return cluster.Client.Create(ctx, testbed.Subscription("default", "app", "olm", "catalog"), client.DryRunAll)
+		}
+		require.Eventually(t, func() bool { return create() != nil }, testbed.Patience, pollInterval)
+		_, offSwitch, found := strings.Cut(out.Stderr, "to free them: kubectl ")
+		require.True(t, found, out.Stderr)
+		succeeds(t, cluster.Kubectl(ctx, "", strings.Fields(offSwitch)...))
+		eventually(t, create)
 	})
 }
 
