@@ -98,6 +98,15 @@ subscription: {channel: fast}
 gate: {findings: [ImageNotFound=Broken], mentions: ["$name/operator:v1.0.0"], admitted: true}
 olm: {stalls: ["CSV $name.v1.1.0: Pending", "$name/operator:v1.0.0: not found"]}
 ---
+name: stuck-then-dependency-broken
+about: The upgrade needs a package whose image is missing. OLM installs that package although the upgrade itself must wait.
+bundles: [{channels: [stable, fast], operator: {missing: true}}, {channels: [fast], requires: {$name-lib: ">=1.0.0"}}]
+packages: [{name: $name-lib, bundles: [{operator: {missing: true}}]}]
+before: [{install: {}, stuck: true}]
+subscription: {channel: fast}
+gate: {findings: [ImageNotFound=Broken], mentions: ["$name-lib/operator:v1.0.0"]}
+olm: {stalls: ["CSV $name.v1.1.0: Pending", "$name-lib/operator:v1.0.0: not found"]}
+---
 name: stuck-then-failed-forward
 about: The same move under a group that fails forward, where OLM does replace a CSV that has failed.
 only: node
