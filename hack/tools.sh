@@ -55,7 +55,11 @@ conda_install() {
 	local dir=$1
 	shift
 	say "installing $* from conda-forge into $dir"
-	micromamba create --yes --quiet --root-prefix "$cache/mamba" --prefix "$dir" --override-channels --channel conda-forge "$@"
+	(
+		# The tools share one package cache.
+		if command -v flock >/dev/null; then flock 7; fi
+		micromamba create --yes --quiet --root-prefix "$cache/mamba" --prefix "$dir" --override-channels --channel conda-forge "$@"
+	) 7>"$cache/mamba.lock"
 }
 
 # from_go MODULE sets bin to the built tools of tools/MODULE.
