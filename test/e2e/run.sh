@@ -19,6 +19,7 @@ KEEP=1 leaves that cluster running, or reuses the one that is. These commands wo
   down            remove it
 
 OLM_ONLY=1 checks the scenarios against OLM alone. HOLD=1 leaves their objects for a look afterwards.
+AFTER_LOCK=FILE holds back the side-by-side scenarios, which need every core, while other work has that file locked.
 USAGE
 }
 
@@ -90,7 +91,7 @@ run_tests() {
   # Built out here, where modules can be downloaded.
   (cd "$root" && CGO_ENABLED=0 go test -c -vet=off -ldflags=-w -o "$state/e2e.test" ./test/e2e)
   cd "$here"
-  inside env SUBGATE_E2E="$state" "$state/e2e.test" -test.v -test.parallel 9 -test.timeout 40m "$@" 9>&-
+  inside env SUBGATE_E2E="$state" "$state/e2e.test" -test.v -test.parallel 9 -test.timeout 70m "$@" 9>&-
 }
 
 # Tests restart the gate and block whole namespaces, so two runs cannot share the kept cluster at once.

@@ -47,7 +47,18 @@ func TestScenarios(t *testing.T) {
 		}
 	}
 	slices.SortStableFunc(together, func(a, b *scenario.Scenario) int { return cmp.Compare(turn(a), turn(b)) })
+	awaitFreeCores(t)
 	c.playSideBySide(t, together, &results)
+}
+
+// awaitFreeCores waits for the work that shares the machine with the earlier, quieter tests.
+func awaitFreeCores(t *testing.T) {
+	t.Helper()
+	if lock := os.Getenv("AFTER_LOCK"); lock != "" {
+		start := time.Now()
+		mustRun(t, "flock", lock, "true")
+		t.Logf("waited %s for %s", time.Since(start).Round(time.Second), lock)
+	}
 }
 
 // turn orders the scenarios for a short run. Those with the most steps go first. Those whose pods cannot start go last,
