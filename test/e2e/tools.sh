@@ -32,7 +32,7 @@ install_debian_packages() {
 unpack_servers() {
   local prefix=$cache/servers need missing=() download package
   PATH=$PATH:$prefix/usr/bin
-  for need in etcd=etcd-server docker-registry=docker-registry containerd=containerd; do
+  for need in etcd=etcd-server docker-registry=docker-registry containerd=containerd promtool=prometheus; do
     command -v "${need%=*}" >/dev/null || missing+=("${need#*=}")
   done
   ((${#missing[@]})) || return 0
@@ -40,6 +40,8 @@ unpack_servers() {
   command -v apt-get >/dev/null || die "install your system's equivalent of these Debian packages: ${missing[*]}"
   say "unpacking ${missing[*]} into $prefix"
   apt-get update -qq
+  # From Debian 13 on, promtool is a package of its own.
+  if [[ -n $(apt-cache show promtool 2>/dev/null) ]]; then missing=("${missing[@]/#prometheus/promtool}"); fi
   download=$(mktemp -d)
   chown _apt "$download"
   (cd "$download" && apt-get download -qq "${missing[@]}")
@@ -49,7 +51,7 @@ unpack_servers() {
 }
 
 install_conda_packages() {
-  local packages=(kubernetes-{server,client,node}=1.34.3 coredns prometheus) prefix
+  local packages=(kubernetes-{server,client,node}=1.34.3 coredns) prefix
   prefix=$cache/node-$(echo "${packages[*]}" | cksum | cut -d' ' -f1)
   if [[ ! -e $prefix/.complete ]]; then
     command -v micromamba >/dev/null || die "install micromamba, which fetches ${packages[*]} from conda-forge"
