@@ -33,8 +33,8 @@ test: ## Run the unit and integration tests; TESTFLAGS go to go test
 	@set -e; for module in $(MODULES); do go -C $$module test -vet=off -p 3 -timeout 30m $(TESTFLAGS) ./...; done
 
 race: ## Run the concurrent packages' tests under the race detector (needs a C compiler)
-	@# The comparisons with OLM on random and real catalogs are long, and run in one goroutine.
-	CGO_ENABLED=1 go test -race -vet=off -timeout 30m -skip 'AgreesWithOLM|RealCatalog' $(TESTFLAGS) $(CONCURRENT)
+	@# The skipped tests do one thing at a time, on data so large that the detector takes minutes over it.
+	CGO_ENABLED=1 go test -race -vet=off -timeout 30m -skip 'AgreesWithOLM|RealCatalog|BundleInEveryForm' $(TESTFLAGS) $(CONCURRENT)
 
 e2e: ## Compare the gate with a real OLM on a one-node cluster (needs Linux and root)
 	test/e2e/run.sh
