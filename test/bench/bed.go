@@ -66,7 +66,7 @@ func onBed(ctx context.Context, teams int, packages []fixture.Package, measure f
 }
 
 func (b *bed) start(ctx context.Context) (err error) {
-	if b.Cluster, err = testbed.Start(ctx, testbed.Options{}); err != nil {
+	if b.Cluster, err = testbed.Start(ctx, testbed.Options{AllCores: true}); err != nil {
 		return err
 	}
 	b.cleanups = append(b.cleanups, func() {

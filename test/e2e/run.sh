@@ -59,8 +59,10 @@ up() {
   echo "$PATH" >"$state/path"
   ln -s "$olm" "$state/olm"
   # The servers are short of CPU, not of memory, so they collect garbage less often.
+  # On half the cores each, they also spend less on waking idle threads.
   setsid unshare --net --mount --pid --uts --fork --kill-child --mount-proc \
-    env -i PATH="$PATH" HOME="$state" GOGC=400 bash "$here/node.sh" "$state" </dev/null >"$state/node.log" 2>&1 9>&- &
+    env -i PATH="$PATH" HOME="$state" GOGC=400 GOMAXPROCS=$((($(nproc) + 1) / 2)) \
+    bash "$here/node.sh" "$state" </dev/null >"$state/node.log" 2>&1 9>&- &
   echo $! >"$state/pid"
   local deadline=$((SECONDS + 300))
   until [[ -e $state/ready ]]; do

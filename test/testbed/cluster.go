@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	goruntime "runtime"
 	"sync"
 	"testing"
 	"time"
@@ -53,6 +54,8 @@ type Options struct {
 	WithoutOLM bool
 	// CRDPaths are files or folders of further CRDs.
 	CRDPaths []string
+	// AllCores is for benchmarks. Otherwise the control plane runs on half the cores, where it spends less on waking idle threads.
+	AllCores bool
 }
 
 // Cluster is a running control plane.
@@ -134,10 +137,14 @@ func (c *Cluster) start(ctx context.Context, options Options) (err error) {
 
 func (c *Cluster) environment(options Options) (_ *envtest.Environment, err error) {
 	apiServer, etcd := &envtest.APIServer{}, &envtest.Etcd{}
-	if apiServer.Path, err = leash(c.dir, filepath.Join(c.assets, "kube-apiserver")); err != nil {
+	var env []string
+	if !options.AllCores {
+		env = append(env, fmt.Sprint("GOMAXPROCS=", (goruntime.NumCPU()+1)/2))
+	}
+	if apiServer.Path, err = leash(c.dir, filepath.Join(c.assets, "kube-apiserver"), env...); err != nil {
 		return nil, err
 	}
-	if etcd.Path, err = leash(c.dir, filepath.Join(c.assets, "etcd")); err != nil {
+	if etcd.Path, err = leash(c.dir, filepath.Join(c.assets, "etcd"), env...); err != nil {
 		return nil, err
 	}
 	if c.audit, err = newAuditLog(c.dir); err != nil {

@@ -85,7 +85,7 @@ func build(command string) (string, error) {
 
 // leash writes a script that becomes the program, and kills it if this process dies first.
 // A test that panics or times out runs no clean-up, and would leave its servers behind.
-func leash(dir, program string) (string, error) {
+func leash(dir, program string, env ...string) (string, error) {
 	const script = `#!/bin/sh
 (
 	while kill -0 $$; do
@@ -93,11 +93,11 @@ func leash(dir, program string) (string, error) {
 		sleep 1
 	done
 ) >/dev/null 2>&1 &
-exec '%s' "$@"
+%s exec '%s' "$@"
 `
 	// A fork while the script is open for writing would make running it fail with "text file busy".
 	syscall.ForkLock.Lock()
 	defer syscall.ForkLock.Unlock()
 	path := filepath.Join(dir, filepath.Base(program))
-	return path, os.WriteFile(path, fmt.Appendf(nil, script, strings.ReplaceAll(program, "'", `'\''`)), 0o755)
+	return path, os.WriteFile(path, fmt.Appendf(nil, script, strings.Join(env, " "), strings.ReplaceAll(program, "'", `'\''`)), 0o755)
 }

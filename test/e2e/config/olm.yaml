@@ -85,7 +85,7 @@ spec:
         - name: olm-operator
           image: "@IMAGE@"
           command: [/bin/olm]
-          env: [{name: GOGC, value: "400"}]
+          env: [{name: GOGC, value: "400"}, {name: GOMAXPROCS, value: "1"}]
           args: [--namespace, olm, --writeStatusName=]
           resources:
             requests: {cpu: 50m}
@@ -110,7 +110,7 @@ spec:
         - name: catalog-operator
           image: "@IMAGE@"
           command: [/bin/catalog]
-          env: [{name: GOGC, value: "400"}]
+          env: [{name: GOGC, value: "400"}, {name: GOMAXPROCS, value: "1"}]
           args:
             - --namespace
             - olm
