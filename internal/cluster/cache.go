@@ -10,7 +10,9 @@ import (
 	"sync"
 
 	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -27,12 +29,25 @@ var ErrOffline = errors.New("there is no cluster to ask")
 type Cache struct {
 	live    client.Reader
 	watches []*watch
-	byType  map[reflect.Type]*watch
+	byType  map[objectType]*watch
+}
+
+// objectType needs a kind only for bare metadata, which has one Go type for every kind.
+type objectType struct {
+	goType reflect.Type
+	kind   schema.GroupVersionKind
+}
+
+func typeOf(object runtime.Object) objectType {
+	if metadata, ok := object.(*metav1.PartialObjectMetadata); ok {
+		return objectType{kind: metadata.GroupVersionKind()}
+	}
+	return objectType{goType: reflect.TypeOf(object)}
 }
 
 // NewCache plans the watches. live must not be cached.
 func NewCache(config *rest.Config, options cache.Options, live client.Reader, discovery discovery.DiscoveryInterfaceWithContext, log logr.Logger) (*Cache, error) {
-	c := &Cache{live: live, byType: map[reflect.Type]*watch{}}
+	c := &Cache{live: live, byType: map[objectType]*watch{}}
 	apis := &apiChanges{}
 	for _, kind := range watchedKinds() {
 		gvk, err := apiutil.GVKForObject(kind.object, options.Scheme)
@@ -41,7 +56,7 @@ func NewCache(config *rest.Config, options cache.Options, live client.Reader, di
 		}
 		w := &watch{watchedKind: kind, gvk: gvk, config: config, options: options, discovery: discovery, apis: apis, log: log.WithValues("kind", gvk.Kind)}
 		c.watches = append(c.watches, w)
-		c.byType[reflect.TypeOf(kind.object)], c.byType[reflect.TypeOf(kind.list)] = w, w
+		c.byType[typeOf(kind.object)], c.byType[typeOf(kind.list)] = w, w
 	}
 	c.Watch(context.Background(), apiService(), OnAnyChange(func(_, _ client.Object) { apis.note() }))
 	return c, nil
@@ -72,7 +87,7 @@ func (c *Cache) Ready(*http.Request) error {
 
 // Watch sends the events of a planned kind to handler until ctx ends, starting with the objects that exist, whenever the kind appears.
 func (c *Cache) Watch(ctx context.Context, kind client.Object, handler toolscache.ResourceEventHandler) {
-	c.byType[reflect.TypeOf(kind)].addHandler(ctx, handler)
+	c.byType[typeOf(kind)].addHandler(ctx, handler)
 }
 
 // OnAnyChange adapts a function to an event handler. before is nil for an addition, and after for a deletion.
@@ -108,7 +123,7 @@ func (c *Cache) List(ctx context.Context, list client.ObjectList, options ...cli
 }
 
 func (c *Cache) current(object runtime.Object) client.Reader {
-	if w := c.byType[reflect.TypeOf(object)]; w != nil {
+	if w := c.byType[typeOf(object)]; w != nil {
 		return w.current()
 	}
 	return nil
@@ -120,14 +135,14 @@ func (c *Cache) Live() client.Reader { return liveReader{c} }
 type liveReader struct{ cache *Cache }
 
 func (r liveReader) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
-	if err := r.cache.byType[reflect.TypeOf(object)].absence(); err != nil {
+	if err := r.cache.byType[typeOf(object)].absence(); err != nil {
 		return err
 	}
 	return r.cache.live.Get(ctx, key, object, options...)
 }
 
 func (r liveReader) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	if err := r.cache.byType[reflect.TypeOf(list)].absence(); err != nil {
+	if err := r.cache.byType[typeOf(list)].absence(); err != nil {
 		return err
 	}
 	return r.cache.live.List(ctx, list, options...)

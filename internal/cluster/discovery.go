@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/memo"
@@ -18,13 +19,14 @@ import (
 type Discovery struct {
 	client  discovery.DiscoveryInterfaceWithContext
 	version *memo.Cache[struct{}, string]
-	apis    *memo.Cache[int64, *facts.APIs]
-	epoch   atomic.Int64
+	apis    *memo.Cache[*time.Time, *facts.APIs]
+	// changed is the time of the last change to what is served, and so the key of the current APIs.
+	changed atomic.Pointer[time.Time]
 }
 
 // NewDiscovery wraps a client, which is nil when there is no cluster.
 func NewDiscovery(client discovery.DiscoveryInterface, work *memo.Group) *Discovery {
-	d := &Discovery{version: newSingle[struct{}, string](work), apis: newSingle[int64, *facts.APIs](work)}
+	d := &Discovery{version: newSingle[struct{}, string](work), apis: newSingle[*time.Time, *facts.APIs](work)}
 	if client != nil {
 		d.client = discovery.ToDiscoveryInterfaceWithContext(client)
 	}
@@ -64,11 +66,29 @@ func (d *Discovery) APIs(ctx context.Context, since time.Time) (*facts.APIs, err
 	if d.client == nil {
 		return nil, ErrOffline
 	}
-	return d.apis.Get(ctx, d.epoch.Load(), since, func(ctx context.Context) memo.Answer[*facts.APIs] { return keep(d.discoverAPIs(ctx)) })
+	changed := d.changed.Load()
+	return d.apis.Get(ctx, changed, since, func(ctx context.Context) memo.Answer[*facts.APIs] {
+		asked := time.Now()
+		answer := keep(d.discoverAPIs(ctx))
+		if changed != nil {
+			// Discovery trails the change, so the sooner after it an answer was asked for, the less it is trusted.
+			answer.TTL = min(answer.TTL, asked.Sub(*changed))
+		}
+		return answer
+	})
 }
 
-// Expire drops the remembered APIs.
-func (d *Discovery) Expire() { d.epoch.Add(1) }
+// Follow drops the remembered APIs whenever one may have gone. One that is missing is asked for again before it counts.
+func (d *Discovery) Follow(ctx context.Context, cache *Cache) {
+	cache.Watch(ctx, apiService(), OnAnyChange(func(_, _ client.Object) { d.expire() }))
+	cache.Watch(ctx, CRDMetadata(), OnAnyChange(func(before, after client.Object) {
+		if before != nil && (after == nil || before.GetGeneration() != after.GetGeneration()) {
+			d.expire()
+		}
+	}))
+}
+
+func (d *Discovery) expire() { d.changed.Store(new(time.Now())) }
 
 func (d *Discovery) discoverAPIs(ctx context.Context) (*facts.APIs, error) {
 	apis := &facts.APIs{Versions: map[schema.GroupKind][]string{}, Failed: map[schema.GroupVersion]bool{}}

@@ -21,7 +21,8 @@ import (
 
 // watchedKind says which objects of a kind are cached, and which of their fields.
 type watchedKind struct {
-	object    client.Object
+	object client.Object
+	// list is nil for a kind that is only read by name.
 	list      client.ObjectList
 	selector  labels.Selector
 	transform toolscache.TransformFunc
@@ -70,6 +71,7 @@ func watchedKinds() []watchedKind {
 			}
 			return nil
 		}},
+		{object: CRDMetadata(), transform: trim(func(crd *metav1.PartialObjectMetadata) { crd.Annotations, crd.Labels = nil, nil })},
 		{object: &v1alpha1.GatePolicy{}, list: &v1alpha1.GatePolicyList{}, transform: whole},
 		{object: &configv1.ImageDigestMirrorSet{}, list: &configv1.ImageDigestMirrorSetList{}, transform: whole},
 		{object: &configv1.ImageTagMirrorSet{}, list: &configv1.ImageTagMirrorSetList{}, transform: whole},

@@ -8,14 +8,18 @@ import (
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/internal/bundle"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
+)
+
+const (
+	apisAndCRDs = "served APIs and existing CRDs"
+	// crdReaders bounds the requests that one judgement has open for CRDs, of which a bundle can ship hundreds.
+	crdReaders = 8
 )
 
 func (g *gathering) gatherBundles(ctx context.Context) {
@@ -36,7 +40,7 @@ func (g *gathering) gatherBundles(ctx context.Context) {
 	version, err := g.discovery.Version(ctx, g.freshness.since)
 	s.KubeVersion = learn(g, "minKubeVersion", version, err)
 	apis, err := g.discovery.APIs(ctx, g.freshness.since)
-	s.APIs = learn(g, "served APIs and existing CRDs", apis, err)
+	s.APIs = learn(g, apisAndCRDs, apis, err)
 
 	g.within(ctx, 0.9, func(ctx context.Context) {
 		g.each(len(s.Bundles)+len(s.NeighbourBundles), func(i int) {
@@ -49,7 +53,7 @@ func (g *gathering) gatherBundles(ctx context.Context) {
 	})
 	g.gatherOtherGroups(ctx)
 	g.gatherCopies(ctx)
-	g.gatherStoredVersions(ctx)
+	g.gatherExistingCRDs(ctx)
 }
 
 func (g *gathering) inspect(ctx context.Context, b *facts.Bundle) {
@@ -121,31 +125,25 @@ func (g *gathering) gatherCopies(ctx context.Context) {
 	s.Copies = learn(g, "copied CSVs", copies, err)
 }
 
-// gatherStoredVersions reads only the CRDs that discovery shows to lose a version, since a CRD can be a megabyte.
-func (g *gathering) gatherStoredVersions(ctx context.Context) {
-	s := g.snapshot
-	apis, known := s.APIs.Get()
-	if !known {
-		return
-	}
-	stored := map[string][]string{}
-	for i := range s.Bundles {
-		content, known := s.Bundles[i].Content.Get()
-		if !known {
-			continue
-		}
-		for j := range content.CRDs {
-			crd := &content.CRDs[j]
-			if len(facts.VersionsNotIn(crd, apis.Versions[schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}])) == 0 {
-				continue
+// gatherExistingCRDs asks for every CRD that a bundle ships. Discovery would miss one that is new or not served.
+func (g *gathering) gatherExistingCRDs(ctx context.Context) {
+	var names []string
+	for i := range g.snapshot.Bundles {
+		if content, known := g.snapshot.Bundles[i].Content.Get(); known {
+			for j := range content.CRDs {
+				names = append(names, content.CRDs[j].Name)
 			}
-			var existing apiextensionsv1.CustomResourceDefinition
-			if err := client.IgnoreNotFound(g.reader.Get(ctx, types.NamespacedName{Name: crd.Name}, &existing)); err != nil {
-				s.StoredVersions = learn(g, "existing CRDs", stored, err)
-				return
-			}
-			stored[crd.Name] = existing.Status.StoredVersions
 		}
 	}
-	s.StoredVersions = facts.Known(stored)
+	existing, failures := make([]facts.ExistingCRD, len(names)), make([]error, min(len(names), crdReaders))
+	g.each(len(failures), func(reader int) {
+		for i := reader; i < len(names) && failures[reader] == nil; i += crdReaders {
+			existing[i], failures[reader] = g.crds.Existing(ctx, g.reader, names[i])
+		}
+	})
+	byName := map[string]facts.ExistingCRD{}
+	for i, name := range names {
+		byName[name] = existing[i]
+	}
+	g.snapshot.ExistingCRDs = learn(g, apisAndCRDs, byName, cmp.Or(failures...))
 }

@@ -79,6 +79,7 @@ type Engine struct {
 	work      *memo.Group
 	global    *cluster.GlobalNamespace
 	discovery *cluster.Discovery
+	crds      *cluster.CRDs
 	catalogs  *catalog.Store
 	resolver  *resolver.Resolver
 	images    *images.Inspector
@@ -93,6 +94,7 @@ func New(options Options) *Engine {
 		options:   options,
 		global:    cluster.NewGlobalNamespace(options.CatalogNamespace, options.Live, work),
 		discovery: cluster.NewDiscovery(options.Discovery, work),
+		crds:      cluster.NewCRDs(options.Live, work),
 		catalogs:  catalog.NewStore(options.Log),
 		resolver:  resolver.New(),
 		images:    images.New(images.Options{Live: options.Live, Log: options.Log, Workstation: options.Workstation}),

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
-	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
@@ -57,7 +56,7 @@ func NewIndexer(e *Engine, cache *cluster.Cache, policies *Policies) *Indexer {
 	}))
 	// A policy can open or close the way to any catalog.
 	cache.Watch(forever, &v1alpha1.GatePolicy{}, cluster.OnAnyChange(func(_, _ client.Object) { x.queue.Add(everyCatalog) }))
-	cache.Watch(forever, &apiregistrationv1.APIService{}, cluster.OnAnyChange(func(_, _ client.Object) { e.discovery.Expire() }))
+	e.discovery.Follow(forever, cache)
 	return x
 }
 

@@ -38,6 +38,12 @@ func OwnedCRD(owned operators.CRDDescription) schema.GroupVersionKind {
 	return schema.GroupVersionKind{Group: group, Version: owned.Version, Kind: owned.Kind}
 }
 
+// ExistingCRD is what decides whether OLM may replace a CRD. It is empty for one that does not exist.
+type ExistingCRD struct {
+	StoredVersions []string
+	Deleting       bool
+}
+
 // VersionsNotIn returns those of the versions that the CRD does not define.
 func VersionsNotIn(crd *apiextensionsv1.CustomResourceDefinition, versions []string) (lacking []string) {
 	for _, version := range versions {

@@ -54,8 +54,8 @@ type Snapshot struct {
 	APIs        Fact[*APIs]
 	// DownAPIServices names the aggregated APIs that are not Available.
 	DownAPIServices Fact[[]string]
-	// StoredVersions holds status.storedVersions of the bundles' CRDs that already exist, by name.
-	StoredVersions Fact[map[string][]string]
+	// ExistingCRDs holds what the cluster has under the name of each of the bundles' CRDs.
+	ExistingCRDs Fact[map[string]ExistingCRD]
 }
 
 // APIs is the cluster's discovery.

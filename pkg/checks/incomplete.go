@@ -34,7 +34,7 @@ func incomplete(s *facts.Snapshot) []Finding {
 		{"the Kubernetes version", s.KubeVersion.Why},
 		{"served APIs", s.APIs.Why},
 		{"aggregated APIs", s.DownAPIServices.Why},
-		{"existing CRDs", s.StoredVersions.Why},
+		{"existing CRDs", s.ExistingCRDs.Why},
 	}
 	var sentences []string
 	for i := range s.Bundles {

@@ -85,7 +85,7 @@ var descriptions = []Description{
 	{KindUnsupported, "Broken", "The bundle holds a kind that no OLM version installs.", "Pick another bundle."},
 	{APINotServed, "Broken for a removed Kubernetes API, else Waiting",
 		"The bundle ships or requires an API that neither the cluster nor the plan provides.", "Install what provides it, or pick a newer bundle."},
-	{CRDVersionDropped, "Broken",
+	{CRDVersionDropped, "Broken; Waiting while the CRD is being deleted",
 		"A CRD in the bundle lacks a version that the existing CRD lists in `status.storedVersions`.",
 		"Migrate the objects and update `status.storedVersions`, or delete the CRD if it is unused."},
 	{InstallModeUnsupported, "Broken",

@@ -19,13 +19,21 @@ func storedVersions(s *facts.Snapshot) []Finding {
 		}
 		for j := range content.CRDs {
 			crd := &content.CRDs[j]
-			if dropped := facts.VersionsNotIn(crd, s.StoredVersions.Value[crd.Name]); len(dropped) > 0 {
-				findings = append(findings, Finding{
-					Code: CRDVersionDropped, Class: Broken, Bundle: b.Name,
-					Summary: fmt.Sprintf("%s drops version %s of CRD %s, which the cluster lists as stored", describeBundle(b), text.List(dropped, 3), crd.Name),
-					Fix:     "migrate its objects and update status.storedVersions, or delete the CRD if it is unused",
-				})
+			existing := s.ExistingCRDs.Value[crd.Name]
+			dropped := facts.VersionsNotIn(crd, existing.StoredVersions)
+			if len(dropped) == 0 {
+				continue
 			}
+			f := Finding{
+				Code: CRDVersionDropped, Class: Broken, Bundle: b.Name,
+				Summary: fmt.Sprintf("%s drops version %s of CRD %s, which the cluster lists as stored", describeBundle(b), text.List(dropped, 3), crd.Name),
+				Fix:     "migrate its objects and update status.storedVersions, or delete the CRD if it is unused",
+			}
+			// It may be gone by the time that OLM comes to it.
+			if existing.Deleting {
+				f.Class, f.Fix = Waiting, "wait until its deletion has finished"
+			}
+			findings = append(findings, f)
 		}
 	}
 	return findings

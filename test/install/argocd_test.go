@@ -93,6 +93,10 @@ func TestArgoCDHookReadsWhatTheGateReads(t *testing.T) {
 	for _, role := range []string{"subgate-reader", "subgate-openshift"} {
 		for _, rule := range typed[rbacv1.ClusterRole](t, gate["ClusterRole /"+role]).Rules {
 			rule.Verbs = slices.DeleteFunc(rule.Verbs, func(verb string) bool { return verb == "watch" })
+			// The gate lists CRDs only to watch them.
+			if slices.Contains(rule.Resources, "customresourcedefinitions") {
+				rule.Verbs = []string{"get"}
+			}
 			want = append(want, rule)
 		}
 	}

@@ -72,6 +72,23 @@ objects:
 gate: {findings: [CRDVersionDropped=Broken], mentions: [v1alpha1]}
 olm: {stalls: [risk of data loss]}
 ---
+name: crd-unserved-version-dropped
+about: The dropped version is no longer served, so discovery does not show it, but it is still stored.
+bundles: [{provides: [Widget.$name.test]}]
+objects:
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata: {name: widgets.$name.test}
+  spec:
+    group: $name.test
+    names: {kind: Widget, plural: widgets}
+    scope: Namespaced
+    versions:
+    - {name: v1alpha1, served: false, storage: true, schema: {openAPIV3Schema: {type: object}}}
+    - {name: v1, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}
+gate: {findings: [CRDVersionDropped=Broken], mentions: [v1alpha1]}
+olm: {stalls: [risk of data loss]}
+---
 name: node-selector
 about: The Subscription's node selector matches no node.
 subscription: {config: {nodeSelector: {pool: absent}}}
