@@ -2,6 +2,7 @@
 # Prints the path of a development tool, fetching or building it the first time. Needs no root.
 #
 #   hack/tools.sh control-plane    the folder that holds kube-apiserver, etcd and kubectl
+#   hack/tools.sh node             the folder that holds all of Kubernetes' servers and CoreDNS; needs micromamba
 #   hack/tools.sh helm | controller-gen | golangci-lint
 #
 # A tool comes from conda-forge if micromamba is present, and otherwise from its Go module under tools/.
@@ -10,6 +11,7 @@ set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 cache=${SUBGATE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/subgate}
+kubernetes=1.34.3
 
 say() { echo "tools: $*" >&2; }
 
@@ -45,7 +47,7 @@ from_conda() {
 	[ "${SUBGATE_TOOLS:-}" != go ] && command -v micromamba >/dev/null || return 1
 	dir=$cache/$name-conda-$(echo "$*" | cksum | cut -d' ' -f1)
 	once "$dir" conda_install "$dir" "$@" || {
-		say "conda-forge could not supply $name; building it instead"
+		say "conda-forge could not supply $name"
 		return 1
 	}
 	bin=$dir/bin
@@ -95,7 +97,7 @@ control-plane)
 	if [ -n "${KUBEBUILDER_ASSETS:-}" ]; then
 		bin=$KUBEBUILDER_ASSETS
 	else
-		from_conda control-plane kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd || from_go control-plane
+		from_conda control-plane kubernetes-{server,client}="$kubernetes" etcd || from_go control-plane
 	fi
 	for program in kube-apiserver etcd kubectl; do
 		[ -x "$bin/$program" ] || {
@@ -103,6 +105,13 @@ control-plane)
 			exit 1
 		}
 	done
+	echo "$bin"
+	;;
+node)
+	SUBGATE_TOOLS='' from_conda node kubernetes-{server,client,node}="$kubernetes" coredns || {
+		say "a node's programs come only from conda-forge, through micromamba"
+		exit 1
+	}
 	echo "$bin"
 	;;
 helm)
@@ -118,7 +127,7 @@ controller-gen)
 	echo "$bin/controller-gen"
 	;;
 *)
-	say "usage: hack/tools.sh control-plane|helm|controller-gen|golangci-lint"
+	say "usage: hack/tools.sh control-plane|node|helm|controller-gen|golangci-lint"
 	exit 2
 	;;
 esac

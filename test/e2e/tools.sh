@@ -6,8 +6,10 @@ find_tools() {
   PATH=$PATH:/usr/sbin:/sbin
   install_debian_packages
   unpack_servers
-  install_conda_packages
-  PATH=$(dirname "$("$root/hack/tools.sh" helm)"):$PATH
+  local node helm
+  node=$("$root/hack/tools.sh" node)
+  helm=$("$root/hack/tools.sh" helm)
+  PATH=$node:${helm%/*}:$PATH
   olm=$("$root/tools/olm/build.sh")
 }
 
@@ -48,20 +50,4 @@ unpack_servers() {
   mkdir -p "$prefix"
   for package in "$download"/*.deb; do dpkg --extract "$package" "$prefix"; done
   rm -rf "$download"
-}
-
-install_conda_packages() {
-  local packages=(kubernetes-{server,client,node}=1.34.3 coredns) prefix
-  prefix=$cache/node-$(echo "${packages[*]}" | cksum | cut -d' ' -f1)
-  if [[ ! -e $prefix/.complete ]]; then
-    command -v micromamba >/dev/null || die "install micromamba, which fetches ${packages[*]} from conda-forge"
-    say "installing ${packages[*]} into $prefix"
-    rm -rf "$prefix"
-    # hack/tools.sh may be filling the same package cache.
-    mkdir -p "$cache"
-    flock "$cache/mamba.lock" micromamba create --yes --quiet --root-prefix "$cache/mamba" --prefix "$prefix" --override-channels --channel conda-forge \
-      "${packages[@]}" >&2
-    touch "$prefix/.complete"
-  fi
-  PATH=$prefix/bin:$PATH
 }
