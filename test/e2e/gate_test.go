@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,6 +89,18 @@ func (c *cluster) awaitGate(t *testing.T) {
 	}))
 }
 
+// assertGateNeverCrashed rules out the other cause of a missed answer than a busy machine.
+func (c *cluster) assertGateNeverCrashed(t *testing.T) {
+	t.Helper()
+	for _, pod := range c.awaitReplicas(t, 2) {
+		for _, container := range pod.Status.ContainerStatuses {
+			assert.Zero(t, container.RestartCount, "%s: %s", pod.Name, podEvidence(&pod))
+		}
+	}
+}
+
+var errNoAnswer = errors.New("a webhook did not answer")
+
 // ask makes a write and returns what the gate said about it. A denial is an answer, not an error.
 func (c *cluster) ask(ctx context.Context, write func(client.Client) error) (scenario.Answer, error) {
 	var heard lastWrite
@@ -116,7 +129,7 @@ func (c *cluster) ask(ctx context.Context, write func(client.Client) error) (sce
 	for key, webhook := range audit {
 		// Without this, a gate that crashed or timed out would look like one that found nothing.
 		if strings.HasPrefix(key, "failed-open.") {
-			return answer, fmt.Errorf("the webhook %s did not answer", webhook)
+			return answer, fmt.Errorf("%w: %s", errNoAnswer, webhook)
 		}
 	}
 	answer.Findings = scenario.ParseFindings(audit["validate.subgate.io/findings"])

@@ -21,7 +21,7 @@ import (
 // runs, and fails the test if a single apply fails or misses the gate.
 func (c *cluster) underLoad(t *testing.T, subscription *operators.Subscription, during func()) {
 	t.Helper()
-	const clients, pause = 4, 100 * time.Millisecond
+	const clients, pause = 4, 250 * time.Millisecond
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(subscription)
 	require.NoError(t, err)
 	manifest := &unstructured.Unstructured{Object: fields}

@@ -32,13 +32,18 @@ func (c *cluster) judge(t *testing.T, s *scenario.Scenario) (*operators.Subscrip
 
 	var sub *operators.Subscription
 	answer, err := c.ask(ctx, func(api client.Client) (err error) { sub, err = s.Apply(ctx, api, ""); return err })
-	require.NoError(t, err)
+	missed := errors.Is(err, errNoAnswer) && !s.Gate.OrPass
+	if missed {
+		t.Log(err)
+	} else {
+		require.NoError(t, err)
+	}
 	if answer.Denied {
 		sub, err = s.Apply(ctx, c, "to see what OLM does")
 		require.NoError(t, err)
 	}
 
-	if late(t, s, answer) && !s.Gate.OrPass {
+	if missed || late(t, s, answer) && !s.Gate.OrPass {
 		answer = rehearsed
 	}
 

@@ -30,6 +30,7 @@ func TestScenarios(t *testing.T) {
 	c := connect(t)
 	if !olmOnly {
 		c.deployGate(t)
+		defer c.assertGateNeverCrashed(t)
 	}
 	all, err := scenario.Load(c.env)
 	require.NoError(t, err)
