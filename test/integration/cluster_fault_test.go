@@ -146,7 +146,7 @@ func TestMissingRBAC(t *testing.T) {
 	}
 
 	// A gate that cannot list groups must not conclude that there are none.
-	withhold("operatorgroups")
+	withhold("operatorgroups", "customresourcedefinitions")
 	require.NoError(t, b.gate.Start())
 	require.NoError(t, b.gate.Register(s.ctx))
 	for _, response := range burst(func() testbed.Response { return s.try(s.sub("good")) }) {
@@ -157,10 +157,18 @@ func TestMissingRBAC(t *testing.T) {
 	noLeak := b.watchGoroutines(t)
 	burst(func() testbed.Response { return s.try(s.sub("good")) })
 
-	withhold()
+	withhold("customresourcedefinitions")
 	require.NoError(t, b.gate.WaitReady(s.ctx))
 	s.expect(s.sub("good"))
 	noLeak()
+
+	// Nor may one that cannot read CRDs conclude that a bundle's are new.
+	withCRD := s.serve(fixture.Package{Name: "app", Bundles: []fixture.Bundle{{Provides: []fixture.API{"Widget.example.test"}}}}).sub("app")
+	eventually(t, func() error {
+		return mentions(s.expect(withCRD, "CheckIncomplete=Unverified").Text(), "customresourcedefinitions")
+	})
+	withhold()
+	s.expect(withCRD)
 }
 
 func TestOLMInstalledAfterTheGate(t *testing.T) {
