@@ -1,5 +1,6 @@
-# One setting for every build, so that they all share Go's build cache.
+# Every build has the release's settings, so that all share Go's build cache, wherever the checkout is.
 export CGO_ENABLED := 0
+export GOFLAGS := $(filter-out -trimpath,$(shell GOTOOLCHAIN=local go env GOFLAGS 2>/dev/null)) -trimpath
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # The integration tests build and run the commands, which go test's result cache cannot see.

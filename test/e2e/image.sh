@@ -10,8 +10,7 @@ build_gate_image() {
   rm -rf "$store"
   mkdir -p "$store/builder"/{bin,tmp,etc/ssl/certs} "$gocache"
 
-  # No image can be pulled, so the builder is busybox with this machine's Go mounted in. With the caches at the same
-  # paths and no extra flags, only the gate's own packages are compiled again.
+  # No image can be pulled, so the builder is busybox with this machine's Go and its caches mounted in.
   cp "$(command -v busybox)" "$store/builder/bin/"
   for applet in sh mkdir cp; do ln -s busybox "$store/builder/bin/$applet"; done
   cp /etc/ssl/certs/ca-certificates.crt "$store/builder/etc/ssl/certs/"
@@ -25,7 +24,7 @@ build_gate_image() {
   (cd "$root" && go list -deps ./cmd/... >/dev/null)
   TMPDIR=$store "${buildah[@]}" bud --quiet --isolation chroot --pull-never --iidfile "$store/id" \
     --volume "$goroot:$goroot:ro" --volume "$gocache:$gocache" --volume "$gomodcache:$gomodcache" \
-    --build-arg BUILDER=localhost/builder --build-arg GO_BUILD_FLAGS= --build-arg VERSION=e2e \
+    --build-arg BUILDER=localhost/builder --build-arg VERSION=e2e \
     --build-arg TARGETOS=linux --build-arg TARGETARCH="$(go env GOHOSTARCH)" --tag localhost/subgate "$root" >/dev/null
 
   image=registry.test:5000/subgate:$(cut -d: -f2 "$store/id" | cut -c1-12)

@@ -91,7 +91,7 @@ down() {
 
 run_tests() {
   # Built out here, where modules can be downloaded.
-  (cd "$root" && CGO_ENABLED=0 go test -c -vet=off -ldflags=-w -o "$state/e2e.test" ./test/e2e)
+  (cd "$root" && CGO_ENABLED=0 go test -c -trimpath -vet=off -ldflags=-w -o "$state/e2e.test" ./test/e2e)
   cd "$here"
   inside env SUBGATE_E2E="$state" "$state/e2e.test" -test.v -test.parallel 9 -test.timeout 70m "$@" 9>&-
 }

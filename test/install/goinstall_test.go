@@ -61,7 +61,7 @@ func TestGoInstall(t *testing.T) {
 	})
 	succeeds(t, attempt(t, nil, "go", "mod", "graph")) // Leaves every dependency's go.mod in that cache.
 	succeeds(t, attempt(t, []string{
-		"GOBIN=" + bin, "CGO_ENABLED=0", "GOFLAGS=-modcacherw", "GOSUMDB=off",
+		"GOBIN=" + bin, "CGO_ENABLED=0", "GOFLAGS=-modcacherw " + os.Getenv("GOFLAGS"), "GOSUMDB=off",
 		"GOPROXY=file://" + fetched + "/cache/download,file://" + cache + "/cache/download",
 	}, "go", "-C", outside, "install", "-ldflags=-w", module+"/cmd/webhook@"+version, module+"/cmd/kubectl-subgate@"+version))
 

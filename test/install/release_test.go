@@ -20,7 +20,7 @@ func TestDist(t *testing.T) {
 	t.Parallel()
 	const version = "v1.2.3"
 	dist := t.TempDir()
-	// This platform and no flags: anything else would be a cold build.
+	// This platform, and no flags but those that built this test: anything else would be a cold build.
 	succeeds(t, attempt(t, []string{
 		kubectlEnv(t), "HELM=" + tool(t, "helm"), "DIST=" + dist, "VERSION=" + version, "IMG=" + image,
 		"PLATFORMS=" + runtime.GOOS + "/" + runtime.GOARCH, "GO_BUILD_FLAGS=",
