@@ -16,12 +16,6 @@ import (
 	"github.com/subgate/subgate/internal/facts"
 )
 
-const (
-	apisAndCRDs = "served APIs and existing CRDs"
-	// crdReaders bounds the requests that one judgement has open for CRDs, of which a bundle can ship hundreds.
-	crdReaders = 8
-)
-
 func (g *gathering) gatherBundles(ctx context.Context) {
 	s := g.snapshot
 	for _, pick := range s.Resolution.Value.Picks {
@@ -123,27 +117,4 @@ func (g *gathering) gatherCopies(ctx context.Context) {
 		}
 	}
 	s.Copies = learn(g, "copied CSVs", copies, err)
-}
-
-// gatherExistingCRDs asks for every CRD that a bundle ships. Discovery would miss one that is new or not served.
-func (g *gathering) gatherExistingCRDs(ctx context.Context) {
-	var names []string
-	for i := range g.snapshot.Bundles {
-		if content, known := g.snapshot.Bundles[i].Content.Get(); known {
-			for j := range content.CRDs {
-				names = append(names, content.CRDs[j].Name)
-			}
-		}
-	}
-	existing, failures := make([]facts.ExistingCRD, len(names)), make([]error, min(len(names), crdReaders))
-	g.each(len(failures), func(reader int) {
-		for i := reader; i < len(names) && failures[reader] == nil; i += crdReaders {
-			existing[i], failures[reader] = g.crds.Existing(ctx, g.reader, names[i])
-		}
-	})
-	byName := map[string]facts.ExistingCRD{}
-	for i, name := range names {
-		byName[name] = existing[i]
-	}
-	g.snapshot.ExistingCRDs = learn(g, apisAndCRDs, byName, cmp.Or(failures...))
 }

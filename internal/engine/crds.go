@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/subgate/subgate/internal/facts"
+)
+
+const (
+	apisAndCRDs = "served APIs and existing CRDs"
+	// crdReaders bounds the requests that one judgement has open for CRDs, of which a bundle can ship hundreds.
+	crdReaders = 8
+)
+
+// gatherExistingCRDs asks for every CRD that a bundle ships. Discovery would miss one that is new or not served.
+func (g *gathering) gatherExistingCRDs(ctx context.Context) {
+	var shipped []*apiextensionsv1.CustomResourceDefinition
+	for i := range g.snapshot.Bundles {
+		if content, known := g.snapshot.Bundles[i].Content.Get(); known {
+			for j := range content.CRDs {
+				shipped = append(shipped, &content.CRDs[j])
+			}
+		}
+	}
+	existing, failures := make([]facts.ExistingCRD, len(shipped)), make([]error, min(len(shipped), crdReaders))
+	g.each(len(failures), func(reader int) {
+		for i := reader; i < len(shipped) && failures[reader] == nil; i += crdReaders {
+			existing[i], failures[reader] = g.existingCRD(ctx, shipped[i])
+		}
+	})
+	byName := map[string]facts.ExistingCRD{}
+	for i, crd := range shipped {
+		byName[crd.Name] = existing[i]
+	}
+	g.snapshot.ExistingCRDs = learn(g, apisAndCRDs, byName, cmp.Or(failures...))
+}
+
+// existingCRD confirms only a CRD that the cache shows at fault.
+func (g *gathering) existingCRD(ctx context.Context, shipped *apiextensionsv1.CustomResourceDefinition) (facts.ExistingCRD, error) {
+	existing, err := g.crds.Existing(ctx, g.options.Cached, shipped.Name)
+	if err != nil || g.freshness.since.IsZero() || len(facts.VersionsNotIn(shipped, existing.StoredVersions)) == 0 {
+		return existing, err
+	}
+	return g.crds.Existing(ctx, g.reader, shipped.Name)
+}
