@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -206,6 +207,48 @@ func TestSomethingThatIsNotACatalog(t *testing.T) {
 	web.Close()
 	_, err = store.Index(t.Context(), source, now())
 	assert.EqualError(t, err, "cannot connect: connection refused")
+}
+
+func TestADialFromBeforeReadyIsNotAwaited(t *testing.T) {
+	_, ready := serve(t, named("db")...)
+	ready.Ready = true
+	// A Service with no endpoints may swallow a connection for good.
+	starting, dialing := ready, make(chan struct{})
+	starting.Ready, starting.Dial = false, func(ctx context.Context, _ string) (net.Conn, error) {
+		close(dialing)
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
+	store := testStore(t, func(l *limits) { l.connect = 5 * time.Second })
+	store.Warm(starting)
+	<-dialing
+
+	assert.Equal(t, []string{"db"}, mustIndex(t, store, ready, Freshness{}).Packages())
+}
+
+func TestAFailureFromBeforeReadyIsNotRepeated(t *testing.T) {
+	_, ready := serve(t, named("db")...)
+	ready.Ready = true
+	starting := ready
+	// A failure is remembered for as long as it took.
+	starting.Ready, starting.Dial = false, func(context.Context, string) (net.Conn, error) {
+		time.Sleep(300 * time.Millisecond)
+		return nil, context.DeadlineExceeded
+	}
+	store := testStore(t)
+	_, err := store.Index(t.Context(), starting, Freshness{})
+	require.EqualError(t, err, "cannot connect: timed out")
+
+	assert.Equal(t, []string{"db"}, mustIndex(t, store, ready, Freshness{}).Packages())
+}
+
+func TestReadinessThatFlapsKeepsTheIndex(t *testing.T) {
+	server, source := serve(t, named("db")...)
+	store := testStore(t)
+	for _, source.Ready = range []bool{false, true, false, true} {
+		mustIndex(t, store, source, Freshness{})
+	}
+	assert.Equal(t, 1, server.Calls("ListBundles"))
 }
 
 func TestAFailedBundleIsNotRemembered(t *testing.T) {

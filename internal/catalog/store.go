@@ -24,6 +24,8 @@ type Source struct {
 	// Fixed says that the server is a pod that OLM runs, whose content cannot change while it lives.
 	// Confirming such a catalog takes a call or two instead of a listing.
 	Fixed bool
+	// Ready says that the catalog should be serving by now.
+	Ready bool
 	// Tenant puts a catalog outside the global namespace on separate budgets.
 	Tenant bool
 	// Route identifies Dial's rules. Nothing read under another Route is reused.

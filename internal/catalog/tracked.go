@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -45,10 +46,12 @@ type reading struct {
 	owner  *tracked
 }
 
-// flight is a listing that callers share. All but started is set when done is closed.
+// flight is a listing that callers share. The second group of fields is set when done is closed.
 type flight struct {
 	started time.Time
-	done    chan struct{}
+	// early says that it began before the catalog was ready.
+	early bool
+	done  chan struct{}
 
 	ended       time.Time
 	reading     *reading
@@ -62,7 +65,7 @@ func (s *Store) track(source Source) (*tracked, error) {
 		return nil, memo.ErrClosed
 	}
 	c := s.catalogs[source.Key]
-	if c == nil || !c.source.sameContent(source) {
+	if c == nil || !c.source.sameContent(source) || source.Ready && c.triedTooEarly() {
 		old := c
 		c = &tracked{source: source, budget: s.global}
 		if source.Tenant {
@@ -130,6 +133,13 @@ func (c *tracked) known(since time.Time) (*reading, error) {
 	return nil, nil
 }
 
+// triedTooEarly reports whether all that c has is an attempt from before the catalog was ready. Its failure says nothing
+// about the catalog now, and a dial to a Service that had no endpoints may hang even once it has.
+func (c *tracked) triedTooEarly() bool {
+	latest := cmp.Or(c.flight, c.failure)
+	return c.reading == nil && latest != nil && latest.early && !c.overLimit()
+}
+
 func (c *tracked) overLimit() bool {
 	return c.failure != nil && errors.Is(c.failure.err, ErrLimit) && time.Since(c.failure.ended) < limitMemory
 }
@@ -146,7 +156,7 @@ func (s *Store) launch(c *tracked) *flight {
 	if c.flight != nil {
 		return c.flight
 	}
-	f := &flight{started: time.Now(), done: make(chan struct{})}
+	f := &flight{started: time.Now(), early: !c.source.Ready, done: make(chan struct{})}
 	c.flight = f
 	source := c.source
 	var conn *session

@@ -139,6 +139,7 @@ func (e *Engine) sourceOf(c *facts.Catalog, route *Route, pulls *images.Session,
 	source := catalog.Source{
 		Key: c.Key(), Address: facts.CatalogAddress(c.Source), Revision: revision.String(),
 		Fixed:  c.Standalone || len(c.Pods.Value) > 0,
+		Ready:  c.Standalone || facts.CatalogReady(c.Source),
 		Tenant: c.Source.Namespace != global && !e.options.Workstation,
 	}
 	if route == nil {
