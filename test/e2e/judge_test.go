@@ -43,7 +43,7 @@ func (c *cluster) judge(t *testing.T, s *scenario.Scenario) (*operators.Subscrip
 		require.NoError(t, err)
 	}
 
-	if missed || late(t, s, answer) && !s.Gate.OrPass {
+	if missed || !s.Gate.OrPass && late(t, s, answer) {
 		answer = rehearsed
 	}
 

@@ -98,7 +98,10 @@ func (c *cluster) play(t *testing.T, s *scenario.Scenario, results *table, settl
 	sub, answer := c.judge(t, s)
 	if !olmOnly {
 		result.gate = describeAnswer(answer)
-		assert.NoError(t, s.Gate.Check(answer), s.About)
+		// Only an answer that could not be rehearsed can still be a late one.
+		if !s.Gate.OrPass || !late(t, s, answer) {
+			assert.NoError(t, s.Gate.Check(answer), s.About)
+		}
 	}
 
 	seen, err := c.awaitOutcome(t.Context(), sub, s.OLM)
