@@ -50,7 +50,7 @@ const snapshotLifetime = 30 * time.Minute
 func Assess(c *facts.Catalog, now time.Time, grace time.Duration) Health {
 	answered := c.Packages.State == facts.Present
 	// OLM reconnects from IDLE at once, so a server that answers is as good as READY.
-	ready := c.Standalone || facts.CatalogReady(c.Source) || answered && connectionState(c.Source) == "IDLE"
+	ready := c.Ready() || answered && connectionState(c.Source) == "IDLE"
 	young := now.Sub(specTime(c)) < grace
 
 	switch {

@@ -85,7 +85,7 @@ func (g *gathering) examine(ctx context.Context, c *facts.Catalog) {
 		}
 		c.Standalone = route != nil && route.Standalone
 	}
-	ready := c.Standalone || facts.CatalogReady(c.Source)
+	ready := c.Ready()
 	if !c.Standalone && cataloghealth.HasPod(c.Source) {
 		pods, err := cluster.ServingPods(ctx, g.reader, c.Source)
 		c.Pods = learn(g, "catalog pods", pods, err)
@@ -139,7 +139,7 @@ func (e *Engine) sourceOf(c *facts.Catalog, route *Route, pulls *images.Session,
 	source := catalog.Source{
 		Key: c.Key(), Address: facts.CatalogAddress(c.Source), Revision: revision.String(),
 		Fixed:  c.Standalone || len(c.Pods.Value) > 0,
-		Ready:  c.Standalone || facts.CatalogReady(c.Source),
+		Ready:  c.Ready(),
 		Tenant: c.Source.Namespace != global && !e.options.Workstation,
 	}
 	if route == nil {

@@ -42,6 +42,9 @@ func CatalogAddress(source *operators.CatalogSource) string {
 	return ""
 }
 
+// Ready reports whether the catalog should be serving by now.
+func (c *Catalog) Ready() bool { return c.Standalone || CatalogReady(c.Source) }
+
 // CatalogReady reports whether OLM says READY, and says it of the address that the spec now gives.
 func CatalogReady(source *operators.CatalogSource) bool {
 	state := source.Status.GRPCConnectionState
