@@ -11,10 +11,10 @@ MODULES := . $(dir $(wildcard test/*/go.mod))
 CONCURRENT := ./pkg/admission $(addprefix ./internal/,catalog certs cluster forward images localcatalog memo netguard resolver slots)
 
 # Much of a test run is the compiler, the linker and API servers collecting garbage.
-test race e2e: export GOGC ?= 300
+test race compat e2e: export GOGC ?= 300
 
 .DEFAULT_GOAL := help
-.PHONY: help demo build test race e2e bench lint generate check-generated deploy undeploy dist clean
+.PHONY: help demo build test race compat e2e bench lint generate check-generated deploy undeploy dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -36,6 +36,9 @@ test: ## Run the unit and integration tests; TESTFLAGS go to go test
 race: ## Run the concurrent packages' tests under the race detector (needs a C compiler)
 	@# The skipped tests do one thing at a time, on data so large that the detector takes minutes over it.
 	CGO_ENABLED=1 go test -race -vet=off -timeout 30m -skip 'AgreesWithOLM|RealCatalog|BundleInEveryForm' $(TESTFLAGS) $(CONCURRENT)
+
+compat: ## Check that what worked with the last release still does (needs the Git history)
+	@set -e; release=$$(hack/release.sh); SUBGATE_RELEASE=$$release go test -vet=off -timeout 30m $(TESTFLAGS) ./test/compat
 
 e2e: ## Compare the gate with a real OLM on a one-node cluster (needs Linux and root)
 	test/e2e/run.sh

@@ -3,7 +3,7 @@
 #
 #   hack/tools.sh control-plane    the folder that holds kube-apiserver, etcd and kubectl
 #   hack/tools.sh node             the folder that holds all of Kubernetes' servers and CoreDNS; needs micromamba
-#   hack/tools.sh helm | controller-gen | golangci-lint
+#   hack/tools.sh helm | controller-gen | golangci-lint | apidiff
 #
 # A tool comes from conda-forge if micromamba is present, and otherwise from its Go module under tools/.
 # SUBGATE_TOOLS=go forces the latter. KUBEBUILDER_ASSETS names a control plane that you already have.
@@ -122,12 +122,12 @@ golangci-lint)
 	from_conda golangci-lint golangci-lint=2.12.2 || from_go golangci-lint
 	echo "$bin/golangci-lint"
 	;;
-controller-gen)
-	from_go controller-gen
-	echo "$bin/controller-gen"
+controller-gen | apidiff)
+	from_go "$1"
+	echo "$bin/$1"
 	;;
 *)
-	say "usage: hack/tools.sh control-plane|node|helm|controller-gen|golangci-lint"
+	say "usage: hack/tools.sh control-plane|node|helm|controller-gen|golangci-lint|apidiff"
 	exit 2
 	;;
 esac

@@ -38,11 +38,13 @@ func (c *cluster) gateImage(t *testing.T) string {
 	return strings.TrimSpace(string(image))
 }
 
+// gateComponents are the optional rights that the scenarios assume.
+const gateComponents = "pull-secrets"
+
 // deployGate installs the gate as a user would, or puts it back as it should be, and waits until it answers.
-// It always has the pull-secrets component.
 func (c *cluster) deployGate(t *testing.T, components ...string) {
 	t.Helper()
-	_, err := run(t.Context(), "env", "IMG="+c.gateImage(t), "COMPONENTS="+strings.Join(append(components, "pull-secrets"), ","), "hack/deploy.sh")
+	_, err := run(t.Context(), "env", "IMG="+c.gateImage(t), "COMPONENTS="+strings.Join(append(components, gateComponents), ","), "hack/deploy.sh")
 	require.NoError(t, err)
 	c.applyPolicy(t)
 	c.awaitGate(t)

@@ -1,9 +1,18 @@
 # shellcheck shell=bash disable=SC2154 # run.sh, which sources this, sets root and state.
 
-# build_gate_image builds the Dockerfile, pushes the image to the cluster's registry and writes its name to $state/gate-image.
-build_gate_image() {
-  say "building the gate's image"
-  local store=$state/buildah image
+# build_gate_images builds the checkout's image, and the last release's to upgrade from.
+build_gate_images() {
+  local release
+  build_image "$root" gate-image
+  release=$("$root/hack/release.sh")
+  ln -sfn "$release" "$state/release"
+  [[ -e $state/release-image ]] || build_image "$release" release-image
+}
+
+# build_image SOURCE FILE builds a Dockerfile, pushes the image to the cluster's registry and writes its name to $state/FILE.
+build_image() {
+  say "building the $2"
+  local source=$1 store=$state/buildah image
   local buildah=(buildah --root "$store/root" --runroot "$store/run" --storage-driver vfs)
   local goroot gocache gomodcache builder
   { read -r goroot; read -r gocache; read -r gomodcache; } < <(cd "$root" && go env GOROOT GOCACHE GOMODCACHE)
@@ -21,14 +30,14 @@ build_gate_image() {
   "${buildah[@]}" commit --quiet --rm "$builder" localhost/builder >/dev/null
 
   # The build has no network, so the modules are downloaded first.
-  (cd "$root" && go list -deps ./cmd/... >/dev/null)
+  (cd "$source" && go list -deps ./cmd/... >/dev/null)
   TMPDIR=$store "${buildah[@]}" bud --quiet --isolation chroot --pull-never --iidfile "$store/id" \
     --volume "$goroot:$goroot:ro" --volume "$gocache:$gocache" --volume "$gomodcache:$gomodcache" \
     --build-arg BUILDER=localhost/builder --build-arg VERSION=e2e \
-    --build-arg TARGETOS=linux --build-arg TARGETARCH="$(go env GOHOSTARCH)" --tag localhost/subgate "$root" >/dev/null
+    --build-arg TARGETOS=linux --build-arg TARGETARCH="$(go env GOHOSTARCH)" --tag localhost/subgate "$source" >/dev/null
 
   image=registry.test:5000/subgate:$(cut -d: -f2 "$store/id" | cut -c1-12)
   inside "${buildah[@]}" push --quiet --cert-dir "$state/hosts.d/registry.test:5000" localhost/subgate "docker://$image"
-  echo "$image" >"$state/gate-image"
+  echo "$image" >"$state/$2"
   rm -rf "$store"
 }

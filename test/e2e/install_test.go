@@ -27,13 +27,14 @@ const (
 // TestInstall follows one install through its life, so each step needs the one before.
 func TestInstall(t *testing.T) {
 	c := connect(t)
-	c.deployGate(t, "fail-closed")
+	c.deployRelease(t)
 	good := c.stage(t, "name: lifecycle\nabout: A healthy package.\ncatalog: {}\nsubscription: {approval: Manual}").Subscription.Object()
 
 	for _, step := range []struct {
 		name string
 		run  func(*testing.T, *operators.Subscription)
 	}{
+		{"an upgrade from the last release fails no request and loses nothing", c.upgradeLosesNothing},
 		{"applying again keeps the caBundle", c.reapplyKeepsBundle},
 		{"a CA rotation fails no request", c.rotationFailsNothing},
 		{"a rolling restart fails no request", c.restartFailsNothing},
@@ -104,7 +105,7 @@ func (c *cluster) defaultFailsOpen(t *testing.T, good *operators.Subscription) {
 
 func (c *cluster) uninstallLeavesNothing(t *testing.T, good *operators.Subscription) {
 	require.NotEmpty(t, namedAfterGate(t))
-	mustRun(t, "env", "COMPONENTS=pull-secrets", "hack/deploy.sh", "delete")
+	mustRun(t, "env", "COMPONENTS="+gateComponents, "hack/deploy.sh", "delete")
 	assert.Empty(t, namedAfterGate(t))
 	require.NoError(t, c.admitUnjudged(t.Context(), good))
 }

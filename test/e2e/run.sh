@@ -109,7 +109,7 @@ main() {
 
   case ${1:-} in
     up) take_turn; up ;;
-    gate) take_turn; up; build_gate_image ;;
+    gate) take_turn; up; build_gate_images ;;
     test) take_turn; up; run_tests "${@:2}" ;;
     exec) inside "${@:2}" ;;
     down) take_turn; down ;;
@@ -121,7 +121,7 @@ main() {
         trap down EXIT
       fi
       up
-      [[ -n ${OLM_ONLY:-} ]] || build_gate_image
+      [[ -n ${OLM_ONLY:-} ]] || build_gate_images
       run_tests
       ;;
     *) usage >&2; return 2 ;;

@@ -29,6 +29,8 @@ type GateOptions struct {
 	Env []string
 	// Kustomization is the install to apply, from the top of the checkout. The default is config/webhook.
 	Kustomization string
+	// Source is the folder from which the gate is built and installed. The default is this checkout.
+	Source string
 	// FailClosed turns a gate that is late or gone into an error, where the default would pass for consent.
 	FailClosed bool
 	// Patient gives both webhooks the longest timeout there is, so that a busy machine does not pass for a late gate.
@@ -74,7 +76,7 @@ func (c *Cluster) StartGate(ctx context.Context, options GateOptions) (*Gate, er
 
 // NewGate applies the install, less its webhook configurations, and prepares a gate without starting it.
 func (c *Cluster) NewGate(ctx context.Context, options GateOptions) (*Gate, error) {
-	binary, err := Build("webhook")
+	binary, err := BuildFrom(options.Source, "webhook")
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +88,7 @@ func (c *Cluster) NewGate(ctx context.Context, options GateOptions) (*Gate, erro
 		return nil, err
 	}
 	g := &Gate{cluster: c, options: options, LogPath: filepath.Join(dir, "log")}
-	if g.webhooks, err = c.install(ctx, cmp.Or(options.Kustomization, "config/webhook")); err != nil {
+	if g.webhooks, err = c.install(ctx, options.Source, cmp.Or(options.Kustomization, "config/webhook")); err != nil {
 		return nil, err
 	}
 	kubeconfig := filepath.Join(dir, "kubeconfig")

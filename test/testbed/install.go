@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -27,14 +28,16 @@ const (
 )
 
 // Render builds a kustomization, given by its path from the top of the checkout.
-func Render(dir string) ([]*unstructured.Unstructured, error) {
+func Render(dir string) ([]*unstructured.Unstructured, error) { return render("", dir) }
+
+func render(source, dir string) ([]*unstructured.Unstructured, error) {
 	root, err := Root()
 	if err != nil {
 		return nil, err
 	}
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionLegacy
-	resources, err := krusty.MakeKustomizer(options).Run(filesys.MakeFsOnDisk(), filepath.Join(root, dir))
+	resources, err := krusty.MakeKustomizer(options).Run(filesys.MakeFsOnDisk(), filepath.Join(cmp.Or(source, root), dir))
 	if err != nil {
 		return nil, fmt.Errorf("render %s: %w", dir, err)
 	}
@@ -63,8 +66,8 @@ func (c *Cluster) Apply(ctx context.Context, object *unstructured.Unstructured) 
 }
 
 // install applies a kustomization, all but its webhook configurations, which it returns.
-func (c *Cluster) install(ctx context.Context, dir string) (webhooks []*unstructured.Unstructured, err error) {
-	objects, err := Render(dir)
+func (c *Cluster) install(ctx context.Context, source, dir string) (webhooks []*unstructured.Unstructured, err error) {
+	objects, err := render(source, dir)
 	if err != nil {
 		return nil, err
 	}

@@ -46,13 +46,18 @@ func (g *Gate) Values(ctx context.Context, name string, labels ...string) (value
 }
 
 func (g *Gate) series(ctx context.Context, name string) ([]*dto.Metric, error) {
+	families, err := g.Families(ctx)
+	return families[name].GetMetric(), err
+}
+
+// Families returns all that the gate exports, by name.
+func (g *Gate) Families(ctx context.Context) (map[string]*dto.MetricFamily, error) {
 	page, err := g.get(ctx, g.metricsURL+"/metrics")
 	if err != nil {
 		return nil, err
 	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(strings.NewReader(page))
-	return families[name].GetMetric(), err
+	return parser.TextToMetricFamilies(strings.NewReader(page))
 }
 
 func (g *Gate) get(ctx context.Context, url string) (string, error) {

@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -46,16 +47,20 @@ func Tool(name string) (string, error) {
 var builds sync.Map
 
 // Build compiles a command under cmd/, once in each process, and returns the binary's path.
-func Build(command string) (string, error) {
-	once, _ := builds.LoadOrStore(command, sync.OnceValues(func() (string, error) { return build(command) }))
+func Build(command string) (string, error) { return BuildFrom("", command) }
+
+// BuildFrom is Build in another copy of the source, such as a release's. An empty one is this checkout.
+func BuildFrom(source, command string) (string, error) {
+	once, _ := builds.LoadOrStore(filepath.Join(source, command), sync.OnceValues(func() (string, error) { return build(source, command) }))
 	return once.(func() (string, error))()
 }
 
-func build(command string) (string, error) {
+func build(source, command string) (string, error) {
 	root, err := Root()
 	if err != nil {
 		return "", err
 	}
+	root = cmp.Or(source, root)
 	// Test packages share one path, and take turns, so that only the first pays for the link.
 	binary := filepath.Join(root, "bin", "testbed", command)
 	if err := os.MkdirAll(filepath.Dir(binary), 0o755); err != nil {

@@ -1,0 +1,96 @@
+package compat
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/pkg/policy"
+)
+
+// The API includes the values of constants: finding codes, annotations, labels and webhook paths.
+func TestGoAPI(t *testing.T) {
+	source, apidiff := release(t), tool(t, "apidiff")
+	packages := strings.Fields(run(t, source, "go", "list", "./api/...", "./pkg/..."))
+	require.NotEmpty(t, packages)
+	for _, path := range packages {
+		released := filepath.Join(t.TempDir(), "api")
+		run(t, source, apidiff, "-w", released, path)
+		assert.Empty(t, run(t, checkout, apidiff, "-incompatible", released, path), path)
+	}
+}
+
+func TestFindingCodesStayDocumentedAndAccepted(t *testing.T) {
+	spec := v1alpha1.GatePolicySpec{Actions: map[string]v1alpha1.Action{}}
+	for _, code := range releasedCodes(t) {
+		spec.Actions[code] = v1alpha1.ActionWarn
+		assert.Contains(t, read(t, checkout, "docs/findings.md"), "| `"+code+"` |")
+	}
+	_, err := policy.New(spec)
+	assert.NoError(t, err)
+}
+
+func releasedCodes(t *testing.T) (codes []string) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `(\\w+)` \\|").FindAllStringSubmatch(read(t, release(t), "docs/findings.md"), -1) {
+		codes = append(codes, row[1])
+	}
+	require.NotEmpty(t, codes)
+	return codes
+}
+
+var (
+	flagStart   = regexp.MustCompile(`(?m)^ +(?:-\w, )?--?[\w-]+(?: \S+)?`)
+	flagDefault = regexp.MustCompile(`\(default [^)]*\)`)
+)
+
+// flags lists each flag of a help page with its short form, type and default.
+func flags(help string) (found []string) {
+	starts := flagStart.FindAllStringIndex(help, -1)
+	for i, at := range starts {
+		end := len(help)
+		if i+1 < len(starts) {
+			end = starts[i+1][0]
+		}
+		found = append(found, strings.TrimSpace(help[at[0]:at[1]])+" "+flagDefault.FindString(help[at[1]:end]))
+	}
+	return found
+}
+
+func TestFlags(t *testing.T) {
+	for _, line := range []string{"webhook", "kubectl-subgate", "kubectl-subgate check", "kubectl-subgate explain", "kubectl-subgate audit", "kubectl-subgate images"} {
+		t.Run(line, func(t *testing.T) {
+			words := strings.Fields(line + " --help")
+			released, current := binaries(t, words[0])
+			assertKept(t, flags(run(t, "", released, words[1:]...)), flags(run(t, "", current, words[1:]...)))
+		})
+	}
+}
+
+func TestChartValues(t *testing.T) {
+	source, helm := release(t), tool(t, "helm")
+	assertKept(t, leaves(t, read(t, source, "charts/subgate/values.yaml")), leaves(t, read(t, checkout, "charts/subgate/values.yaml")))
+
+	// Whatever setting a value put into the manifests, it still puts there.
+	for _, values := range []string{
+		"imagePullPolicy=Always,imagePullSecrets[0].name=pull,replicas=3,priorityClassName=high,podAnnotations.a=b,nodeSelector.disk=ssd",
+		"openshift=true", "catalogNamespace=catalogs", "certificates=cert-manager", "failClosed=true,pullSecrets=true",
+		"monitoring.enabled=true,monitoring.labels.team=a,resources.limits.memory=1Gi",
+		"extraArgs[0]=--follow-up=false,extraEnv[0].name=A,extraEnv[0].value=b,tolerations[0].key=infra",
+	} {
+		render := func(dir, values string) (found []string) {
+			for document := range strings.SplitSeq(run(t, dir, helm, "template", "subgate", "charts/subgate", "--set", "image=registry.test/subgate,"+values), "\n---") {
+				found = append(found, leaves(t, document)...)
+			}
+			return found
+		}
+		plain := render(source, "networkPolicy=true")
+		added := slices.DeleteFunc(render(source, values), func(leaf string) bool { return slices.Contains(plain, leaf) })
+		assertKept(t, added, render(checkout, values))
+	}
+}

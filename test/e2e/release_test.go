@@ -1,0 +1,55 @@
+package e2e
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// deployRelease installs the last release from its own manifests, in place of any gate that is there.
+func (c *cluster) deployRelease(t *testing.T) {
+	t.Helper()
+	c.gateImage(t)
+	image, err := os.ReadFile(filepath.Join(c.state, "release-image"))
+	require.NoError(t, err)
+	mustRun(t, "env", "COMPONENTS="+gateComponents, "hack/deploy.sh", "delete")
+	mustRun(t, "env", "IMG="+strings.TrimSpace(string(image)), "COMPONENTS=fail-closed,pull-secrets", filepath.Join(c.state, "release/hack/deploy.sh"))
+	c.applyPolicy(t)
+	c.awaitGate(t)
+}
+
+func (c *cluster) upgradeLosesNothing(t *testing.T, good *operators.Subscription) {
+	typo, err := c.stage(t, "name: released\nabout: A verdict of the release.\ncatalog: {}\nsubscription: {channel: stabel}\nolm: {stalls: [stabel]}\n"+
+		"gate: {findings: [ChannelNotFound=Broken]}").Apply(t.Context(), c, "to store a verdict")
+	require.NoError(t, err)
+	stored := func() []string {
+		return append(caBundles(t),
+			mustRun(t, "kubectl", "get", "gatepolicy", "cluster", "-o", "jsonpath={.metadata.uid}{.spec}"),
+			mustRun(t, "kubectl", "-n", gateNamespace, "get", "secret", "subgate-ca", "-o", "jsonpath={.metadata.uid}{.data}"),
+			mustRun(t, "kubectl", "-n", typo.Namespace, "get", "subscription", typo.Name, "-o", "jsonpath={.metadata.annotations}"))
+	}
+	require.NoError(t, await(t.Context(), func() error {
+		if !strings.Contains(strings.Join(stored(), ""), `"subgate.io/findings":"ChannelNotFound"`) {
+			return errors.New("the release has not written its verdict")
+		}
+		return nil
+	}))
+	before := stored()
+
+	c.underLoad(t, good, func() {
+		c.deployGate(t, "fail-closed")
+		for _, pod := range c.awaitReplicas(t, 2) {
+			assert.Equal(t, c.gateImage(t), pod.Spec.Containers[0].Image)
+			assert.Zero(t, pod.Status.ContainerStatuses[0].RestartCount)
+		}
+	})
+	// Each webhook has a copy of the bundle, and a release may add webhooks.
+	assert.Equal(t, slices.Compact(before), slices.Compact(stored()))
+}
