@@ -8,7 +8,8 @@ TESTFLAGS ?= -count=1
 
 MODULES := . $(dir $(wildcard test/*/go.mod))
 # The packages that share state between goroutines.
-CONCURRENT := ./pkg/admission $(addprefix ./internal/,catalog certs cluster forward images localcatalog memo netguard resolver slots)
+CONCURRENT := ./pkg/admission ./internal/engine ./internal/server/... ./internal/olm/... ./internal/images/... ./internal/cluster ./internal/memo \
+	$(addprefix ./internal/cli/,localcatalog portforward runner)
 
 # Much of a test run is the compiler, the linker and API servers collecting garbage.
 test race compat e2e: export GOGC ?= 300
@@ -51,7 +52,8 @@ lint: ## Run go vet and golangci-lint
 		echo "lint $$module"; (cd $$module && go vet ./... && "$$lint" run --config "$(CURDIR)/.golangci.yml" ./...); \
 	done
 
-generate: ## Regenerate the deep-copy code, the CRD and the generated docs
+generate: ## Regenerate the finding codes and their docs, the deep-copy code, the CRD and the chart's copies
+	go run ./hack/codegen
 	@set -e; gen=$$(hack/tools.sh controller-gen); \
 		"$$gen" object paths=./api/...; \
 		crd=$$("$$gen" crd paths=./api/... output:crd:stdout); \

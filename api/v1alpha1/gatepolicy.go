@@ -60,14 +60,14 @@ type GatePolicySpec struct {
 	// +optional
 	Mode Mode `json:"mode,omitempty"`
 
-	// MinimumMode is a floor under the subgate.io/mode label.
+	// MinimumMode is a floor under the mode of every namespace, whatever Mode and its label say.
 	// +optional
 	MinimumMode Mode `json:"minimumMode,omitempty"`
 
 	// Actions overrides the mode's action, by finding code.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=128
-	// +kubebuilder:validation:XValidation:rule="self.all(code, code in ['CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','OperatorGroupMissing','OperatorGroupAccountMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','InstallModeUnsupported','KubeVersionUnsupported','KindUnsupported','APINotServed','CRDVersionDropped','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnauthorized','RegistryUnreachable','CheckIncomplete','Deprecated','ManualApprovalInherited','NoMatchingNode','APIServiceUnavailable'])",message="every key must be a finding code"
+	// +kubebuilder:validation:XValidation:rule="self.all(code, code in ['CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','OperatorGroupMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','OperatorGroupAccountMissing','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnauthorized','RegistryUnreachable','BundleUnpackFailed','KindUnsupported','APINotServed','CRDVersionDropped','InstallModeUnsupported','KubeVersionUnsupported','NoMatchingNode','ManualApprovalInherited','Deprecated','APIServiceUnavailable','CheckIncomplete'])",message="every key must be a finding code"
 	Actions map[string]Action `json:"actions,omitempty"`
 
 	// ForbidBypass makes the gate disregard the subgate.io/bypass annotation.

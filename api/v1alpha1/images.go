@@ -74,9 +74,11 @@ type SecretReference struct {
 type Network struct {
 	// Allow lists CIDR ranges, addresses and host names that are always allowed.
 	// +optional
+	// +kubebuilder:validation:items:Pattern=`^(((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])\.){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?|[0-9A-Fa-f]*:[0-9A-Fa-f:.]+(%.+|/(12[0-8]|1[01][0-9]|[1-9]?[0-9]))?|[^/\s]+)$`
 	Allow []string `json:"allow,omitempty"`
 
 	// Deny lists CIDR ranges that are refused, beside loopback and link-local ones, unless allowed.
 	// +optional
+	// +kubebuilder:validation:items:Pattern=`^(((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])\.){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?|[0-9A-Fa-f]*:[0-9A-Fa-f:.]+(%.+|/(12[0-8]|1[01][0-9]|[1-9]?[0-9]))?)$`
 	Deny []string `json:"deny,omitempty"`
 }

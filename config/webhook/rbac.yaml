@@ -30,6 +30,10 @@ rules:
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [list]
+  # OLM takes the outcome of a finished unpack Job instead of pulling again.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get, list, watch]

@@ -61,3 +61,20 @@ webhooks:
           [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(key,
           key.startsWith('subgate.io/') &&
           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+  # The other kinds. This webhook always fails open.
+  - name: objects.subgate.io
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {name: subgate, namespace: subgate-system, path: /validate}
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 15
+    rules:
+      - apiGroups: [subgate.io]
+        apiVersions: [v1alpha1]
+        resources: [gatepolicies]
+        operations: [CREATE, UPDATE]
+        scope: Cluster
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [subgate-system]}

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/subgate/subgate/internal/report"
+	"github.com/subgate/subgate/internal/cli/report"
 )
 
 func newAudit(o *options) *cobra.Command {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/subgate/subgate/internal/report"
+	"github.com/subgate/subgate/internal/cli/report"
 )
 
 func newCheck(o *options) *cobra.Command {

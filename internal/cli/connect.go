@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/subgate/subgate/internal/review"
+	"github.com/subgate/subgate/internal/cli/runner"
 	"github.com/subgate/subgate/internal/version"
 )
 
@@ -31,7 +31,7 @@ func (o *options) namespace() (string, error) {
 	return namespace, err
 }
 
-func (o *options) connect(ctx context.Context) (*review.Cluster, error) {
+func (o *options) connect(ctx context.Context) (*runner.Cluster, error) {
 	config, err := o.kube.ToRESTConfig()
 	// With no kubeconfig, kubectl's loader falls back to a port on this machine, which is never what was meant.
 	if clientcmd.IsEmptyConfig(err) || err == nil && config.Host == "http://localhost:8080" && *o.kube.APIServer == "" && o.noClusterConfigured() {
@@ -40,7 +40,7 @@ func (o *options) connect(ctx context.Context) (*review.Cluster, error) {
 		return nil, err
 	}
 	config.UserAgent = "kubectl-subgate/" + version.String()
-	return review.Connect(ctx, config)
+	return runner.Connect(ctx, config)
 }
 
 func (o *options) noClusterConfigured() bool {
@@ -49,7 +49,7 @@ func (o *options) noClusterConfigured() bool {
 }
 
 // inPodOf reports whether this process runs in the cluster that it talks to, where catalogs' Services can be dialled.
-func inPodOf(cluster *review.Cluster) bool {
+func inPodOf(cluster *runner.Cluster) bool {
 	server, err := url.Parse(cluster.Config.Host)
 	service := os.Getenv("KUBERNETES_SERVICE_HOST")
 	return err == nil && service != "" && (server.Hostname() == service || strings.HasPrefix(server.Hostname(), "kubernetes.default"))

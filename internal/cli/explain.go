@@ -6,9 +6,9 @@ import (
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/spf13/cobra"
 
-	"github.com/subgate/subgate/internal/explain"
-	"github.com/subgate/subgate/internal/report"
-	"github.com/subgate/subgate/internal/review"
+	"github.com/subgate/subgate/internal/cli/explain"
+	"github.com/subgate/subgate/internal/cli/report"
+	"github.com/subgate/subgate/internal/cli/runner"
 )
 
 func newExplain(o *options) *cobra.Command {
@@ -28,9 +28,9 @@ func newExplain(o *options) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.noWaivers = true
 			var explanation *report.Explanation
-			out, err := o.judgeLive(cmd.Context(), args, func(r *review.Review, subs []operators.Subscription, out outcome) {
+			out, err := o.judgeLive(cmd.Context(), args, func(r *runner.Runner, subs []operators.Subscription, out outcome) {
 				judgement := out.judgements[0]
-				explanation = explain.Explain(cmd.Context(), r.Cluster.Reader, &subs[0], judgement.Result, judgement.Facts.Resolution.Value.Picks)
+				explanation = explain.Explain(cmd.Context(), r.Cluster.Reader, &subs[0], judgement.Result, judgement.Facts.Steps.Value)
 				explanation.Notes = out.notes
 			})
 			if err != nil {

@@ -10,7 +10,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/subgate/subgate/internal/review"
+	"github.com/subgate/subgate/internal/cli/runner"
 )
 
 // options holds one command's flags.
@@ -66,7 +66,7 @@ func addChoice(cmd *cobra.Command, value *string, name, short, usage string, wor
 
 func (o *options) addCommonFlags(cmd *cobra.Command, formats ...string) {
 	addChoice(cmd, &o.output, "output", "o", "output format", formats...)
-	addChoice(cmd, &o.failOn, "fail-on", "", "mildest class of finding that gives exit code 1", review.Thresholds...)
+	addChoice(cmd, &o.failOn, "fail-on", "", "mildest class of finding that gives exit code 1", runner.Thresholds...)
 	addChoice(cmd, &o.access, "catalog-access", "", "how to reach the cluster's catalogs (auto is direct in a pod)", autoAccess, directAccess, forwardAccess)
 	flags := cmd.Flags()
 	flags.StringVar(&o.catalogNamespace, "catalog-namespace", "", "OLM's global catalog namespace (default: discovered)")

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/subgate/subgate/internal/cli/report"
+	"github.com/subgate/subgate/internal/cli/runner"
 	"github.com/subgate/subgate/internal/facts"
-	"github.com/subgate/subgate/internal/report"
-	"github.com/subgate/subgate/internal/review"
 	"github.com/subgate/subgate/pkg/checks"
 )
 
@@ -100,7 +100,7 @@ func doubtAbout(image facts.Image, s *facts.Snapshot) string {
 }
 
 // imageGap says why a Subscription may pull more than is listed.
-func imageGap(j review.Judgement) string {
+func imageGap(j runner.Judgement) string {
 	if j.Verdict == report.Exempt {
 		return "the GatePolicy exempts it"
 	}
@@ -108,8 +108,8 @@ func imageGap(j review.Judgement) string {
 		if bundle.Content.State != facts.Present {
 			return fmt.Sprintf("bundle %s could not be read, so it may pull images that its catalog does not list", bundle.Name)
 		}
-		if len(bundle.Gaps) > 0 {
-			return bundle.Gaps[0]
+		if len(bundle.Omissions) > 0 {
+			return bundle.Omissions[0]
 		}
 	}
 	if len(j.Facts.Bundles) > 0 {

@@ -14,8 +14,8 @@ import (
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/subgate/subgate/internal/manifest"
-	"github.com/subgate/subgate/internal/report"
+	"github.com/subgate/subgate/internal/cli/manifest"
+	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/internal/version"
 )
 

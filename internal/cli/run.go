@@ -9,14 +9,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/subgate/subgate/internal/manifest"
-	"github.com/subgate/subgate/internal/report"
-	"github.com/subgate/subgate/internal/review"
+	"github.com/subgate/subgate/internal/cli/manifest"
+	"github.com/subgate/subgate/internal/cli/report"
+	"github.com/subgate/subgate/internal/cli/runner"
 )
 
 // outcome is what every command starts from.
 type outcome struct {
-	judgements []review.Judgement
+	judgements []runner.Judgement
 	notes      []string
 }
 
@@ -28,16 +28,16 @@ func (o *options) run(out outcome) *report.Run {
 	return run
 }
 
-func (o *options) reviewOptions(status *progress) (review.Options, error) {
-	options := review.Options{
-		CatalogNamespace: o.catalogNamespace, SkipImages: o.skipImages, NoWaivers: o.noWaivers, FailOn: review.Threshold(o.failOn),
+func (o *options) reviewOptions(status *progress) (runner.Options, error) {
+	options := runner.Options{
+		CatalogNamespace: o.catalogNamespace, SkipImages: o.skipImages, NoWaivers: o.noWaivers, FailOn: runner.Threshold(o.failOn),
 		Timeout: o.timeout, CatalogWait: o.catalogWait, Progress: status.show,
 	}
 	if o.timeout <= 0 {
 		return options, errors.New("--timeout must be more than 0")
 	}
 	for _, value := range o.catalogs {
-		catalog, err := review.ParseCatalog(value)
+		catalog, err := runner.ParseCatalog(value)
 		if err != nil {
 			return options, err
 		}
@@ -55,7 +55,7 @@ func (o *options) reviewOptions(status *progress) (review.Options, error) {
 	return options, nil
 }
 
-func (o *options) open(ctx context.Context, options review.Options) (_ *review.Review, err error) {
+func (o *options) open(ctx context.Context, options runner.Options) (_ *runner.Runner, err error) {
 	if !o.offline() {
 		options.Progress("Connecting to the cluster")
 		if options.Cluster, err = o.connect(ctx); err != nil {
@@ -63,7 +63,7 @@ func (o *options) open(ctx context.Context, options review.Options) (_ *review.R
 		}
 		options.PortForward = o.access == forwardAccess || o.access == autoAccess && !inPodOf(options.Cluster)
 	}
-	return review.Open(ctx, options)
+	return runner.Open(ctx, options)
 }
 
 // judgeManifests judges what -f or -k names. With no Subscription in it, it needs neither cluster nor catalog.
@@ -121,7 +121,7 @@ func load(ctx context.Context, input manifest.Input) (*manifest.Set, error) {
 }
 
 // judgeLive judges the named Subscriptions of the namespace, or all of them, and calls then before it disconnects.
-func (o *options) judgeLive(ctx context.Context, names []string, then func(*review.Review, []operators.Subscription, outcome)) (outcome, error) {
+func (o *options) judgeLive(ctx context.Context, names []string, then func(*runner.Runner, []operators.Subscription, outcome)) (outcome, error) {
 	status := newProgress(o.streams.ErrOut)
 	defer status.clear()
 	options, err := o.reviewOptions(status)

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/term"
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"github.com/subgate/subgate/internal/report"
+	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/internal/text"
 )
 

@@ -2,6 +2,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,7 +110,7 @@ func OnAnyChange[T client.Object](changed func(before, after T)) toolscache.Reso
 // Get implements client.Reader.
 func (c *Cache) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
 	if cached := c.current(object); cached != nil {
-		return cached.Get(ctx, key, object, options...)
+		return cmp.Or(cached.Get(ctx, key, object, options...), malformed(object))
 	}
 	return c.Live().Get(ctx, key, object, options...)
 }

@@ -12,6 +12,7 @@ import (
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/internal/memo"
@@ -97,34 +98,47 @@ func unanimous(candidates []string) (string, error) {
 
 // namespaceArgument returns "" when the value is indirect.
 func namespaceArgument(deployment *appsv1.Deployment) string {
-	namespace := "olm"
+	for _, container := range deployment.Spec.Template.Spec.Containers {
+		for _, variable := range container.Env {
+			if variable.Name == "GLOBAL_CATALOG_NAMESPACE" && (variable.Value != "" || variable.ValueFrom != nil) {
+				return variableValue(deployment, variable)
+			}
+		}
+	}
+	return argument(deployment, "namespace", "olm")
+}
+
+// argument returns the value that a Deployment gives a flag, or "" when that is indirect.
+func argument(deployment *appsv1.Deployment, name, fallback string) string {
+	found := fallback
 	for _, container := range deployment.Spec.Template.Spec.Containers {
 		env := map[string]string{}
 		for _, variable := range container.Env {
-			env[variable.Name] = variable.Value
-			if from := variable.ValueFrom; from != nil && from.FieldRef != nil && from.FieldRef.FieldPath == "metadata.namespace" {
-				env[variable.Name] = deployment.Namespace
-			}
-			if variable.Name == "GLOBAL_CATALOG_NAMESPACE" && (variable.Value != "" || variable.ValueFrom != nil) {
-				return env[variable.Name]
-			}
+			env[variable.Name] = variableValue(deployment, variable)
 		}
 		args := slices.Concat(container.Command, container.Args)
 		for i, arg := range args {
 			flag, value, joined := strings.Cut(arg, "=")
-			if flag != "--namespace" && flag != "-namespace" {
+			if flag != "--"+name && flag != "-"+name {
 				continue
 			}
 			if !joined && i+1 < len(args) {
 				value = args[i+1]
 			}
-			namespace = value
+			found = value
 			if name, indirect := strings.CutPrefix(value, "$("); indirect {
-				namespace = env[strings.TrimSuffix(name, ")")]
+				found = env[strings.TrimSuffix(name, ")")]
 			}
 		}
 	}
-	return namespace
+	return found
+}
+
+func variableValue(deployment *appsv1.Deployment, variable corev1.EnvVar) string {
+	if from := variable.ValueFrom; from != nil && from.FieldRef != nil && from.FieldRef.FieldPath == "metadata.namespace" {
+		return deployment.Namespace
+	}
+	return variable.Value
 }
 
 // namespacesInCatalogHealth relies on OLM listing, on each Subscription, the catalogs of its own and the global namespace.

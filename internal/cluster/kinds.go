@@ -1,18 +1,19 @@
 package cluster
 
 import (
+	"cmp"
+
 	configv1 "github.com/openshift/api/config/v1"
 	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/registry/resolver/projection"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
@@ -28,8 +29,6 @@ type watchedKind struct {
 	transform toolscache.TransformFunc
 	// index fills indexField, which lets a reader find the few objects that matter among thousands.
 	index client.IndexerFunc
-	// adapt, if set, changes how the kind is cached.
-	adapt func(*rest.Config, *cache.Options) error
 }
 
 const indexField = "subgate"
@@ -58,13 +57,17 @@ func watchedKinds() []watchedKind {
 		// A catalog's managed fields date its spec.
 		{object: &operators.CatalogSource{}, list: &operators.CatalogSourceList{}},
 		{object: &operators.Subscription{}, list: &operators.SubscriptionList{}, transform: trim(trimSubscription)},
-		{object: &operators.ClusterServiceVersion{}, list: &operators.ClusterServiceVersionList{}, selector: notCopied, transform: trim(trimCSV), adapt: listCSVsOneByOne},
+		{object: &operators.ClusterServiceVersion{}, list: &operators.ClusterServiceVersionList{}, selector: notCopied, transform: trim(trimCSV)},
 		{object: &operatorsv1.OperatorGroup{}, list: &operatorsv1.OperatorGroupList{}, transform: whole, index: func(o client.Object) []string {
 			return facts.GroupAPIs(o.(*operatorsv1.OperatorGroup))
 		}},
 		{object: &corev1.Namespace{}, list: &corev1.NamespaceList{}, transform: trim(func(n *corev1.Namespace) { n.Annotations = nil })},
 		{object: &corev1.Node{}, list: &corev1.NodeList{}, transform: trim(trimNode)},
 		{object: &corev1.Pod{}, list: &corev1.PodList{}, selector: catalogPods, transform: trim(trimPod)},
+		// OLM labels its unpack Jobs only from v0.26 on, so no selector finds them all.
+		{object: &batchv1.Job{}, list: &batchv1.JobList{}, transform: trim(trimJob), index: func(o client.Object) []string {
+			return []string{cmp.Or(o.GetLabels()[facts.UnpackLabel], o.GetName())}
+		}},
 		{object: apiService(), list: &apiregistrationv1.APIServiceList{}, transform: whole, index: func(o client.Object) []string {
 			if isDown(o.(*apiregistrationv1.APIService)) {
 				return []string{down}
@@ -103,7 +106,7 @@ func trimSubscription(sub *operators.Subscription) {
 // trimCSV keeps what OLM's resolver reads of an installed operator.
 func trimCSV(csv *operators.ClusterServiceVersion) {
 	kept := map[string]string{}
-	for _, key := range []string{projection.PropertiesAnnotationKey, operators.OperatorGroupNamespaceAnnotationKey} {
+	for _, key := range []string{projection.PropertiesAnnotationKey, operators.OperatorGroupNamespaceAnnotationKey, undecodable} {
 		if value, set := csv.Annotations[key]; set {
 			kept[key] = value
 		}
@@ -118,7 +121,11 @@ func trimCSV(csv *operators.ClusterServiceVersion) {
 		}
 	}
 	csv.Spec = operators.ClusterServiceVersionSpec{Version: csv.Spec.Version, Replaces: csv.Spec.Replaces, CustomResourceDefinitions: crds, APIServiceDefinitions: apis}
+	onceSucceeded := csv.Status.Phase != operators.CSVPhaseSucceeded && facts.HasSucceeded(csv)
 	csv.Status = operators.ClusterServiceVersionStatus{Phase: csv.Status.Phase, Reason: csv.Status.Reason}
+	if onceSucceeded {
+		csv.Status.Conditions = []operators.ClusterServiceVersionCondition{{Phase: operators.CSVPhaseSucceeded}}
+	}
 }
 
 func trimNode(node *corev1.Node) {

@@ -30,18 +30,29 @@ func Sorted[T any, P interface {
 	return items
 }
 
+// wellFormed sorts a namespace's objects, and fails if the cache could not decode one of them.
+func wellFormed[T any, P interface {
+	*T
+	client.Object
+}](items []T, err error) ([]T, error) {
+	for i := range Sorted[T, P](items) {
+		err = cmp.Or(err, malformed(P(&items[i])))
+	}
+	return items, err
+}
+
 // Subscriptions lists a namespace's Subscriptions.
 func Subscriptions(ctx context.Context, r client.Reader, namespace string) ([]operators.Subscription, error) {
 	var list operators.SubscriptionList
 	err := r.List(ctx, &list, client.InNamespace(namespace))
-	return Sorted(list.Items), err
+	return wellFormed(list.Items, err)
 }
 
 // CSVs lists a namespace's own ClusterServiceVersions, without the copies from other namespaces.
 func CSVs(ctx context.Context, r client.Reader, namespace string) ([]operators.ClusterServiceVersion, error) {
 	var list operators.ClusterServiceVersionList
 	err := r.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: notCopied})
-	return Sorted(slices.DeleteFunc(list.Items, func(csv operators.ClusterServiceVersion) bool { return csv.IsCopied() })), err
+	return wellFormed(slices.DeleteFunc(list.Items, func(csv operators.ClusterServiceVersion) bool { return csv.IsCopied() }), err)
 }
 
 // Installed reports whether the Subscription's install has finished.
@@ -55,7 +66,7 @@ func Installed(sub *operators.Subscription, csvs []operators.ClusterServiceVersi
 func Groups(ctx context.Context, r client.Reader, namespace string) ([]operatorsv1.OperatorGroup, error) {
 	var list operatorsv1.OperatorGroupList
 	err := r.List(ctx, &list, client.InNamespace(namespace))
-	return Sorted(list.Items), err
+	return wellFormed(list.Items, err)
 }
 
 // Targets computes a group's target namespaces from its spec, since a new group has no status. One empty name means all.
@@ -110,7 +121,7 @@ func indexed(r client.Reader, list client.ObjectList) client.Reader {
 func Catalogs(ctx context.Context, r client.Reader, namespace string) ([]operators.CatalogSource, error) {
 	var list operators.CatalogSourceList
 	err := r.List(ctx, &list, client.InNamespace(namespace))
-	return Sorted(list.Items), err
+	return wellFormed(list.Items, err)
 }
 
 // ServingPods lists the pods that serve a catalog, or are meant to.

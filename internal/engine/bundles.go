@@ -5,36 +5,37 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
-	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
-	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/subgate/subgate/internal/bundle"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/workload"
 )
 
+// gatherBundles learns what the bundle checks need about each step of the plan.
 func (g *gathering) gatherBundles(ctx context.Context) {
 	s := g.snapshot
-	for _, pick := range s.Resolution.Value.Picks {
-		if pick.Reason == facts.ForNeighbour {
-			s.NeighbourBundles = append(s.NeighbourBundles, facts.Bundle{Pick: pick})
+	for _, step := range s.Steps.Value {
+		if step.Reason == facts.ForNeighbour {
+			s.NeighbourBundles = append(s.NeighbourBundles, facts.Bundle{Step: step})
 		} else {
-			s.Bundles = append(s.Bundles, facts.Bundle{Pick: pick})
+			s.Bundles = append(s.Bundles, facts.Bundle{Step: step})
 		}
 	}
 	if len(s.Bundles) == 0 {
+		s.NeighbourBundles = nil
 		return
 	}
 	slices.SortStableFunc(s.Bundles, func(a, b facts.Bundle) int { return cmp.Compare(a.Reason, b.Reason) })
 
 	// Read before the images, which may use up the time.
-	version, err := g.discovery.Version(ctx, g.freshness.since)
-	s.KubeVersion = learn(g, "minKubeVersion", version, err)
-	apis, err := g.discovery.APIs(ctx, g.freshness.since)
-	s.APIs = learn(g, apisAndCRDs, apis, err)
+	version, err := g.discovery.Version(ctx, g.reads.Since)
+	s.KubeVersion = toFact(g, "minKubeVersion", version, err)
+	apis, err := g.discovery.APIs(ctx, g.reads.Since)
+	s.APIs = toFact(g, apisAndCRDs, apis, err)
 
 	g.within(ctx, 0.9, func(ctx context.Context) {
 		g.each(len(s.Bundles)+len(s.NeighbourBundles), func(i int) {
@@ -45,76 +46,95 @@ func (g *gathering) gatherBundles(ctx context.Context) {
 			}
 		})
 	})
+	g.gatherInstaller(ctx)
+	g.gatherNodes(ctx)
 	g.gatherOtherGroups(ctx)
 	g.gatherCopies(ctx)
 	g.gatherExistingCRDs(ctx)
 }
 
 func (g *gathering) inspect(ctx context.Context, b *facts.Bundle) {
+	source := g.snapshot.Catalog(b.Catalog).Source
+	b.Unpack = g.unpackJob(ctx, source, b)
+
 	var inline []string
 	if b.Reason != facts.ForNeighbour {
-		if listing, err := g.catalogs.Bundle(ctx, g.served[b.Catalog].source, b.Pick); err == nil {
+		listing, err := g.catalogs.Bundle(ctx, g.served[b.Catalog].source, b.Pick)
+		switch {
+		case err == nil:
 			b.Listed, inline = listing.CSV, listing.Objects
-		} else {
-			b.Gaps = append(b.Gaps, fmt.Sprintf("could not read the catalog's entry for %s: %s", b.Name, explain(err)))
+		case b.Image == "":
+			b.Content.Gap = cluster.GapOf(err)
+			return
+		default:
+			b.Omissions = append(b.Omissions, fmt.Sprintf("could not read the catalog's entry for %s: %s", b.Name, cluster.GapOf(err).Why))
 		}
 	}
-	switch {
-	case b.Image == "" && len(inline) == 0 && (len(b.Gaps) > 0 || b.Reason == facts.ForNeighbour):
-	case !g.request.SkipImages:
-		g.pulls.Inspect(ctx, g.snapshot.Subscription, g.snapshot.Catalog(b.Catalog).Source, b, inline)
-	case b.Image == "":
-		g.skip("images")
+	if g.request.SkipImages {
+		g.readWithoutImages(b, inline)
+	} else {
+		g.pulls.Inspect(ctx, g.snapshot.Namespace, source, b, inline)
+	}
+
+	if b.Unpack.Value.Complete && len(b.Images) > 0 && b.Images[0].Status != facts.ImagePullable {
+		if b.Images[0].Unpacked = true; b.Content.Kind == facts.GapBlocked {
+			b.Content.Gap = facts.Failed("only OLM's finished unpack still holds them")
+		}
+	}
+	if csv := b.CSV(); csv != nil && len(csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs) > workload.MaxDeployments {
+		b.Omissions = append(b.Omissions, fmt.Sprintf("bundle %s has more deployments than the limit of %d, so the rest were not checked", b.Name, workload.MaxDeployments))
+	}
+}
+
+func (g *gathering) readWithoutImages(b *facts.Bundle, inline []string) {
+	g.skip("images")
+	if b.Image != "" {
+		b.Content.Gap = g.skip("the manifests in bundle images")
+	} else {
 		files := make([][]byte, len(inline))
 		for i, object := range inline {
 			files[i] = []byte(object)
 		}
 		content, err := bundle.Parse(files)
-		b.Content = learn(g, "manifests", content, err)
-	default:
-		g.skip("images")
-		g.skip("the manifests in bundle images")
+		b.Content = toFact(g, "manifests", content, err)
 	}
+	b.Workloads = workload.Build(b.CSV(), b.Config)
 }
 
-func (g *gathering) gatherOtherGroups(ctx context.Context) {
+// gatherInstaller asks only for a bundle whose fate depends on OLM's version.
+func (g *gathering) gatherInstaller(ctx context.Context) {
 	s := g.snapshot
-	var apis []string
+	s.Installer.Gap = facts.NotNeeded()
 	for i := range s.Bundles {
-		apis = append(apis, s.Bundles[i].OwnedAPIs()...)
-	}
-	if s.Group() == nil || len(apis) == 0 {
-		return
-	}
-	// The cache finds the candidates among all groups; only those are worth reading live.
-	candidates, err := cluster.GroupsProviding(ctx, g.options.Cached, apis)
-	var groups []operatorsv1.OperatorGroup
-	for _, group := range candidates {
-		if err != nil || group.Namespace == s.Subscription.Namespace || !facts.GroupsOverlap(s.Subscription.Namespace, s.Targets.Value, &group) {
-			continue
+		if content, known := s.Bundles[i].Content.Get(); known && slices.ContainsFunc(content.Objects, func(o facts.Object) bool {
+			_, late := facts.LateKinds[o.Kind]
+			return late
+		}) {
+			installer, err := g.installers.Get(ctx, g.reads.Since)
+			s.Installer = toFact(g, "what depends on OLM's version", installer, err)
+			return
 		}
-		var current operatorsv1.OperatorGroup
-		if err = g.reader.Get(ctx, client.ObjectKeyFromObject(&group), &current); err == nil {
-			groups = append(groups, current)
-		}
-		err = client.IgnoreNotFound(err)
 	}
-	s.OtherGroups = learn(g, "overlapping OperatorGroups", groups, err)
 }
 
-// gatherCopies runs only when confirming: copies are too many to cache, and they can only clear a finding.
-func (g *gathering) gatherCopies(ctx context.Context) {
-	if g.freshness.since.IsZero() {
+// SkippedNodes is what goes unchecked without a cluster's nodes.
+const SkippedNodes = "nodes: image platforms and node selectors"
+
+// gatherNodes reads them live only to confirm that none will do, since there can be thousands.
+func (g *gathering) gatherNodes(ctx context.Context) {
+	s := g.snapshot
+	anyPod := func(holds func(*corev1.PodSpec) bool) bool {
+		return slices.ContainsFunc(s.Bundles, func(b facts.Bundle) bool {
+			return slices.ContainsFunc(b.Workloads, func(w facts.Workload) bool { return holds(w.Pod()) })
+		})
+	}
+	if !anyPod(workload.Placed) {
+		s.Nodes.Gap = facts.NotNeeded()
 		return
 	}
-	s, copies := g.snapshot, map[string]string{}
-	var err error
-	for i := 0; i < len(s.Bundles) && err == nil; i++ {
-		var csv operators.ClusterServiceVersion
-		key := types.NamespacedName{Namespace: s.Subscription.Namespace, Name: s.Bundles[i].Name}
-		if err = client.IgnoreNotFound(g.reader.Get(ctx, key, &csv)); err == nil && csv.IsCopied() {
-			copies[key.Name] = cmp.Or(csv.Labels[operators.CopiedLabelKey], csv.Annotations[operators.OperatorGroupNamespaceAnnotationKey])
-		}
+	nodes, err := g.nodes.List(ctx, g.options.Cached, time.Time{})
+	if g.reads.Live() && anyPod(func(pod *corev1.PodSpec) bool { return len(workload.MatchingNodes(nodes, pod)) == 0 }) {
+		nodes, err = g.nodes.List(ctx, g.reads.Reader, g.reads.Since)
 	}
-	s.Copies = learn(g, "copied CSVs", copies, err)
+	s.Nodes = toFact(g, SkippedNodes, nodes, err)
 }

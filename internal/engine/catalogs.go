@@ -13,11 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/subgate/subgate/internal/catalog"
-	"github.com/subgate/subgate/internal/cataloghealth"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
-	"github.com/subgate/subgate/internal/images"
+	"github.com/subgate/subgate/internal/facts/cataloghealth"
+	"github.com/subgate/subgate/internal/olm/catalog"
+	"github.com/subgate/subgate/internal/olm/resolver"
 )
 
 // servedCatalog is a catalog that answered.
@@ -26,49 +26,69 @@ type servedCatalog struct {
 	index  *catalog.Index
 }
 
-func (g *gathering) gatherCatalogs(ctx context.Context) {
+// gatherCatalogs examines the catalogs that a namespace can see. named is one that is said to be among them, if any.
+func (g *gathering) gatherCatalogs(ctx context.Context, namespace string, named types.NamespacedName) {
 	s := g.snapshot
 	global, err := g.GlobalNamespace(ctx)
 	// Discovery lists Deployments everywhere, so it is repeated only when it could clear the Subscription.
-	if named := s.Source().Namespace; !g.freshness.since.IsZero() && named != global && named != s.Subscription.Namespace {
-		global, err = g.global.Get(ctx, g.freshness.since)
+	if g.reads.Live() && named.Namespace != global && named.Namespace != namespace {
+		global, err = g.global.Get(ctx, g.reads.Since)
 	}
-	s.GlobalNamespace = learn(g, "global catalogs", global, err)
+	s.GlobalNamespace = toFact(g, "global catalogs", global, err)
 
-	sources, err := g.visibleCatalogs(ctx)
+	sources, err := g.visibleCatalogs(ctx, namespace, named)
 	catalogs := make([]facts.Catalog, len(sources))
-	if s.Catalogs = learn(g, "catalogs", catalogs, err); err != nil {
+	if s.Catalogs = toFact(g, "catalogs", catalogs, err); err != nil {
 		return
 	}
 	for i := range sources {
 		catalogs[i].Source = &sources[i]
 		g.history.recall(&catalogs[i])
 	}
-	g.pulls = g.session(ctx, g.reader, g.request.Policy, g.freshness.since)
-
+	g.pulls = g.beginPulls(ctx, g.pullEnv(ctx, g.reads, g.request.Policy))
 	g.within(ctx, 0.8, func(ctx context.Context) {
 		g.each(len(catalogs), func(i int) { g.examine(ctx, &catalogs[i]) })
 	})
 }
 
-func (g *gathering) visibleCatalogs(ctx context.Context) ([]operators.CatalogSource, error) {
+// usableCatalogs returns those whose content is known, and what is doubtful about all of them.
+func (g *gathering) usableCatalogs() (usable []resolver.Catalog, doubts facts.Doubts) {
 	s := g.snapshot
-	own := s.Subscription.Namespace
-	sources, err := cluster.Catalogs(ctx, g.reader, own)
+	if s.GlobalNamespace.State != facts.Present && !s.GlobalCatalogsHidden() {
+		doubts.UnreadCatalogs = append(doubts.UnreadCatalogs, types.NamespacedName{})
+	}
+	for i := range s.Catalogs.Value {
+		c := &s.Catalogs.Value[i]
+		health := cataloghealth.Assess(c, s)
+		if !health.Usable() {
+			doubts.UnreadCatalogs = append(doubts.UnreadCatalogs, c.Key())
+			continue
+		}
+		if health.State == cataloghealth.RollingOut {
+			doubts.RollingCatalogs = append(doubts.RollingCatalogs, c.Key())
+		}
+		usable = append(usable, resolver.Catalog{Index: g.served[c.Key()].index, Priority: c.Source.Spec.Priority})
+	}
+	return usable, doubts
+}
+
+func (g *gathering) visibleCatalogs(ctx context.Context, own string, named types.NamespacedName) ([]operators.CatalogSource, error) {
+	s := g.snapshot
+	sources, err := cluster.Catalogs(ctx, g.reads, own)
 	if err != nil || s.GlobalCatalogsHidden() {
 		return sources, err
 	}
 	global, known := s.GlobalNamespace.Get()
 	if !known {
 		// The named catalog may be a global one, and can be checked as if it were.
-		s.Partial, global = true, s.Source().Namespace
+		global = named.Namespace
 	}
 	if global == own || global == "" {
 		return sources, nil
 	}
-	globals, err := cluster.Catalogs(ctx, g.reader, global)
+	globals, err := cluster.Catalogs(ctx, g.reads, global)
 	if !known {
-		globals = slices.DeleteFunc(globals, func(c operators.CatalogSource) bool { return c.Name != s.Source().Name })
+		globals = slices.DeleteFunc(globals, func(c operators.CatalogSource) bool { return c.Name != named.Name })
 	}
 	return append(sources, globals...), err
 }
@@ -81,19 +101,28 @@ func (g *gathering) examine(ctx context.Context, c *facts.Catalog) {
 	if g.options.Reach != nil {
 		var err error
 		if route, err = g.options.Reach(ctx, c.Source); err != nil {
-			c.Packages = facts.Fact[[]string]{State: facts.Absent, Why: explain(err)}
+			c.Packages = facts.Fact[[]string]{State: facts.Absent, Gap: cluster.GapOf(err)}
 		}
-		c.Standalone = route != nil && route.Standalone
+		if route != nil {
+			c.Standalone, c.Image = route.Standalone, route.Image
+		}
 	}
 	ready := c.Ready()
 	if !c.Standalone && cataloghealth.HasPod(c.Source) {
-		pods, err := cluster.ServingPods(ctx, g.reader, c.Source)
-		c.Pods = learn(g, "catalog pods", pods, err)
+		pods, err := cluster.ServingPods(ctx, g.reads, c.Source)
+		c.Pods = toFact(g, "catalog pods", pods, err)
+		if c.Source.Spec.Image != "" && !cataloghealth.UsesConfigMap(c.Source) && cataloghealth.CannotPull(c) {
+			// Only a quick answer is worth having: without one, the grace period decides.
+			const limit = 2 * time.Second
+			ctx, cancel := context.WithTimeout(ctx, min(limit, timeLeft(ctx, 0.5)))
+			c.Image = g.pulls.CheckCatalogImage(ctx, c.Source)
+			cancel()
+		}
 	}
-	if !c.Standalone && cataloghealth.UsesConfigMap(c.Source) && c.Source.Spec.ConfigMap != "" && (!ready || !g.freshness.since.IsZero()) {
+	if !c.Standalone && cataloghealth.UsesConfigMap(c.Source) && c.Source.Spec.ConfigMap != "" && (!ready || g.reads.Live()) {
 		content := &metav1.PartialObjectMetadata{}
 		content.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ConfigMap"))
-		err := g.reader.Get(ctx, types.NamespacedName{Namespace: c.Source.Namespace, Name: c.Source.Spec.ConfigMap}, content)
+		err := g.reads.Get(ctx, types.NamespacedName{Namespace: c.Source.Namespace, Name: c.Source.Spec.ConfigMap}, content)
 		c.ConfigMap = lookUp(g, "catalog ConfigMaps", content.ResourceVersion, err)
 		c.ConfigMapCreated = content.CreationTimestamp.Time
 	}
@@ -103,7 +132,7 @@ func (g *gathering) examine(ctx context.Context, c *facts.Catalog) {
 
 	source := g.sourceOf(c, route, g.pulls, g.snapshot.GlobalNamespace.Value)
 	if source.Address == "" {
-		c.Packages = facts.Fact[[]string]{State: facts.Absent, Why: "it has no address"}
+		c.Packages = facts.Fact[[]string]{State: facts.Absent, Gap: facts.Failed("it has no address")}
 		return
 	}
 	if !ready {
@@ -111,7 +140,7 @@ func (g *gathering) examine(ctx context.Context, c *facts.Catalog) {
 		ctx, cancel = context.WithTimeout(ctx, unreadyQueryTimeout)
 		defer cancel()
 	}
-	index, err := g.catalogs.Index(ctx, source, g.freshness.catalogs)
+	index, err := g.catalogs.Index(ctx, source, g.reads.Catalogs)
 	switch {
 	case err == nil:
 		c.Packages = facts.Known(index.Packages())
@@ -120,16 +149,16 @@ func (g *gathering) examine(ctx context.Context, c *facts.Catalog) {
 		g.served[c.Key()] = servedCatalog{source, index}
 		g.mu.Unlock()
 	case ctx.Err() != nil:
-		c.Packages.Why = explain(ctx.Err())
+		c.Packages.Gap = facts.TimedOut()
 	case errors.Is(err, catalog.ErrLimit):
-		c.Packages.Why = err.Error()
+		c.Packages.Gap = cluster.GapOf(err)
 	default:
-		c.Packages = facts.Fact[[]string]{State: facts.Absent, Why: err.Error()}
+		c.Packages = facts.Fact[[]string]{State: facts.Absent, Gap: cluster.GapOf(err)}
 	}
 }
 
 // sourceOf tells the store how to reach a catalog, and what would show that its content has changed.
-func (e *Engine) sourceOf(c *facts.Catalog, route *Route, pulls *images.Session, global string) catalog.Source {
+func (e *Engine) sourceOf(c *facts.Catalog, route *Route, pulls imageSession, global string) catalog.Source {
 	var revision strings.Builder
 	fmt.Fprint(&revision, c.Source.UID, "/", c.Source.Generation)
 	// Readiness is left out: it flaps on a busy node, and a pod's content does not change with it.

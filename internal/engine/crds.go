@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/subgate/subgate/internal/facts"
@@ -25,24 +26,28 @@ func (g *gathering) gatherExistingCRDs(ctx context.Context) {
 			}
 		}
 	}
-	existing, failures := make([]facts.ExistingCRD, len(shipped)), make([]error, min(len(shipped), crdReaders))
-	g.each(len(failures), func(reader int) {
-		for i := reader; i < len(shipped) && failures[reader] == nil; i += crdReaders {
-			existing[i], failures[reader] = g.existingCRD(ctx, shipped[i])
-		}
-	})
+	existing := make([]facts.ExistingCRD, len(shipped))
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(crdReaders)
+	for i, crd := range shipped {
+		readers.Go(func() (err error) {
+			panicked := g.work.Protect(func() { existing[i], err = g.existingCRD(ctx, crd) })
+			return cmp.Or(panicked, err)
+		})
+	}
+	err := readers.Wait()
 	byName := map[string]facts.ExistingCRD{}
 	for i, crd := range shipped {
 		byName[crd.Name] = existing[i]
 	}
-	g.snapshot.ExistingCRDs = learn(g, apisAndCRDs, byName, cmp.Or(failures...))
+	g.snapshot.ExistingCRDs = toFact(g, apisAndCRDs, byName, err)
 }
 
 // existingCRD confirms only a CRD that the cache shows at fault.
 func (g *gathering) existingCRD(ctx context.Context, shipped *apiextensionsv1.CustomResourceDefinition) (facts.ExistingCRD, error) {
 	existing, err := g.crds.Existing(ctx, g.options.Cached, shipped.Name)
-	if err != nil || g.freshness.since.IsZero() || len(facts.VersionsNotIn(shipped, existing.StoredVersions)) == 0 {
+	if err != nil || !g.reads.Live() || len(facts.VersionsNotIn(shipped, existing.StoredVersions)) == 0 {
 		return existing, err
 	}
-	return g.crds.Existing(ctx, g.reader, shipped.Name)
+	return g.crds.Existing(ctx, g.reads, shipped.Name)
 }

@@ -1,4 +1,4 @@
-// Package engine gathers the facts about a Subscription and runs the checks on them.
+// Package engine gathers the facts about a subject, such as a Subscription, and runs the checks on them.
 // The webhook, the follow-up controller and the CLI all judge through it.
 package engine
 
@@ -9,15 +9,16 @@ import (
 
 	"github.com/go-logr/logr"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/subgate/subgate/internal/catalog"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/images"
 	"github.com/subgate/subgate/internal/memo"
-	"github.com/subgate/subgate/internal/resolver"
+	"github.com/subgate/subgate/internal/olm/catalog"
+	"github.com/subgate/subgate/internal/olm/resolver"
 	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/pkg/policy"
 )
@@ -43,17 +44,18 @@ type Route struct {
 	Dial func(ctx context.Context, address string) (net.Conn, error)
 	// Standalone says that the caller serves the content, so that the CatalogSource's status and pods are not judged.
 	Standalone bool
+	// Image is what the caller got for the catalog's image, if it asked.
+	Image facts.Image
 }
 
 // Request asks for one judgement.
 type Request struct {
-	// Subscription has the live status, if the object exists.
-	Subscription *operators.Subscription
-	Policy       *policy.Policy
+	Subject Planner
+	Policy  *policy.Policy
 	// CatalogWait is how long to wait for a catalog that is starting.
 	CatalogWait time.Duration
-	// Complete says that no CatalogSource or OperatorGroup is still to be applied.
-	Complete bool
+	// AllObjectsApplied, Offline and GlobalNamespaceGuessed are as in facts.Assumptions.
+	AllObjectsApplied, Offline, GlobalNamespaceGuessed bool
 	// NoDenial says that no denial will rest on the answer, so that what is slow to confirm may stand as cached.
 	NoDenial bool
 	// SkipImages keeps the engine away from registries.
@@ -75,30 +77,55 @@ type Report struct {
 
 // Engine holds the caches of facts. It is safe for concurrent use.
 type Engine struct {
-	options   Options
-	work      *memo.Group
-	global    *cluster.GlobalNamespace
-	discovery *cluster.Discovery
-	crds      *cluster.CRDs
-	catalogs  *catalog.Store
-	resolver  *resolver.Resolver
-	images    *images.Inspector
-	history   *catalogHistory
+	options    Options
+	work       *memo.Group
+	global     *cluster.GlobalNamespace
+	installers *cluster.Installers
+	discovery  *cluster.Discovery
+	crds       *cluster.CRDs
+	nodes      *cluster.Nodes
+	resolver   *resolver.Resolver
+	images     *images.Inspector
+	history    *catalogHistory
+
+	// Tests put faults in through these.
+	catalogs   catalogStore
+	beginPulls func(context.Context, images.Env) imageSession
+	now        func() time.Time
+}
+
+type catalogStore interface {
+	Index(context.Context, catalog.Source, catalog.Freshness) (*catalog.Index, error)
+	Bundle(context.Context, catalog.Source, facts.Pick) (*catalog.Listing, error)
+	Warm(catalog.Source)
+	Forget(types.NamespacedName)
+	Close()
+}
+
+type imageSession interface {
+	Inspect(ctx context.Context, namespace string, source *operators.CatalogSource, b *facts.Bundle, inline []string)
+	CheckCatalogImage(context.Context, *operators.CatalogSource) facts.Image
+	CatalogDialer(*operators.CatalogSource) (route string, dial func(context.Context, string) (net.Conn, error))
 }
 
 // New returns an Engine, which the caller must close.
 func New(options Options) *Engine {
 	work := memo.NewGroup(options.Log)
+	inspector := images.New(images.Options{Live: options.Live, Log: options.Log, Workstation: options.Workstation})
 	return &Engine{
-		work:      work,
-		options:   options,
-		global:    cluster.NewGlobalNamespace(options.CatalogNamespace, options.Live, work),
-		discovery: cluster.NewDiscovery(options.Discovery, work),
-		crds:      cluster.NewCRDs(options.Live, work),
-		catalogs:  catalog.NewStore(options.Log),
-		resolver:  resolver.New(),
-		images:    images.New(images.Options{Live: options.Live, Log: options.Log, Workstation: options.Workstation}),
-		history:   newCatalogHistory(),
+		work:       work,
+		options:    options,
+		global:     cluster.NewGlobalNamespace(options.CatalogNamespace, options.Live, work),
+		installers: cluster.NewInstallers(options.Live, work),
+		discovery:  cluster.NewDiscovery(options.Discovery, work),
+		crds:       cluster.NewCRDs(options.Live, work),
+		nodes:      cluster.NewNodes(work),
+		resolver:   resolver.New(),
+		images:     inspector,
+		history:    newCatalogHistory(),
+		catalogs:   catalog.NewStore(options.Log),
+		beginPulls: func(ctx context.Context, env images.Env) imageSession { return inspector.Begin(ctx, env) },
+		now:        time.Now,
 	}
 }
 
@@ -117,13 +144,11 @@ func (e *Engine) GlobalNamespace(ctx context.Context) (string, error) {
 
 // Images returns a session that pulls as the cluster's nodes would.
 func (e *Engine) Images(ctx context.Context, p *policy.Policy) *images.Session {
-	return e.session(ctx, e.options.Cached, p, time.Time{})
+	return e.images.Begin(ctx, e.pullEnv(ctx, Reads{Reader: e.options.Cached}, p))
 }
 
-func (e *Engine) session(ctx context.Context, reader client.Reader, p *policy.Policy, since time.Time) *images.Session {
+func (e *Engine) pullEnv(ctx context.Context, reads Reads, p *policy.Policy) images.Env {
 	// While the namespace is unknown, no catalog is trusted as a global one.
 	global, _ := e.GlobalNamespace(ctx)
-	return e.images.Begin(ctx, images.Env{
-		Reader: reader, Policy: p.Spec(), GlobalNamespace: global, Since: since, TrustedHosts: e.history.hostsIn(global),
-	})
+	return images.Env{Reader: reads.Reader, Policy: p.Spec(), GlobalNamespace: global, Since: reads.Since, TrustedHosts: e.history.hostsIn(global)}
 }

@@ -13,10 +13,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
-	"github.com/subgate/subgate/internal/catalog"
-	"github.com/subgate/subgate/internal/cataloghealth"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/facts/cataloghealth"
+	"github.com/subgate/subgate/internal/olm/catalog"
 )
 
 // Indexer follows the catalogs and indexes each as it turns READY or changes, so that no request pays for that.

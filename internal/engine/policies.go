@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/go-logr/logr"
@@ -17,16 +19,36 @@ import (
 	"github.com/subgate/subgate/pkg/policy"
 )
 
-// CompilePolicy validates the whole of a spec, including what its schema cannot: certificates, ranges and mirror rules.
-func CompilePolicy(spec v1alpha1.GatePolicySpec) (*policy.Policy, error) {
-	compiled, err := policy.New(spec)
-	if err = errors.Join(err, images.Validate(&spec)); err != nil {
-		return nil, err
+// CompilePolicy returns the policy without its unusable entries, and what was wrong with each.
+// The schema cannot tell for certificates and mirror rules, and an object may be older than the schema.
+func CompilePolicy(spec v1alpha1.GatePolicySpec) (*policy.Policy, []error) {
+	spec = *spec.DeepCopy()
+	problems := images.DropUnusable(&spec)
+	usable := func(alone v1alpha1.GatePolicySpec) bool {
+		_, err := policy.New(alone)
+		if err != nil {
+			problems = append(problems, err)
+		}
+		return err == nil
 	}
-	return compiled, nil
+	for _, mode := range []*v1alpha1.Mode{&spec.Mode, &spec.MinimumMode} {
+		if !usable(v1alpha1.GatePolicySpec{Mode: *mode}) {
+			*mode = ""
+		}
+	}
+	for _, code := range slices.Sorted(maps.Keys(spec.Actions)) {
+		if !usable(v1alpha1.GatePolicySpec{Actions: map[string]v1alpha1.Action{code: spec.Actions[code]}}) {
+			delete(spec.Actions, code)
+		}
+	}
+	compiled, err := policy.New(spec)
+	if err != nil {
+		return policy.Default(), append(problems, err)
+	}
+	return compiled, problems
 }
 
-// Policies keeps the policy in force: the cluster's GatePolicy, or the last good one while it is unusable.
+// Policies keeps the policy in force: the cluster's GatePolicy, or the last one read while it cannot be.
 type Policies struct {
 	log      logr.Logger
 	defaults *policy.Policy
@@ -56,18 +78,17 @@ func (p *Policies) Load(ctx context.Context, reader client.Reader) *policy.Polic
 		p.uid, p.inForce = "", p.defaults
 		metrics.PolicyValid.Set(1)
 	case err != nil:
-		p.log.Error(err, "cannot read the GatePolicy; the last good one holds")
+		p.log.Error(err, "cannot read the GatePolicy; the last one holds")
 	// The cache may lag behind an earlier live read.
 	case object.UID != p.uid || object.Generation > p.generation:
 		p.uid, p.generation = object.UID, object.Generation
-		compiled, err := CompilePolicy(object.Spec)
-		if err != nil {
-			p.log.Error(err, "the GatePolicy is unusable; the last good one holds")
+		var problems []error
+		if p.inForce, problems = CompilePolicy(object.Spec); len(problems) > 0 {
+			p.log.Error(errors.Join(problems...), "the GatePolicy holds without its unusable entries")
 			metrics.PolicyValid.Set(0)
-			break
+		} else {
+			metrics.PolicyValid.Set(1)
 		}
-		p.inForce = compiled
-		metrics.PolicyValid.Set(1)
 	}
 	return p.inForce
 }

@@ -7,19 +7,28 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Bundle is one bundle that the judged Subscription makes OLM install.
+// Bundle is a step of a plan, with what was learnt about it.
 type Bundle struct {
-	Pick
+	Step
 	// Content is read from the bundle image, or from the catalog when there is none.
-	// It is Unknown with an empty Why when an entry of Images already says what went wrong.
 	Content Fact[*Content]
 	// Listed is the catalog's copy of the CSV, if it has one. It may lack the deployments.
 	Listed *operators.ClusterServiceVersion
-	Images []Image
-	// EligibleNodes counts, by deployment name, the nodes that its selector and required affinity match, spec.config included.
-	EligibleNodes map[string]int
-	// Gaps says what could not be checked about the images, a sentence each.
-	Gaps []string
+	// Workloads are those of the best known copy of the CSV.
+	Workloads []Workload
+	Images    []Image
+	// Unpack is Absent when OLM will start a new Job.
+	Unpack Fact[UnpackJob]
+	// Omissions says what else could not be checked, a sentence each.
+	Omissions []string
+}
+
+// Describe names a bundle, and says so when it is not the one that was asked for.
+func (b *Bundle) Describe() string {
+	if b.Reason == Dependency {
+		return "dependency " + b.Name
+	}
+	return "bundle " + b.Name
 }
 
 // Content is what the checks need of a bundle's manifests.

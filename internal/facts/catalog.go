@@ -20,6 +20,9 @@ type Catalog struct {
 	ConfigMapCreated time.Time
 	// Packages is the outcome of a real query. Absent means that the server was asked and did not answer, and Why says how.
 	Packages Fact[[]string]
+	// Image is what the gate itself got for spec.image. It is asked only once a pull has failed.
+	Image Image
+
 	// LastReady is the last time that this process saw the catalog READY.
 	LastReady time.Time
 	// NotReadySince is when this process first saw the catalog in its present run of states other than READY.

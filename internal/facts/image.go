@@ -1,5 +1,7 @@
 package facts
 
+import "github.com/subgate/subgate/api/v1alpha1"
+
 // Role says who pulls an image.
 type Role string
 
@@ -42,6 +44,8 @@ type Image struct {
 	Doubt string
 	// OnNode is set when a node already holds the image and the pull policy would use it.
 	OnNode bool
+	// Unpacked is set for a bundle image that OLM has unpacked already, and will not pull again.
+	Unpacked bool
 	// DigestMirrorOnly is set for a tag whose registry has mirrors for digests alone.
 	DigestMirrorOnly bool
 
@@ -87,4 +91,9 @@ type Platforms struct {
 	Partly bool
 	// Sparse is set when the index lists a lacking platform, but the registry does not hold its manifest.
 	Sparse bool
+}
+
+// ProvenAbsent reports whether no node can pull the image, whatever credentials it holds.
+func (i *Image) ProvenAbsent(policy *v1alpha1.Images) bool {
+	return i.Doubt == "" && !i.OnNode && (i.Status == ImageMissing && !policy.NotFoundIsUnverified || i.Status == ImageInvalid)
 }

@@ -5,21 +5,19 @@ import (
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 )
 
-// Snapshot is all that is known about one Subscription at one time.
+// Snapshot is all that is known about one subject at one time.
 type Snapshot struct {
-	Now          time.Time
+	Now time.Time
+	Assumptions
+	// Subscription is nil when the subject is something else.
 	Subscription *operators.Subscription
-	// ImagePolicy and GracePeriod are the parts of the GatePolicy that describe the cluster.
-	ImagePolicy v1alpha1.Images
-	GracePeriod time.Duration
-	// Complete says that no CatalogSource or OperatorGroup is still to be applied.
-	Complete bool
 
 	GlobalNamespace Fact[string]
 	// Catalogs are the visible ones: the namespace's own, then the global ones, each in order of name.
@@ -30,32 +28,47 @@ type Snapshot struct {
 	GroupAccount Fact[struct{}]
 	// Targets are the namespaces that the only group selects. One empty name means all.
 	Targets Fact[[]string]
-	// OtherGroups are the groups in other namespaces that provide one of the bundles' APIs.
-	OtherGroups Fact[[]operatorsv1.OperatorGroup]
 
 	// Neighbours are the namespace's other Subscriptions, and CSVs its own CSVs, without copies.
 	Neighbours Fact[[]operators.Subscription]
 	CSVs       Fact[[]operators.ClusterServiceVersion]
-
-	// Copies gives, by bundle name, the namespace whose CSV of that name has a copy here.
-	Copies Fact[map[string]string]
 	// Orphans are the Subscriptions here, this one included, that claim to come from an InstallPlan that does not exist.
 	Orphans Fact[[]string]
-
-	Resolution Fact[Resolution]
-	// Partial is set when the resolver lacked a catalog that OLM may have.
-	Partial bool
-	// Bundles are the Subscription's own bundle, then its dependencies.
-	Bundles []Bundle
-	// NeighbourBundles are the other bundles that the same plan must unpack.
-	NeighbourBundles []Bundle
-
-	KubeVersion Fact[string]
-	APIs        Fact[*APIs]
 	// DownAPIServices names the aggregated APIs that are not Available.
 	DownAPIServices Fact[[]string]
+
+	Plan
+	// Bundles are the subject's own steps, with what was learnt about each.
+	Bundles []Bundle
+	// NeighbourBundles are the other bundles that the same InstallPlan must unpack.
+	NeighbourBundles []Bundle
+
+	Installer   Fact[Installer]
+	KubeVersion Fact[string]
+	APIs        Fact[*APIs]
+	Nodes       Fact[[]corev1.Node]
+	// OtherGroups are the groups in other namespaces that provide one of the bundles' APIs.
+	OtherGroups Fact[[]operatorsv1.OperatorGroup]
+	// Copies gives, by bundle name, the namespace whose CSV of that name has a copy here.
+	Copies Fact[map[string]string]
 	// ExistingCRDs holds what the cluster has under the name of each of the bundles' CRDs.
 	ExistingCRDs Fact[map[string]ExistingCRD]
+}
+
+// Assumptions are what the policy and the caller say about the cluster, and about the facts themselves.
+type Assumptions struct {
+	ImagePolicy v1alpha1.Images
+	GracePeriod time.Duration
+	// Ignored are the codes that nobody will be shown, so that their findings account for no gap.
+	Ignored []string
+	// AllObjectsApplied says that no CatalogSource or OperatorGroup is still to come.
+	AllObjectsApplied bool
+	// Offline says that there is no cluster to ask, which may have catalogs that nobody mentioned.
+	Offline bool
+	// GlobalNamespaceGuessed says that it was inferred from the manifests.
+	GlobalNamespaceGuessed bool
+	// Unconfirmed says that the facts came from caches, and that time did not allow to read them again.
+	Unconfirmed bool
 }
 
 // APIs is the cluster's discovery.
@@ -84,9 +97,15 @@ func (s *Snapshot) GlobalCatalogsHidden() bool {
 	return group != nil && group.Annotations[hideGlobalCatalogs] == "true"
 }
 
-// Source returns the catalog that the Subscription names. Both parts are empty when it names none.
-func (s *Snapshot) Source() types.NamespacedName {
-	return types.NamespacedName{Namespace: s.Subscription.Spec.CatalogSourceNamespace, Name: s.Subscription.Spec.CatalogSource}
+// Source returns the catalog that the judged Subscription names. Both parts are empty when none is named.
+func (s *Snapshot) Source() types.NamespacedName { return SourceOf(s.Subscription) }
+
+// SourceOf returns the catalog that a Subscription names.
+func SourceOf(sub *operators.Subscription) types.NamespacedName {
+	if sub == nil || sub.Spec == nil {
+		return types.NamespacedName{}
+	}
+	return types.NamespacedName{Namespace: sub.Spec.CatalogSourceNamespace, Name: sub.Spec.CatalogSource}
 }
 
 // Catalog returns the visible catalog with that key, or nil.

@@ -12,3 +12,18 @@ func TargetOf(sub *operators.Subscription) Target {
 	}
 	return Target{}
 }
+
+// Differs reports whether two targets differ in the field of that name. The two that name the catalog count as one.
+func (t Target) Differs(other Target, field string) bool {
+	switch field {
+	case "source", "sourceNamespace":
+		return t.Source != other.Source || t.SourceNamespace != other.SourceNamespace
+	case "name":
+		return t.Package != other.Package
+	case "channel":
+		return t.Channel != other.Channel
+	case "startingCSV":
+		return t.StartingCSV != other.StartingCSV
+	}
+	return false
+}

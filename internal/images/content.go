@@ -7,13 +7,10 @@ import (
 	"fmt"
 	"time"
 
-	v1 "github.com/google/go-containerregistry/pkg/v1"
-	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
-
 	"github.com/subgate/subgate/internal/bundle"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/images/registry"
 	"github.com/subgate/subgate/internal/memo"
-	"github.com/subgate/subgate/internal/registry"
 )
 
 // contentKey holds the credential too, so that knowing a digest opens nothing.
@@ -31,10 +28,10 @@ func (o *owner) imageContent(ctx context.Context, at outcome, since time.Time) (
 	}
 	key := contentKey{o.client.Scope(), at.repo, found.Digest}
 	return o.contents.Get(ctx, key, time.Time{}, func(ctx context.Context) memo.Answer[*facts.Content] {
-		if err := o.readers.Take(ctx); err != nil {
+		if err := o.readers.Acquire(ctx, 1); err != nil {
 			return keepContent(nil, err)
 		}
-		defer o.readers.Release()
+		defer o.readers.Release(1)
 		const downloadLimit = 30 * time.Second
 		ctx, cancel := context.WithTimeout(ctx, downloadLimit)
 		defer cancel()
@@ -61,19 +58,19 @@ func (o *owner) inlineContent(ctx context.Context, objects []string) (*facts.Con
 		_, _ = fmt.Fprintf(hash, "%d %s", len(object), files[i]) // a hash never fails
 	}
 	return o.contents.Get(ctx, contentKey{digest: string(hash.Sum(nil))}, time.Time{}, func(ctx context.Context) memo.Answer[*facts.Content] {
-		if err := o.readers.Take(ctx); err != nil {
+		if err := o.readers.Acquire(ctx, 1); err != nil {
 			return keepContent(nil, err)
 		}
-		defer o.readers.Release()
+		defer o.readers.Release(1)
 		return o.parse(ctx, files)
 	})
 }
 
 func (o *owner) parse(ctx context.Context, files [][]byte) memo.Answer[*facts.Content] {
-	if err := o.parsing.Take(ctx); err != nil {
+	if err := o.parsing.Acquire(ctx, 1); err != nil {
 		return keepContent(nil, err)
 	}
-	defer o.parsing.Release()
+	defer o.parsing.Release(1)
 	return keepContent(bundle.Parse(files))
 }
 
@@ -94,34 +91,4 @@ func reasonOf(err error) string {
 		return facts.TimeRanOut
 	}
 	return err.Error()
-}
-
-// ErrNotFound is returned for a catalog image that every endpoint lacks.
-var ErrNotFound = errors.New("not in its registry")
-
-// CatalogImage opens a catalog's own image as its pod would. The layers are fetched under ctx.
-func (s *Session) CatalogImage(ctx context.Context, source *operators.CatalogSource) (v1.Image, error) {
-	written := source.Spec.Image
-	image, err := parseName(written, s.settings().search)
-	if err != nil {
-		return nil, fmt.Errorf("catalog image %q is not a reference: %w", written, err)
-	}
-	p := pull{
-		session: s, owner: s.owner(source.Namespace), image: image, since: s.env.Since,
-		pod: s.catalogCredentials(ctx, source, s.env.Since), node: s.credentials(ctx, s.settings().nodeSecrets, s.env.Since),
-	}
-	switch at := p.run(ctx); {
-	case at.found.Digest != "":
-		opened, err := p.owner.client.Image(ctx, at.repo, at.found, p.since)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read catalog image %s: %w", written, err)
-		}
-		return opened, nil
-	case at.Status == facts.ImageMissing && at.Doubt == "" && !s.settings().policy.Images.NotFoundIsUnverified:
-		return nil, fmt.Errorf("catalog image %s is %w", written, ErrNotFound)
-	case at.Access.Malformed != "":
-		return nil, fmt.Errorf("cannot pull catalog image %s: secret %s is malformed", written, at.Access.Malformed)
-	default:
-		return nil, fmt.Errorf("cannot pull catalog image %s: %s", written, at.Reason)
-	}
 }

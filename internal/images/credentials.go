@@ -15,7 +15,7 @@ import (
 
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
-	"github.com/subgate/subgate/internal/keyring"
+	"github.com/subgate/subgate/internal/images/keyring"
 	"github.com/subgate/subgate/internal/memo"
 )
 

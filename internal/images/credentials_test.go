@@ -182,7 +182,7 @@ func TestTheBundleImageGetsOnlyTheCatalogsSecrets(t *testing.T) {
 	w.source.Spec.Secrets = nil
 	b := w.inspect()
 	assert.Equal(t, []string{"bundle " + bundleImage + " unauthorized"}, statuses(b), "an answer is kept for its credential only")
-	assert.Zero(t, b.Content)
+	assert.Equal(t, facts.GapBlocked, b.Content.Kind)
 }
 
 func TestAnUnreadableSecretDoubtsA404OnlyWhereItWouldBeSent(t *testing.T) {

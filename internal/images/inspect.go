@@ -42,10 +42,10 @@ type inspection struct {
 
 // findings are the fields of a facts.Bundle that an inspection fills. Their values are replaced, never changed.
 type findings struct {
-	content  facts.Fact[*facts.Content]
-	images   []facts.Image
-	eligible map[string]int
-	gaps     []string
+	content   facts.Fact[*facts.Content]
+	workloads []facts.Workload
+	images    []facts.Image
+	omissions []string
 }
 
 func (i *inspection) update(change func(*findings)) {
@@ -60,19 +60,16 @@ func (i *inspection) current() bool {
 	return i.expires.IsZero() || time.Now().Before(i.expires)
 }
 
-// Inspect fills the bundle's Content, Images and EligibleNodes, and adds to its Gaps. It needs its Pick and Listed, and inline when it has
+// Inspect fills the bundle's Content, Workloads and Images, and adds to its Omissions. It needs its Step and Listed, and inline when it has
 // no image. Of a neighbour's bundle only the bundle image is checked. When ctx ends, what is still open stays unchecked.
-func (s *Session) Inspect(ctx context.Context, sub *operators.Subscription, source *operators.CatalogSource, b *facts.Bundle, inline []string) {
-	j := &job{session: s, namespace: sub.Namespace, source: source, bundle: facts.Bundle{Pick: b.Pick, Listed: b.Listed}, inline: inline}
+func (s *Session) Inspect(ctx context.Context, namespace string, source *operators.CatalogSource, b *facts.Bundle, inline []string) {
+	j := &job{session: s, namespace: namespace, source: source, inline: inline}
+	j.bundle = facts.Bundle{Step: facts.Step{Pick: b.Pick, Config: b.Config.DeepCopy()}, Listed: b.Listed}
 	j.catalog = s.owner(source.Namespace)
 	j.subscriber = j.catalog
-	if b.Reason == facts.Subscribed && sub.Spec.Config != nil {
-		j.config = sub.Spec.Config.DeepCopy()
-		if len(imageOverrides(j.config)) > 0 {
-			j.subscriber = s.owner(sub.Namespace)
-		}
+	if len(imageOverrides(b.Config)) > 0 {
+		j.subscriber = s.owner(namespace)
 	}
-
 	i := s.start(ctx, j)
 	select {
 	case <-i.done:
@@ -80,7 +77,8 @@ func (s *Session) Inspect(ctx context.Context, sub *operators.Subscription, sour
 	}
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	b.Content, b.Images, b.EligibleNodes, b.Gaps = i.found.content, slices.Clone(i.found.images), i.found.eligible, slices.Concat(b.Gaps, i.found.gaps)
+	b.Content, b.Workloads, b.Images = i.found.content, i.found.workloads, slices.Clone(i.found.images)
+	b.Omissions = slices.Concat(b.Omissions, i.found.omissions)
 }
 
 // start joins an inspection with the same inputs, or begins one.
@@ -100,7 +98,7 @@ func (s *Session) start(ctx context.Context, j *job) *inspection {
 	}
 
 	j.inspection = &inspection{done: make(chan struct{}), found: j.unchecked()}
-	if j.subscriber.inspections.Take(ctx) != nil {
+	if j.subscriber.inspections.Acquire(ctx, 1) != nil {
 		return j.inspection
 	}
 	in.mu.Lock()
@@ -110,7 +108,7 @@ func (s *Session) start(ctx context.Context, j *job) *inspection {
 	}
 	in.mu.Unlock()
 	if i != nil {
-		j.subscriber.inspections.Release()
+		j.subscriber.inspections.Release(1)
 		return i
 	}
 	in.group.Go(inspectionLimit, j.run, j.finish)
@@ -135,8 +133,8 @@ func (j *job) key() inspectionKey {
 	if len(j.inline) > 0 {
 		key.inline = &j.inline[0]
 	}
-	if j.config != nil {
-		config, _ := json.Marshal(j.config) // it came from JSON
+	if j.bundle.Config != nil {
+		config, _ := json.Marshal(j.bundle.Config) // it came from JSON
 		key.config = fingerprint(config)
 	}
 	return key
@@ -144,11 +142,9 @@ func (j *job) key() inspectionKey {
 
 // unchecked is what there is to say before anything is known.
 func (j *job) unchecked() (f findings) {
-	switch {
-	case j.bundle.Image != "":
-		f.images = []facts.Image{{Reference: j.bundle.Image, Role: facts.BundleImage, Reason: facts.TimeRanOut}}
-	case j.bundle.Reason != facts.ForNeighbour:
-		f.content.Why = facts.TimeRanOut
+	f.content.Gap = facts.TimedOut()
+	if j.bundle.Image != "" {
+		f.content.Gap, f.images = imageUnread, []facts.Image{{Reference: j.bundle.Image, Role: facts.BundleImage, Reason: facts.TimeRanOut}}
 	}
 	return f
 }
@@ -158,9 +154,9 @@ func (j *job) finish(err error) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	if err != nil {
-		i.found.gaps = append(i.found.gaps, "could not check the images of bundle "+j.bundle.Name+": "+err.Error())
+		i.found.omissions = append(i.found.omissions, "could not check the images of bundle "+j.bundle.Name+": "+err.Error())
 	}
 	i.expires = time.Now().Add(inspectionTTL)
-	j.subscriber.inspections.Release()
+	j.subscriber.inspections.Release(1)
 	close(i.done)
 }

@@ -30,9 +30,9 @@ func TestRolesComeFromTheBundleImage(t *testing.T) {
 	w.csv.Spec.RelatedImages = []operators.RelatedImage{{Image: operatorImage}, {Image: " "}, {Image: home + "/operator" + digest}, {Image: home + "/operand"}}
 	w.publish()
 
-	b := &facts.Bundle{Pick: facts.Pick{Image: bundleImage, Reason: facts.Dependency}, Listed: &operators.ClusterServiceVersion{}}
+	b := &facts.Bundle{Step: facts.Step{Pick: facts.Pick{Image: bundleImage, Reason: facts.Dependency}}, Listed: &operators.ClusterServiceVersion{}}
 	b.Listed.Spec.RelatedImages = []operators.RelatedImage{{Image: bundleImage}, {Image: home + "/operand:latest"}, {Image: home + "/Listed"}}
-	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub, w.source, b, nil)
+	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub.Namespace, w.source, b, nil)
 	assert.Equal(t, []string{
 		"bundle " + bundleImage + " pullable",
 		"operator " + operatorImage + " pullable",
@@ -42,7 +42,7 @@ func TestRolesComeFromTheBundleImage(t *testing.T) {
 		"operand " + home + "/Listed invalid",
 	}, statuses(b))
 	assert.Equal(t, "app.v1", b.Content.Value.CSV.Name)
-	assert.Empty(t, b.Gaps)
+	assert.Empty(t, b.Omissions)
 	assert.Zero(t, w.requests(home, "GET /v2/operator"), "HEAD answers when there is no platform to compare")
 	assert.Equal(t, 1, w.requests(home, "GET /v2/sidecar/manifests"), "a failure is confirmed")
 }
@@ -51,32 +51,32 @@ func TestABundleWithNoImage(t *testing.T) {
 	w := newWorld(t)
 	csv, err := json.Marshal(w.csv)
 	require.NoError(t, err)
-	b := &facts.Bundle{Pick: facts.Pick{Reason: facts.Subscribed}}
-	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub, w.source, b, []string{string(csv)})
+	b := &facts.Bundle{Step: facts.Step{Pick: facts.Pick{Reason: facts.Subscribed}}}
+	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub.Namespace, w.source, b, []string{string(csv)})
 	assert.Equal(t, []string{"operator " + operatorImage + " pullable"}, statuses(b))
 
-	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub, w.source, b, nil)
+	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub.Namespace, w.source, b, nil)
 	assert.Contains(t, b.Content.Why, "neither an image nor manifests")
 }
 
 func TestANeighboursBundleIsOnlyLookedUp(t *testing.T) {
 	w := newWorld(t)
 	w.publish()
-	b := &facts.Bundle{Pick: facts.Pick{Image: bundleImage, Reason: facts.ForNeighbour}}
-	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub, w.source, b, nil)
+	b := &facts.Bundle{Step: facts.Step{Pick: facts.Pick{Image: bundleImage, Reason: facts.ForNeighbour}}}
+	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub.Namespace, w.source, b, nil)
 	assert.Equal(t, []string{"bundle " + bundleImage + " pullable"}, statuses(b))
-	assert.Zero(t, b.Content)
+	assert.Equal(t, facts.GapNotNeeded, b.Content.Kind)
 	assert.Zero(t, w.requests(home, "GET /v2/bundle"))
 }
 
 func TestTheCatalogsCopyProvesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.run(home + "/absent:v1")
-	b := &facts.Bundle{Pick: facts.Pick{Image: away + "/bundle:v1", Reason: facts.Subscribed}, Listed: w.csv}
-	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub, w.source, b, nil)
+	b := &facts.Bundle{Step: facts.Step{Pick: facts.Pick{Image: away + "/bundle:v1", Reason: facts.Subscribed}}, Listed: w.csv}
+	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub.Namespace, w.source, b, nil)
 	assert.Equal(t, []string{"bundle " + away + "/bundle:v1 unreachable", "operator " + home + "/absent:v1 missing"}, statuses(b))
 	assert.Contains(t, b.Images[1].Doubt, "catalog's copy")
-	assert.Zero(t, b.Content, "the bundle image's entry already says why")
+	assert.Contains(t, b.Content.Codes, "RegistryUnreachable", "the bundle image's entry already says why")
 }
 
 func TestOverrides(t *testing.T) {
@@ -92,8 +92,8 @@ func TestOverrides(t *testing.T) {
 	}}
 	b := w.inspect()
 	assert.Equal(t, []string{"operand " + home + "/new missing", "operand " + home + "/shared missing"}, statuses(b)[2:])
-	require.Len(t, b.Gaps, 1)
-	assert.Contains(t, b.Gaps[0], "RELATED_IMAGE_BY_NAME")
+	require.Len(t, b.Omissions, 1)
+	assert.Contains(t, b.Omissions[0], "RELATED_IMAGE_BY_NAME")
 }
 
 func TestReferences(t *testing.T) {
@@ -132,7 +132,7 @@ func TestTooManyImages(t *testing.T) {
 	}
 	b := w.inspect()
 	assert.Len(t, b.Images, 1+maxImages)
-	assert.Equal(t, []string{"bundle app.v1 names more images than the limit of 512, so the rest were not checked"}, b.Gaps)
+	assert.Equal(t, []string{"bundle app.v1 names more images than the limit of 512, so the rest were not checked"}, b.Omissions)
 }
 
 func TestManyJudgementsCostWhatOneDoes(t *testing.T) {
@@ -145,9 +145,9 @@ func TestManyJudgementsCostWhatOneDoes(t *testing.T) {
 		var judges sync.WaitGroup
 		for i := range judgements {
 			judges.Go(func() {
-				sub, b := w.sub.DeepCopy(), &facts.Bundle{Pick: facts.Pick{Image: bundleImage, Reason: facts.Subscribed}}
+				sub, b := w.sub.DeepCopy(), &facts.Bundle{Step: facts.Step{Pick: facts.Pick{Image: bundleImage, Reason: facts.Subscribed}}}
 				sub.Namespace = fmt.Sprint("team-", i)
-				w.session(t.Context(), time.Time{}).Inspect(t.Context(), sub, w.source, b, nil)
+				w.session(t.Context(), time.Time{}).Inspect(t.Context(), sub.Namespace, w.source, b, nil)
 				assert.Equal(t, 7, strings.Count(fmt.Sprint(statuses(b)), "pullable"))
 			})
 		}
@@ -209,32 +209,43 @@ func TestCatalogImage(t *testing.T) {
 	w := newWorld(t)
 	w.publish()
 	w.source.Spec.Image = bundleImage
-	image, err := w.session(t.Context(), time.Time{}).CatalogImage(t.Context(), w.source)
+	image, _, err := w.session(t.Context(), time.Time{}).CatalogImage(t.Context(), w.source)
 	require.NoError(t, err)
 	config, err := image.ConfigFile()
 	require.NoError(t, err)
 	assert.Len(t, config.RootFS.DiffIDs, 1)
 
 	w.source.Spec.Image = home + "/absent:v1"
-	_, err = w.session(t.Context(), time.Time{}).CatalogImage(t.Context(), w.source)
-	require.ErrorIs(t, err, ErrNotFound)
+	_, got, err := w.session(t.Context(), time.Time{}).CatalogImage(t.Context(), w.source)
+	require.ErrorContains(t, err, "is not in its registry")
+	require.True(t, got.ProvenAbsent(&w.policy.Images))
 
 	w.registry(home).SetFault(ociregistry.Status(http.StatusBadGateway, ""))
-	_, err = w.session(t.Context(), time.Now()).CatalogImage(t.Context(), w.source)
+	_, _, err = w.session(t.Context(), time.Now()).CatalogImage(t.Context(), w.source)
 	require.EqualError(t, err, "cannot pull catalog image "+home+"/absent:v1: HTTP 502")
 }
 
-func TestValidate(t *testing.T) {
-	require.NoError(t, Validate(&newWorld(t).policy))
-	err := Validate(&v1alpha1.GatePolicySpec{
-		Images: v1alpha1.Images{
-			Mirrors:                []v1alpha1.Mirror{{Source: "https://a.io", Mirrors: []string{"m.io", "m.io/"}}},
-			InsecureRegistries:     []string{"*"},
-			CertificateAuthorities: []v1alpha1.CertificateAuthority{{Host: "a.io/path", PEM: "text"}},
-		},
-		Network: v1alpha1.Network{Deny: []string{"10.0.0.0/99"}},
-	})
-	for _, field := range []string{"mirrors[0].source", "mirrors[0].mirrors[1]", "insecureRegistries[0]", "[0].host", "[0].pem", "spec.network.deny[0]"} {
-		assert.ErrorContains(t, err, field)
+func TestOnlyUnusableEntriesAreDropped(t *testing.T) {
+	good := newWorld(t).policy
+	good.Images.Mirrors, good.Images.InsecureRegistries = []v1alpha1.Mirror{{Source: "a.test", Mirrors: []string{"b.test"}}}, []string{"c.test"}
+	good.Network = v1alpha1.Network{Allow: []string{"d.test"}, Deny: []string{"10.0.0.0/8"}}
+	spec := good.DeepCopy()
+	require.Empty(t, DropUnusable(spec))
+	require.Equal(t, good, *spec)
+
+	spec.Images.Mirrors = append(spec.Images.Mirrors, v1alpha1.Mirror{Source: "a.test", Mirrors: []string{"https://b.test"}})
+	spec.Images.InsecureRegistries = append(spec.Images.InsecureRegistries, "a b")
+	spec.Images.CertificateAuthorities = append(spec.Images.CertificateAuthorities, v1alpha1.CertificateAuthority{PEM: "no"}, v1alpha1.CertificateAuthority{Host: "a/b"})
+	spec.Network = v1alpha1.Network{Allow: []string{"https://d.test", "d.test"}, Deny: []string{"10.0.0.0/33", "10.0.0.0/8"}}
+	var fields []string
+	for _, problem := range DropUnusable(spec) {
+		field, _, _ := strings.Cut(problem.Error(), ":")
+		fields = append(fields, field)
 	}
+	assert.Equal(t, []string{
+		"spec.images.mirrors[1]", "spec.images.insecureRegistries[1]", "spec.images.certificateAuthorities[1]",
+		"spec.images.certificateAuthorities[2]", "spec.network.allow[0]", "spec.network.deny[0]",
+	}, fields)
+	good.Images.NotFoundIsUnverified = true
+	assert.Equal(t, good, *spec)
 }

@@ -11,16 +11,16 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/images/netguard"
+	"github.com/subgate/subgate/internal/images/registry"
 	"github.com/subgate/subgate/internal/memo"
-	"github.com/subgate/subgate/internal/netguard"
-	"github.com/subgate/subgate/internal/registry"
-	"github.com/subgate/subgate/internal/slots"
 )
 
 // Options configure an Inspector.
@@ -59,14 +59,14 @@ type Inspector struct {
 type budget struct {
 	store    *registry.Store
 	contents *memo.Cache[contentKey, *facts.Content]
-	parsing  slots.Semaphore
+	parsing  *semaphore.Weighted
 }
 
 func newBudget(group *memo.Group, contentBytes int) budget {
 	return budget{
 		store:    registry.NewStore(group),
 		contents: memo.NewCache[contentKey, *facts.Content]("bundle", group, contentBytes),
-		parsing:  make(slots.Semaphore, 2),
+		parsing:  semaphore.NewWeighted(2),
 	}
 }
 

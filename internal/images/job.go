@@ -9,7 +9,11 @@ import (
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/subgate/subgate/internal/cluster"
+	"github.com/subgate/subgate/internal/codes"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/workload"
+	"github.com/subgate/subgate/pkg/checks"
 )
 
 // imagesAtOnce is above a host's bound, so that one slow registry leaves room for the others.
@@ -23,7 +27,6 @@ type job struct {
 	catalog, subscriber *owner
 
 	namespace string
-	config    *operators.SubscriptionConfig
 	source    *operators.CatalogSource
 	bundle    facts.Bundle
 	inline    []string
@@ -41,9 +44,10 @@ func (j *job) run(ctx context.Context) {
 	if !read {
 		manifests = &facts.Content{CSV: j.bundle.Listed}
 	}
-	w := newWorkload(&j.bundle, manifests.CSV, j.config)
-	cached.setWorkload(ctx, manifests, w)
-	recent.setWorkload(ctx, manifests, w)
+	j.bundle.Workloads = workload.Build(manifests.CSV, j.bundle.Config)
+	w := listImages(&j.bundle, manifests.CSV)
+	cached.setImages(ctx, manifests, w)
+	recent.setImages(ctx, manifests, w)
 
 	// One image may have several uses. It is listed once, with the worst of them.
 	var images []facts.Image
@@ -60,10 +64,10 @@ func (j *job) run(ctx context.Context) {
 	var first int
 	j.inspection.update(func(f *findings) {
 		first = len(f.images)
-		f.content, f.images, f.gaps = content, append(f.images, images...), w.gaps
+		f.content, f.workloads, f.images, f.omissions = content, j.bundle.Workloads, append(f.images, images...), w.omissions
 	})
 	if len(images) > 0 {
-		j.countNodes(cached, recent, w)
+		j.noteUnreadNodes(cached)
 	}
 
 	var group errgroup.Group
@@ -84,33 +88,39 @@ func (j *job) run(ctx context.Context) {
 }
 
 // readBundle checks the bundle image and returns its manifests.
-func (j *job) readBundle(ctx context.Context, recent *view) facts.Fact[*facts.Content] {
-	var content *facts.Content
-	var err error
+func (j *job) readBundle(ctx context.Context, recent *view) (content facts.Fact[*facts.Content]) {
+	wanted := j.bundle.Reason != facts.ForNeighbour
 	if j.bundle.Image == "" {
-		if j.bundle.Reason == facts.ForNeighbour {
-			return facts.Fact[*facts.Content]{}
+		if !wanted {
+			return facts.Fact[*facts.Content]{Gap: facts.NotNeeded()}
 		}
-		content, err = j.catalog.inlineContent(ctx, j.inline)
-	} else {
-		// Whatever is read from a tag can lead to a denial, so the tag is never taken from an older answer.
-		at := recent.check(ctx, use{reference: j.bundle.Image, role: facts.BundleImage})
-		var pending facts.Fact[*facts.Content]
-		switch {
-		case j.bundle.Reason == facts.ForNeighbour:
-		case at.found.Digest != "":
-			pending.Why = facts.TimeRanOut
-		case at.OnNode:
-			pending.Why = "only a node holds its image"
-		}
-		j.inspection.update(func(f *findings) { f.content, f.images[0] = pending, at.Image })
-		if pending.Why != facts.TimeRanOut {
-			return pending
-		}
-		content, err = j.catalog.imageContent(ctx, at, recent.since)
+		return contentFact(j.catalog.inlineContent(ctx, j.inline))
 	}
+	// Whatever is read from a tag can lead to a denial, so the tag is never taken from an older answer.
+	at := recent.check(ctx, use{reference: j.bundle.Image, role: facts.BundleImage})
+	found := at.found.Digest != ""
+	switch {
+	case !wanted:
+		content.Gap = facts.NotNeeded()
+	case found:
+		content.Gap = facts.TimedOut() // until it has been read
+	case at.OnNode:
+		content.Gap = facts.Failed("only a node holds its image")
+	default:
+		content.Gap = imageUnread
+	}
+	j.inspection.update(func(f *findings) { f.content, f.images[0] = content, at.Image })
+	if !wanted || !found {
+		return content
+	}
+	return contentFact(j.catalog.imageContent(ctx, at, recent.since))
+}
+
+var imageUnread = facts.BlockedBy("its image could not be read", append(codes.With(codes.AboutImage), string(checks.CheckIncomplete))...)
+
+func contentFact(content *facts.Content, err error) facts.Fact[*facts.Content] {
 	if err != nil {
-		return facts.Fact[*facts.Content]{Why: reasonOf(err)}
+		return facts.Fact[*facts.Content]{Gap: cluster.GapOf(err)}
 	}
 	return facts.Known(content)
 }
@@ -123,7 +133,7 @@ func (j *job) judge(ctx context.Context, uses []use, cached, recent *view) facts
 		if image.Status != facts.ImagePullable && !unanswered(image) {
 			image = recent.check(ctx, u).Image
 		}
-		if i == 0 || gravity(image) > gravity(worst) {
+		if i == 0 || severity(image) > severity(worst) {
 			worst = image
 		}
 	}
@@ -135,7 +145,7 @@ func unanswered(image facts.Image) bool {
 	return image.Status == facts.ImageUnchecked || image.Status == facts.ImageUnreachable
 }
 
-func gravity(image facts.Image) int {
+func severity(image facts.Image) int {
 	switch {
 	case image.Status == facts.ImagePullable:
 		return 0
@@ -149,22 +159,9 @@ func gravity(image facts.Image) int {
 	return 4
 }
 
-func (j *job) countNodes(cached, recent *view, w workload) {
-	nodes, err := cached.nodes()
-	if err != nil {
-		if !isAbsent(err) {
-			gap := fmt.Sprintf("could not check the platforms of bundle %s: %s", j.bundle.Name, j.session.inspector.unreadable(err, "nodes"))
-			j.inspection.update(func(f *findings) { f.gaps = append(slices.Clone(f.gaps), gap) })
-		}
-		return
+func (j *job) noteUnreadNodes(cached *view) {
+	if _, err := cached.nodes(); err != nil && !isAbsent(err) {
+		omission := fmt.Sprintf("could not check the platforms of bundle %s: %s", j.bundle.Name, j.session.inspector.unreadable(err, "nodes"))
+		j.inspection.update(func(f *findings) { f.omissions = append(slices.Clone(f.omissions), omission) })
 	}
-	counts := make(map[string]int, len(w.pods))
-	for deployment, pod := range w.pods {
-		if counts[deployment] = len(eligible(nodes, pod)); counts[deployment] == 0 && len(nodes) > 0 {
-			if live, err := recent.nodes(); err == nil {
-				counts[deployment] = len(eligible(live, pod))
-			}
-		}
-	}
-	j.inspection.update(func(f *findings) { f.eligible = counts })
 }

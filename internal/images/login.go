@@ -13,9 +13,9 @@ import (
 	ggcrname "github.com/google/go-containerregistry/pkg/name"
 
 	"github.com/subgate/subgate/internal/facts"
-	"github.com/subgate/subgate/internal/keyring"
+	"github.com/subgate/subgate/internal/images/keyring"
+	"github.com/subgate/subgate/internal/images/registry"
 	"github.com/subgate/subgate/internal/memo"
-	"github.com/subgate/subgate/internal/registry"
 )
 
 const (

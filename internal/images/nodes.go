@@ -9,11 +9,10 @@ import (
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
+	"github.com/subgate/subgate/internal/images/registry"
 	"github.com/subgate/subgate/internal/memo"
-	"github.com/subgate/subgate/internal/registry"
+	"github.com/subgate/subgate/internal/workload"
 )
 
 // node is what matters of a Node. Its labels are shared with the reader's copy.
@@ -54,17 +53,13 @@ func summarise(n *corev1.Node) node {
 	return summary
 }
 
-// eligible returns the nodes that the pod's selector, required affinity and node name match. Taints come and go, so they are left out.
+// eligible returns the nodes that may run the pod. Taints come and go, so they are left out.
 func eligible(nodes []node, pod *corev1.PodSpec) []node {
-	if len(pod.NodeSelector) == 0 && pod.Affinity == nil && pod.NodeName == "" {
+	if !workload.Placed(pod) {
 		return nodes
 	}
-	required := nodeaffinity.NewRequiredNodeAffinity(pod.NodeSelector, pod.Affinity)
-	return slices.DeleteFunc(slices.Clone(nodes), func(n node) bool {
-		// A term that does not parse matches no node, for the scheduler too.
-		matches, _ := required.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.name, Labels: n.labels}})
-		return !matches || pod.NodeName != "" && pod.NodeName != n.name
-	})
+	matches := workload.Matcher(pod)
+	return slices.DeleteFunc(slices.Clone(nodes), func(n node) bool { return !matches(n.name, n.labels) })
 }
 
 func platformsOf(nodes []node) (platforms []registry.Platform) {

@@ -3,6 +3,7 @@ package images
 import (
 	"strings"
 	"testing"
+	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
@@ -77,7 +78,9 @@ func TestOnlyEligibleNodesCount(t *testing.T) {
 		t.Helper()
 		b := w.inspect()
 		assert.Equal(t, status, b.Images[1].Status)
-		assert.Equal(t, map[string]int{"app": nodes}, b.EligibleNodes)
+		all, err := w.session(t.Context(), time.Now()).nodes(t.Context(), time.Now())
+		require.NoError(t, err)
+		assert.Len(t, eligible(all, b.Workloads[0].Pod()), nodes)
 	}
 	check(facts.ImagePlatformMissing, 2)
 
@@ -151,7 +154,6 @@ func TestUnreadableNodesAreAGap(t *testing.T) {
 	w.run(home + "/absent:v1")
 	w.objects.fail("Node", forbidden())
 	b := w.inspect()
-	assert.Equal(t, []string{"could not check the platforms of bundle app.v1: the gate lacks permission to read nodes"}, b.Gaps)
+	assert.Equal(t, []string{"could not check the platforms of bundle app.v1: the gate lacks permission to read nodes"}, b.Omissions)
 	assert.NotEmpty(t, b.Images[1].Doubt)
-	assert.Nil(t, b.EligibleNodes)
 }

@@ -16,8 +16,8 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/cluster"
+	"github.com/subgate/subgate/internal/images/mirror"
 	"github.com/subgate/subgate/internal/memo"
-	"github.com/subgate/subgate/internal/mirror"
 )
 
 const (

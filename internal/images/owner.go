@@ -11,13 +11,13 @@ import (
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/subgate/subgate/internal/images/netguard"
+	"github.com/subgate/subgate/internal/images/registry"
 	"github.com/subgate/subgate/internal/memo"
-	"github.com/subgate/subgate/internal/netguard"
-	"github.com/subgate/subgate/internal/registry"
-	"github.com/subgate/subgate/internal/slots"
 )
 
 // owner is whoever chose a name that the gate is to contact: the administrator, or the users of one namespace.
@@ -27,7 +27,7 @@ type owner struct {
 	tenant bool
 	client *registry.Client
 	// These bound the bundles being judged, the bundles being read and the images being looked up.
-	inspections, readers, pulls slots.Semaphore
+	inspections, readers, pulls *semaphore.Weighted
 }
 
 // bounds are what one owner may do at once.
@@ -56,7 +56,7 @@ func (s *Session) owner(namespace string) *owner {
 	if tenant {
 		o.budget, most = &in.tenants, tenantBounds
 	}
-	o.inspections, o.readers, o.pulls = make(slots.Semaphore, most.inspections), make(slots.Semaphore, most.readers), make(slots.Semaphore, most.pulls)
+	o.inspections, o.readers, o.pulls = semaphore.NewWeighted(int64(most.inspections)), semaphore.NewWeighted(int64(most.readers)), semaphore.NewWeighted(int64(most.pulls))
 	network.Guard, network.Hosts = s.guard(namespace), most.hosts
 	o.client = o.store.Client(network)
 	in.owners.Add(network.Scope, o)

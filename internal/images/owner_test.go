@@ -13,7 +13,7 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/facts"
-	"github.com/subgate/subgate/internal/netguard"
+	"github.com/subgate/subgate/internal/images/netguard"
 	"github.com/subgate/subgate/test/testbed/ociregistry"
 )
 
@@ -122,7 +122,7 @@ func TestOneTenantCannotHoldUpAnother(t *testing.T) {
 	hostile.Namespace = "hostile"
 	for i := range 100 {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
-		w.session(ctx, time.Time{}).Inspect(ctx, w.sub, hostile, &facts.Bundle{Pick: facts.Pick{Image: fmt.Sprintf("%s/slow-%d", home, i)}}, nil)
+		w.session(ctx, time.Time{}).Inspect(ctx, w.sub.Namespace, hostile, &facts.Bundle{Step: facts.Step{Pick: facts.Pick{Image: fmt.Sprintf("%s/slow-%d", home, i)}}}, nil)
 		cancel()
 	}
 	for _, namespace := range []string{global, tenant} {

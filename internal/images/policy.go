@@ -1,46 +1,55 @@
 package images
 
 import (
+	"cmp"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"strings"
 
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/subgate/subgate/api/v1alpha1"
-	"github.com/subgate/subgate/internal/mirror"
-	"github.com/subgate/subgate/internal/netguard"
+	"github.com/subgate/subgate/internal/images/mirror"
+	"github.com/subgate/subgate/internal/images/netguard"
 )
 
-// Validate reports what is wrong with a policy's spec.images and spec.network.
-func Validate(policy *v1alpha1.GatePolicySpec) error {
-	var problems []error
-	note := func(err error, field string, indexes ...any) {
-		if err != nil {
-			problems = append(problems, fmt.Errorf("spec.images.%s: %w", fmt.Sprintf(field, indexes...), err))
+// DropUnusable removes the entries of a policy's spec.images and spec.network that cannot be used, and says what was wrong with each.
+func DropUnusable(policy *v1alpha1.GatePolicySpec) (problems []error) {
+	images, network := &policy.Images, &policy.Network
+	keepUsable(&problems, "images.mirrors", &images.Mirrors, func(rule v1alpha1.Mirror) error {
+		err := mirror.ValidateScope(rule.Source)
+		for _, location := range rule.Mirrors {
+			err = cmp.Or(err, mirror.ValidateLocation(location))
 		}
-	}
-	for i, rule := range policy.Images.Mirrors {
-		note(mirror.ValidateScope(rule.Source), "mirrors[%d].source", i)
-		for j, location := range rule.Mirrors {
-			note(mirror.ValidateLocation(location), "mirrors[%d].mirrors[%d]", i, j)
-		}
-	}
-	for i, scope := range policy.Images.InsecureRegistries {
-		note(mirror.ValidateScope(scope), "insecureRegistries[%d]", i)
-	}
-	for i, authority := range policy.Images.CertificateAuthorities {
-		_, err := certutil.ParseCertsPEM([]byte(authority.PEM))
-		note(err, "certificateAuthorities[%d].pem", i)
+		return err
+	})
+	// Nodes now have a mirror that the gate cannot ask, so a 404 is no proof.
+	images.NotFoundIsUnverified = images.NotFoundIsUnverified || len(problems) > 0
+	keepUsable(&problems, "images.insecureRegistries", &images.InsecureRegistries, mirror.ValidateScope)
+	keepUsable(&problems, "images.certificateAuthorities", &images.CertificateAuthorities, func(authority v1alpha1.CertificateAuthority) error {
 		if host := authority.Host; host != "" && (strings.Contains(host, "/") || mirror.ValidateLocation(host) != nil) {
-			note(fmt.Errorf("%q is not of the form host[:port]", host), "certificateAuthorities[%d].host", i)
+			return fmt.Errorf("host %q is not of the form host[:port]", host)
+		}
+		if _, err := certutil.ParseCertsPEM([]byte(authority.PEM)); err != nil {
+			return fmt.Errorf("pem: %w", err)
+		}
+		return nil
+	})
+	keepUsable(&problems, "network.allow", &network.Allow, netguard.ValidateAllow)
+	keepUsable(&problems, "network.deny", &network.Deny, netguard.ValidateDeny)
+	return problems
+}
+
+func keepUsable[T any](problems *[]error, field string, entries *[]T, validate func(T) error) {
+	var kept []T
+	for i, entry := range *entries {
+		if err := validate(entry); err != nil {
+			*problems = append(*problems, fmt.Errorf("spec.%s[%d]: %w", field, i, err))
+		} else {
+			kept = append(kept, entry)
 		}
 	}
-	if _, err := netguard.ParseRules(policy.Network.Allow, policy.Network.Deny); err != nil {
-		problems = append(problems, fmt.Errorf("spec.network.%w", err))
-	}
-	return errors.Join(problems...)
+	*entries = kept
 }
 
 func declaredMirrors(images *v1alpha1.Images) []mirror.Rule {

@@ -9,7 +9,7 @@ import (
 	"github.com/distribution/reference"
 
 	"github.com/subgate/subgate/internal/facts"
-	"github.com/subgate/subgate/internal/registry"
+	"github.com/subgate/subgate/internal/images/registry"
 	"github.com/subgate/subgate/internal/text"
 )
 
@@ -50,10 +50,10 @@ func (p *pull) run(ctx context.Context) outcome {
 		verdict.Status, verdict.Registry, verdict.Access = facts.ImageUnauthorized, reference.Domain(endpoints[0].source), p.pod.access
 		return outcome{Image: verdict}
 	}
-	if err := p.owner.pulls.Take(ctx); err != nil {
+	if err := p.owner.pulls.Acquire(ctx, 1); err != nil {
 		return outcome{Image: facts.Image{Reason: facts.TimeRanOut}}
 	}
-	defer p.owner.pulls.Release()
+	defer p.owner.pulls.Release(1)
 	var deciding outcome
 	var silent string
 	for i, e := range endpoints {

@@ -258,6 +258,6 @@ func TestABundleThatCannotBeReadIsUnknown(t *testing.T) {
 		w.registry(home).SetFault(fault)
 		b := w.inspect()
 		assert.Equal(t, []string{"bundle " + bundleImage + " pullable"}, statuses(b))
-		assert.Equal(t, facts.Fact[*facts.Content]{Why: want}, b.Content)
+		assert.Equal(t, facts.Fact[*facts.Content]{Gap: facts.Failed(want)}, b.Content)
 	}
 }

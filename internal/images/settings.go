@@ -15,9 +15,9 @@ import (
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
-	"github.com/subgate/subgate/internal/mirror"
-	"github.com/subgate/subgate/internal/netguard"
-	"github.com/subgate/subgate/internal/registry"
+	"github.com/subgate/subgate/internal/images/mirror"
+	"github.com/subgate/subgate/internal/images/netguard"
+	"github.com/subgate/subgate/internal/images/registry"
 )
 
 // objectTTL is how long a Secret or another live read is reused.

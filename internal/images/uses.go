@@ -6,9 +6,7 @@ import (
 	"strings"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/operators/olm/overrides/inject"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
@@ -16,7 +14,6 @@ import (
 
 const (
 	maxImages          = 512
-	maxDeployments     = 64
 	relatedImagePrefix = "RELATED_IMAGE_"
 )
 
@@ -31,26 +28,24 @@ type use struct {
 	override bool
 }
 
-// workload is what a CSV runs and names.
-type workload struct {
-	// pods are by deployment name.
-	pods map[string]*corev1.PodSpec
-	uses []use
-	gaps []string
+// imageList is what a bundle runs and names.
+type imageList struct {
+	// pods are those that will run.
+	pods      []*corev1.PodSpec
+	uses      []use
+	omissions []string
 }
 
-// newWorkload lists the images of csv's deployments, then the other related images of csv and of the catalog's copy.
-func newWorkload(b *facts.Bundle, csv *operators.ClusterServiceVersion, config *operators.SubscriptionConfig) workload {
-	w := workload{pods: map[string]*corev1.PodSpec{}}
+// listImages lists the images of the bundle's workloads, then the other related images of csv and of the catalog's copy.
+func listImages(b *facts.Bundle, csv *operators.ClusterServiceVersion) (w imageList) {
 	if csv == nil {
 		return w
 	}
-	deployments := csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs
-	if len(deployments) > maxDeployments {
-		w.gaps = append(w.gaps, fmt.Sprintf("bundle %s has more deployments than the limit of %d, so the rest were not checked", b.Name, maxDeployments))
-		deployments = deployments[:maxDeployments]
-	}
+	// What spec.config replaces shows only in the CSV's own containers.
 	var containers []corev1.Container
+	for _, deployment := range csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs {
+		containers = append(containers, deployment.Spec.Template.Spec.Containers...)
+	}
 	related := slices.Clone(csv.Spec.RelatedImages)
 	seen := map[string]bool{identity(b.Image): true}
 	add := func(u use) {
@@ -59,13 +54,11 @@ func newWorkload(b *facts.Bundle, csv *operators.ClusterServiceVersion, config *
 			w.uses = append(w.uses, u)
 		}
 	}
-	for i := range deployments {
-		pod := configured(&deployments[i].Spec.Template.Spec, config)
-		containers = append(containers, pod.Containers...)
-		// A deployment with no replicas is available at once. Its images matter only later, as operands do.
-		scaledDown := ptr.Deref(deployments[i].Spec.Replicas, 1) == 0
+	for i := range b.Workloads {
+		// The images of a deployment with no replicas matter only later, as operands do.
+		pod, scaledDown := b.Workloads[i].Pod(), b.Workloads[i].ScaledDown()
 		if !scaledDown {
-			w.pods[deployments[i].Name] = pod
+			w.pods = append(w.pods, pod)
 		}
 		for _, c := range slices.Concat(pod.Containers, pod.InitContainers) {
 			if scaledDown {
@@ -79,10 +72,10 @@ func newWorkload(b *facts.Bundle, csv *operators.ClusterServiceVersion, config *
 	if b.Listed != nil && b.Listed != csv {
 		related = append(related, b.Listed.Spec.RelatedImages...)
 	}
-	overrides := imageOverrides(config)
+	overrides := imageOverrides(b.Config)
 	for _, override := range overrides {
 		if override.ValueFrom != nil || strings.Contains(override.Value, "$(") {
-			w.gaps = append(w.gaps, fmt.Sprintf("%s in spec.config.env takes its value from elsewhere, so that image was not checked", text.Truncate(override.Name, 100)))
+			w.omissions = append(w.omissions, fmt.Sprintf("%s in spec.config.env takes its value from elsewhere, so that image was not checked", text.Truncate(override.Name, 100)))
 		} else if value := strings.TrimSpace(override.Value); value != "" {
 			add(use{reference: value, role: facts.OperandImage, override: true})
 		}
@@ -96,22 +89,10 @@ func newWorkload(b *facts.Bundle, csv *operators.ClusterServiceVersion, config *
 		}
 	}
 	if len(w.uses) > maxImages {
-		w.gaps = append(w.gaps, fmt.Sprintf("bundle %s names more images than the limit of %d, so the rest were not checked", b.Name, maxImages))
+		w.omissions = append(w.omissions, fmt.Sprintf("bundle %s names more images than the limit of %d, so the rest were not checked", b.Name, maxImages))
 		w.uses = w.uses[:maxImages]
 	}
 	return w
-}
-
-// configured returns the pod with spec.config's placement, put there by OLM's own code.
-func configured(pod *corev1.PodSpec, config *operators.SubscriptionConfig) *corev1.PodSpec {
-	if config == nil {
-		return pod
-	}
-	pod = pod.DeepCopy()
-	// Both fail only on a nil pod.
-	_ = inject.InjectNodeSelectorIntoDeployment(pod, config.NodeSelector)
-	_ = inject.OverrideDeploymentAffinity(pod, config.Affinity)
-	return pod
 }
 
 // imageOverrides returns the RELATED_IMAGE_ variables. Of two with one name, the last counts.

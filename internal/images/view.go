@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,7 +12,7 @@ import (
 
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
-	"github.com/subgate/subgate/internal/keyring"
+	"github.com/subgate/subgate/internal/images/keyring"
 )
 
 // view is the cluster for one job, no older than since. Each part is read when an image first needs it.
@@ -40,7 +38,7 @@ func (j *job) view(ctx context.Context, since time.Time) *view {
 	}
 }
 
-func (v *view) setWorkload(ctx context.Context, content *facts.Content, w workload) {
+func (v *view) setImages(ctx context.Context, content *facts.Content, w imageList) {
 	v.ofPod = map[*corev1.PodSpec]func() credentials{}
 	for _, u := range w.uses {
 		if u.pod != nil && v.ofPod[u.pod] == nil {
@@ -49,8 +47,8 @@ func (v *view) setWorkload(ctx context.Context, content *facts.Content, w worklo
 	}
 	// Nothing says which pods will run the operands. The operator's own secrets are the best guess.
 	v.ofOperands = sync.OnceValue(func() (all credentials) {
-		for _, deployment := range slices.Sorted(maps.Keys(w.pods)) {
-			if read := v.ofPod[w.pods[deployment]]; read != nil {
+		for _, pod := range w.pods {
+			if read := v.ofPod[pod]; read != nil {
 				c := read()
 				all.ring, all.unknown, all.internal = keyring.Join(all.ring, c.ring), cmp.Or(all.unknown, c.unknown), all.internal || c.internal
 				all.access.Forbidden = append(all.access.Forbidden, c.access.Forbidden...)
@@ -72,7 +70,7 @@ func (v *view) check(ctx context.Context, u use) (o outcome) {
 		p.owner = v.subscriber
 	}
 	policy := cmp.Or(u.pullPolicy, image.defaultPolicy)
-	// Without the nodes, no platform is checked and countNodes reports the gap.
+	// Without the nodes, no platform is checked and noteUnreadNodes says so.
 	nodes := func() []node { all, _ := v.nodes(); return all }
 	switch u.role {
 	case facts.BundleImage:

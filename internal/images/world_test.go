@@ -28,7 +28,7 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/facts"
-	"github.com/subgate/subgate/internal/netguard"
+	"github.com/subgate/subgate/internal/images/netguard"
 	"github.com/subgate/subgate/test/testbed/ociregistry"
 )
 
@@ -188,8 +188,8 @@ func (w *world) session(ctx context.Context, since time.Time) *Session {
 }
 
 func (w *world) inspectSince(ctx context.Context, since time.Time) *facts.Bundle {
-	b := &facts.Bundle{Pick: facts.Pick{Name: w.csv.Name, Image: bundleImage, Reason: facts.Subscribed}}
-	w.session(ctx, since).Inspect(ctx, w.sub, w.source, b, nil)
+	b := &facts.Bundle{Step: facts.Step{Pick: facts.Pick{Name: w.csv.Name, Image: bundleImage, Reason: facts.Subscribed}, Config: w.sub.Spec.Config}}
+	w.session(ctx, since).Inspect(ctx, w.sub.Namespace, w.source, b, nil)
 	return b
 }
 

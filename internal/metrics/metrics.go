@@ -8,6 +8,8 @@ var (
 	Decisions = counter("decisions_total", "Admission answers.", "webhook", "mode", "decision")
 	Findings  = counter("findings_total", "Findings reported by the validating webhook.", "code", "class")
 
+	ObjectDecisions = counter("object_decisions_total", "Admission answers about other kinds than Subscription.", "kind", "decision")
+
 	RegistryErrors = counter("registry_errors_total", "Registry requests that gave no answer about an image.", "cause")
 	CatalogErrors  = counter("catalog_errors_total", "Catalog queries that failed.", "cause")
 	cacheLookups   = counter("cache_lookups_total", "Look-ups in the gate's caches.", "cache", "result")
@@ -22,7 +24,7 @@ var (
 	}, []string{"verdict"})
 
 	PolicyValid = prometheus.NewGauge(prometheus.GaugeOpts{
-		Namespace: namespace, Name: "policy_valid", Help: "0 while the GatePolicy is unusable and the last good one holds.",
+		Namespace: namespace, Name: "policy_valid", Help: "0 while the GatePolicy has an unusable entry, which is left out.",
 	})
 )
 
@@ -43,7 +45,7 @@ func CacheLookup(cache string, hit bool) {
 
 // Register adds every series to r.
 func Register(r prometheus.Registerer) {
-	r.MustRegister(Decisions, Findings, RegistryErrors, CatalogErrors, cacheLookups, Duration, Stalled, PolicyValid)
+	r.MustRegister(Decisions, ObjectDecisions, Findings, RegistryErrors, CatalogErrors, cacheLookups, Duration, Stalled, PolicyValid)
 	// From zero, so that the first error of a cause shows as an increase.
 	for _, cause := range []string{"connection", "dns", "tls", "timeout", "rate_limited", "protocol", "limit", "refused"} {
 		RegistryErrors.WithLabelValues(cause)

@@ -22,12 +22,11 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"github.com/subgate/subgate/internal/certs"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
-	"github.com/subgate/subgate/internal/followup"
 	"github.com/subgate/subgate/internal/metrics"
-	"github.com/subgate/subgate/internal/scheme"
+	"github.com/subgate/subgate/internal/server/certs"
+	"github.com/subgate/subgate/internal/server/followup"
 	"github.com/subgate/subgate/pkg/admission"
 )
 
@@ -52,7 +51,7 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 	// The API server warns of every deprecated API that discovery lists.
 	config.WarningHandler = rest.NoWarnings{}
 	mgr, err := manager.New(config, manager.Options{
-		Scheme: scheme.New(), Logger: log, WebhookServer: webhooks,
+		Scheme: cluster.NewScheme(), Logger: log, WebhookServer: webhooks,
 		Metrics: metricsserver.Options{BindAddress: options.MetricsAddr}, HealthProbeBindAddress: options.HealthAddr,
 		PprofBindAddress: options.PprofAddr,
 		// All reads go through cluster.Cache.

@@ -116,6 +116,15 @@ func TestAnUnreadableModeLabelDeniesNothing(t *testing.T) {
 	require.Len(t, response.Warnings, 1)
 }
 
+func TestAnUnreadableModeLabelStaysAboveTheFloor(t *testing.T) {
+	floored, err := policy.New(v1alpha1.GatePolicySpec{MinimumMode: v1alpha1.ModeEnforce})
+	require.NoError(t, err)
+	gate := strictGate(t, broken)
+	gate.Policy = func(context.Context, client.Reader) *policy.Policy { return floored }
+	gate.Live = emptyCluster{namespaceErr: errors.New("forbidden")}
+	require.False(t, post(t, gate.Validating(), create(subscription)).Allowed)
+}
+
 func TestWarningsFitTheAPIServer(t *testing.T) {
 	var findings []checks.Finding
 	for i := range 40 {
@@ -139,9 +148,9 @@ func TestAnswerTime(t *testing.T) {
 	}
 }
 
-func TestPredates(t *testing.T) {
-	finding := func(code checks.Code, summary string) checks.Finding {
-		return checks.Finding{Code: code, Class: checks.Broken, Summary: summary}
+func TestExistedBeforeUpdate(t *testing.T) {
+	finding := func(code checks.Code, culprit string) checks.Finding {
+		return checks.Finding{Code: code, Class: checks.Broken, Culprit: culprit}
 	}
 	groups, image := finding(checks.OperatorGroupAmbiguous, "two"), finding(checks.ImageNotFound, "a")
 	typo, otherTypo, source := finding(checks.ChannelNotFound, "x"), finding(checks.ChannelNotFound, "y"), finding(checks.CatalogNotVisible, "c")
@@ -152,20 +161,21 @@ func TestPredates(t *testing.T) {
 		old    bool
 	}{
 		"the same fault":                   {facts.Target{Channel: "new"}, []checks.Finding{groups}, groups, true},
+		"the same fault in other words":    {facts.Target{Channel: "new"}, []checks.Finding{{Code: groups.Code, Culprit: "two", Summary: "reworded"}}, groups, true},
 		"a fault that the repair uncovers": {facts.Target{Channel: "new"}, []checks.Finding{typo}, image, true},
 		"a typo behind a wrong source":     {facts.Target{Source: "new"}, []checks.Finding{source}, typo, true},
 		"one typo for another":             {facts.Target{Channel: "new"}, []checks.Finding{typo}, otherTypo, false},
 		"a repair that adds a typo":        {facts.Target{Source: "new", Channel: "new"}, []checks.Finding{source}, typo, false},
 		"a healthy one broken":             {facts.Target{Channel: "new"}, nil, image, false},
 	} {
-		require.Equal(t, test.old, predates(test.now, facts.Target{}, test.is, test.before, []checks.Finding{test.now}), name)
+		require.Equal(t, test.old, existedBeforeUpdate(test.now, facts.Target{}, test.is, test.before, []checks.Finding{test.now}), name)
 	}
 }
 
 func TestAFaultIsNotNewWhenTheOldObjectWasNotFullyJudged(t *testing.T) {
 	incomplete := checks.Finding{Code: checks.CheckIncomplete, Class: checks.Unverified}
 	image := checks.Finding{Code: checks.ImageNotFound, Class: checks.Broken}
-	require.True(t, predates(image, facts.Target{}, facts.Target{Channel: "new"}, []checks.Finding{incomplete}, []checks.Finding{image, incomplete}))
+	require.True(t, existedBeforeUpdate(image, facts.Target{}, facts.Target{Channel: "new"}, []checks.Finding{incomplete}, []checks.Finding{image, incomplete}))
 }
 
 func FuzzReview(f *testing.F) {

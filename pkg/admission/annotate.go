@@ -10,6 +10,7 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/verdict"
 	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/pkg/policy"
@@ -23,12 +24,14 @@ func (g *Gate) annotate(ctx context.Context, r *review) outcome {
 	switch {
 	case rules.mode == v1alpha1.ModeOff, !r.changesTarget() && r.UserInfo.Username == g.Username:
 		return o
+	case rules.policy.Exempts(r.Namespace, "", facts.TargetOf(r.sub).Package):
+		// Nobody keeps its verdict current, so none may stand.
 	case !r.changesTarget():
 		want = verdict.In(r.old.Annotations)
 	case rules.exempt:
 		// Nothing was judged, so no verdict may stand, whether earlier or submitted.
 	default:
-		report := g.judge(ctx, engine.Request{Subscription: r.sub, Policy: rules.policy, NoDenial: true})
+		report := g.judge(ctx, engine.Request{Subject: engine.Subscription(r.sub), Policy: rules.policy, NoDenial: true})
 		o.decision = allowed
 		want = verdict.Of(rules.policy.Decide(policy.Request{Mode: v1alpha1.ModeAudit}, report.Findings).Findings, report.Bundle)
 	}

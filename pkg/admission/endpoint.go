@@ -13,6 +13,7 @@ import (
 	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/subgate/subgate/api/v1alpha1"
@@ -24,8 +25,12 @@ import (
 type endpoint struct {
 	name   string
 	answer func(context.Context, *review) outcome
+	// others answer about the kinds other than Subscription.
+	others map[schema.GroupKind]handler
 	log    logr.Logger
 }
+
+type handler func(context.Context, *admissionv1.AdmissionRequest) outcome
 
 // outcome is a response, and what to record about it.
 type outcome struct {
@@ -73,7 +78,7 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case err != nil:
 		o = unreadable(err)
-	case !concernsGate(request):
+	case request.SubResource != "":
 		o = skip("")
 	default:
 		o = e.handle(ctx, request)
@@ -126,6 +131,13 @@ func (e *endpoint) handle(ctx context.Context, request *admissionv1.AdmissionReq
 			o = giveUp(checks.InternalError(cause))
 		}
 	}()
+	if other := e.others[kindOf(request)]; other != nil {
+		return other(ctx, request)
+	}
+	// A webhook configuration may be wider than ours.
+	if kindOf(request) != subscriptionKind || request.Operation != admissionv1.Create && request.Operation != admissionv1.Update {
+		return skip("")
+	}
 	r, err := parseReview(request)
 	if err != nil {
 		return unreadable(err)

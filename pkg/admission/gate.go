@@ -10,6 +10,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -51,7 +52,7 @@ func (g *Gate) Mutating() http.Handler {
 
 // Validating returns the webhook that warns and denies.
 func (g *Gate) Validating() http.Handler {
-	e := &endpoint{name: validating, answer: g.validate, log: g.Log}
+	e := &endpoint{name: validating, answer: g.validate, others: map[schema.GroupKind]handler{policyKind: validatePolicy}, log: g.Log}
 	e.startSeries()
 	return e
 }
@@ -82,8 +83,8 @@ func (g *Gate) rulesFor(ctx context.Context, reader client.Reader, r *review) ru
 	}
 	// The label that could not be read might have relaxed the mode.
 	if err != nil && (found.mode == v1alpha1.ModeEnforce || found.mode == v1alpha1.ModeStrict) {
-		g.Log.Error(err, "cannot read the namespace's mode; warning instead of denying", "namespace", r.Namespace)
-		found.mode = v1alpha1.ModeWarn
+		g.Log.Error(err, "cannot read the namespace's mode; denying only if the floor says so", "namespace", r.Namespace)
+		found.mode = p.Mode(map[string]string{v1alpha1.ModeLabel: string(v1alpha1.ModeWarn)})
 	}
 	return found
 }

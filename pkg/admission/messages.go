@@ -2,8 +2,11 @@ package admission
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/pkg/checks"
@@ -44,8 +47,7 @@ func denial(findings []checks.Finding) string {
 	if len(findings) > shown {
 		lines = append(lines, fmt.Sprintf("and %d more", len(findings)-shown))
 	}
-	// Twice, because the phrases can overlap.
-	return defuse.Replace(defuse.Replace(strings.Join(lines, " | ")))
+	return strings.Join(lines, " | ")
 }
 
 // classified lists findings as Code=Class, for logs and audit records.
@@ -56,4 +58,11 @@ func classified(findings []checks.Finding) string {
 	}
 	slices.Sort(pairs)
 	return strings.Join(slices.Compact(pairs), ",")
+}
+
+// forbidden is every denial's status. Flux and `kubectl --force` delete the live object on a 409 or a 422.
+func forbidden(message string) *metav1.Status {
+	// Twice, because the phrases can overlap.
+	message = defuse.Replace(defuse.Replace(message))
+	return &metav1.Status{Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: message}
 }

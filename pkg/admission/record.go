@@ -23,6 +23,11 @@ func (e *endpoint) startSeries() {
 			}
 		}
 	}
+	for kind := range e.others {
+		for _, d := range decisions {
+			metrics.ObjectDecisions.WithLabelValues(kind.Kind, string(d))
+		}
+	}
 	for _, mode := range []v1alpha1.Mode{v1alpha1.ModeOff, v1alpha1.ModeAudit, v1alpha1.ModeWarn, v1alpha1.ModeEnforce, v1alpha1.ModeStrict} {
 		for _, d := range decisions {
 			metrics.Decisions.WithLabelValues(e.name, string(mode), string(d))
@@ -31,21 +36,28 @@ func (e *endpoint) startSeries() {
 }
 
 func (e *endpoint) record(request *admissionv1.AdmissionRequest, o *outcome, took time.Duration) {
-	metrics.Decisions.WithLabelValues(e.name, string(o.mode), string(o.decision)).Inc()
+	_, isOther := e.others[kindOf(request)]
+	if isOther {
+		metrics.ObjectDecisions.WithLabelValues(request.Kind.Kind, string(o.decision)).Inc()
+	} else {
+		metrics.Decisions.WithLabelValues(e.name, string(o.mode), string(o.decision)).Inc()
+	}
 	metrics.Duration.WithLabelValues(e.name).Observe(took.Seconds())
 	// The mutating webhook judges the same request, and decides nothing.
 	if e.name != validating {
 		return
 	}
 	for _, f := range o.findings {
-		metrics.Findings.WithLabelValues(string(f.Code), string(f.Class)).Inc()
+		if !isOther {
+			metrics.Findings.WithLabelValues(string(f.Code), string(f.Class)).Inc()
+		}
 	}
 	log := e.log
 	if o.decision == skipped {
 		log = log.V(1)
 	}
 	fields := []any{
-		"decision", o.decision, "mode", o.mode, "operation", text.Line(string(request.Operation)),
+		"decision", o.decision, "mode", o.mode, "kind", text.Line(request.Kind.Kind), "operation", text.Line(string(request.Operation)),
 		"namespace", text.Line(request.Namespace), "name", text.Line(request.Name), "user", text.Line(request.UserInfo.Username),
 		"dryRun", request.DryRun != nil && *request.DryRun, "findings", classified(o.findings), "bundle", text.Line(o.bundle), "seconds", took.Seconds(),
 	}

@@ -9,6 +9,7 @@ import (
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/subgate/subgate/internal/facts"
@@ -21,22 +22,22 @@ type review struct {
 	sub, old *operators.Subscription
 }
 
-// concernsGate guards against a webhook configuration that is wider than ours.
-func concernsGate(request *admissionv1.AdmissionRequest) bool {
-	return request.Kind.Group == operators.GroupName && request.Kind.Kind == operators.SubscriptionKind && request.SubResource == "" &&
-		(request.Operation == admissionv1.Create || request.Operation == admissionv1.Update)
+var subscriptionKind = schema.GroupKind{Group: operators.GroupName, Kind: operators.SubscriptionKind}
+
+func kindOf(request *admissionv1.AdmissionRequest) schema.GroupKind {
+	return schema.GroupKind{Group: request.Kind.Group, Kind: request.Kind.Kind}
 }
 
 func parseReview(request *admissionv1.AdmissionRequest) (*review, error) {
 	r := &review{AdmissionRequest: request}
 	var err error
-	if r.sub, err = parseSubscription(request.Object.Raw); err != nil {
+	if r.sub, err = parse[operators.Subscription](request.Object.Raw); err != nil {
 		return nil, fmt.Errorf("its object is not a Subscription: %w", err)
 	}
 	// The API server discards a submitted status only after the mutating webhooks have run.
 	r.sub.Status = operators.SubscriptionStatus{}
 	if request.Operation == admissionv1.Update {
-		if r.old, err = parseSubscription(request.OldObject.Raw); err != nil {
+		if r.old, err = parse[operators.Subscription](request.OldObject.Raw); err != nil {
 			return nil, fmt.Errorf("its old object is not a Subscription: %w", err)
 		}
 		r.sub.Status = r.old.Status
@@ -49,12 +50,12 @@ func parseReview(request *admissionv1.AdmissionRequest) (*review, error) {
 	return r, nil
 }
 
-func parseSubscription(raw []byte) (*operators.Subscription, error) {
+func parse[T any](raw []byte) (*T, error) {
 	if len(raw) == 0 {
 		return nil, errors.New("it is empty")
 	}
-	var sub operators.Subscription
-	return &sub, utiljson.Unmarshal(raw, &sub)
+	object := new(T)
+	return object, utiljson.Unmarshal(raw, object)
 }
 
 func (r *review) changesTarget() bool {

@@ -2,11 +2,9 @@ package admission
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/engine"
@@ -57,8 +55,7 @@ func (g *Gate) validate(ctx context.Context, r *review) outcome {
 	switch {
 	case len(d.Deny) > 0:
 		o.decision = denied
-		// Flux and `kubectl --force` delete the live object on a 409 or a 422.
-		o.response.Result = &metav1.Status{Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: denial(d.Deny)}
+		o.response.Result = forbidden(denial(d.Deny))
 		if r.sub.Annotations[v1alpha1.BypassAnnotation] != "" && rules.policy.Spec().ForbidBypass {
 			notices = append(notices, "the GatePolicy forbids the "+v1alpha1.BypassAnnotation+" annotation")
 		}
@@ -75,7 +72,7 @@ func (g *Gate) validate(ctx context.Context, r *review) outcome {
 }
 
 func validationRequest(r *review, rules rules) engine.Request {
-	request := engine.Request{Subscription: r.sub, Policy: rules.policy}
+	request := engine.Request{Subject: engine.Subscription(r.sub), Policy: rules.policy}
 	// Audit mode shows the client nothing, and a dry-run update is a GitOps tool's diff: neither is worth a delay.
 	if diff := r.dryRun() && r.old != nil; rules.mode != v1alpha1.ModeAudit && !diff {
 		request.CatalogWait = rules.policy.Spec().Budgets.CatalogWait.Duration
@@ -87,6 +84,6 @@ func (g *Gate) decide(ctx context.Context, r *review, rules rules, report engine
 	return rules.policy.Decide(policy.Request{
 		Mode: rules.mode, User: r.UserInfo.Username, FieldManager: r.fieldManager(), Update: r.old != nil, DryRun: r.dryRun(),
 		Bypass:  r.sub.Annotations[v1alpha1.BypassAnnotation],
-		Excused: g.excuses(ctx, r, rules.policy, report),
+		Excused: g.denialExceptions(ctx, r, rules.policy, report),
 	}, report.Findings)
 }

@@ -9,19 +9,16 @@ import (
 )
 
 // deprecations passes on the catalog's notices, which OLM shows only after the install.
-func deprecations(s *facts.Snapshot) []Finding {
-	var findings []Finding
-	for i := range s.Bundles {
-		if b := &s.Bundles[i]; len(b.Deprecations) > 0 {
-			notices := strings.Join(b.Deprecations, " ")
-			findings = append(findings, Finding{
-				Code: Deprecated, Class: Advisory, Bundle: b.Name, Detail: notices,
-				Summary: fmt.Sprintf("the catalog deprecates %s: %s", describeBundle(b), text.Truncate(text.Line(notices), 150)),
-				Fix:     "plan to move off it",
-			})
-		}
+func deprecations(_ *facts.Snapshot, b *facts.Bundle) []Finding {
+	if len(b.Deprecations) == 0 {
+		return nil
 	}
-	return findings
+	notices := strings.Join(b.Deprecations, " ")
+	return []Finding{{
+		Code: Deprecated, Class: Advisory, Detail: notices,
+		Summary: fmt.Sprintf("the catalog deprecates %s: %s", b.Describe(), text.Truncate(text.Line(notices), 150)),
+		Fix:     "plan to move off it",
+	}}
 }
 
 // aggregatedAPIs names the aggregated APIs that are down. While one is, full discovery returns an error,

@@ -3,6 +3,7 @@ package checks
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -43,40 +44,36 @@ func isRemoved(api schema.GroupVersionKind) bool {
 
 // servedAPIs finds APIs that a bundle ships objects of, or requires, and that neither the cluster nor the plan provides.
 // A shipped one fails the InstallPlan; a required one leaves the CSV Pending.
-func servedAPIs(s *facts.Snapshot) []Finding {
+func servedAPIs(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
 	cluster, known := s.APIs.Get()
 	if !known {
 		return nil
 	}
-	var findings []Finding
-	for i := range s.Bundles {
-		b := &s.Bundles[i]
-		var removed, absent, undiscovered []string
-		for _, api := range neededAPIs(b) {
-			if slices.Contains(cluster.Versions[api.GroupKind()], api.Version) || planProvides(s, b, api) {
-				continue
-			}
-			list := &absent
-			if isRemoved(api) {
-				list = &removed
-			} else if cluster.Failed[api.GroupVersion()] {
-				list = &undiscovered
-			}
-			if name := fmt.Sprintf("%s (%s)", api.Kind, api.GroupVersion()); !slices.Contains(*list, name) {
-				*list = append(*list, name)
-			}
+	var removed, absent, undiscovered []string
+	for _, api := range neededAPIs(b) {
+		if slices.Contains(cluster.Versions[api.GroupKind()], api.Version) || planProvides(s, b, api) {
+			continue
 		}
-		report := func(apis []string, class Class, because, fix string) {
-			if len(apis) > 0 {
-				summary := fmt.Sprintf("%s needs %s, which %s", describeBundle(b), text.List(apis, 3), because)
-				findings = append(findings, Finding{Code: APINotServed, Class: class, Bundle: b.Name, Summary: summary, Fix: fix})
-			}
+		list := &absent
+		if isRemoved(api) {
+			list = &removed
+		} else if cluster.Failed[api.GroupVersion()] {
+			list = &undiscovered
 		}
-		report(removed, Broken, "Kubernetes has removed", "pick a newer bundle")
-		report(absent, Waiting, "this cluster does not serve", "install what provides it first")
-		if len(undiscovered) > 0 {
-			findings = append(findings, notChecked(text.List(undiscovered, 3), "discovery of that API failed"))
+		if name := fmt.Sprintf("%s (%s)", api.Kind, api.GroupVersion()); !slices.Contains(*list, name) {
+			*list = append(*list, name)
 		}
+	}
+	report := func(apis []string, class Class, because, fix string) {
+		if len(apis) > 0 {
+			summary := fmt.Sprintf("%s needs %s, which %s", b.Describe(), text.List(apis, 3), because)
+			findings = append(findings, Finding{Code: APINotServed, Class: class, Culprit: strings.Join(apis, ","), Summary: summary, Fix: fix})
+		}
+	}
+	report(removed, Broken, "Kubernetes has removed", "pick a newer bundle")
+	report(absent, Waiting, "this cluster does not serve", "install what provides it first")
+	if len(undiscovered) > 0 {
+		findings = append(findings, notChecked(text.List(undiscovered, 3), facts.Failed("discovery of that API failed")))
 	}
 	return findings
 }

@@ -3,6 +3,7 @@ package checks
 import (
 	"testing"
 
+	"github.com/blang/semver/v4"
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -31,17 +32,31 @@ func TestManifests(t *testing.T) {
 			}
 		}
 	}
+	late := func(kind string, openShift bool, version string) func(*facts.Snapshot) {
+		return ships("late.test/v1", kind, func(s *facts.Snapshot) {
+			s.APIs.Value.Versions[schema.GroupKind{Group: "late.test", Kind: kind}] = []string{"v1"}
+			if s.Installer.Value = (facts.Installer{OpenShift: openShift}); version != "" {
+				s.Installer.Value.Version = new(semver.MustParse(version))
+			}
+		})
+	}
 	monitor := schema.GroupVersionKind{Group: "monitoring.coreos.com", Version: "v1", Kind: "ServiceMonitor"}
 	runCases(t, map[string]snapshotCase{
 		"removed API":             {ships("policy/v1beta1", "PodDisruptionBudget"), []string{"Broken APINotServed: bundle etcd.v1 needs PodDisruptionBudget (policy/v1beta1), which Kubernetes has removed"}},
 		"OLM rewrites RBAC to v1": {ships("rbac.authorization.k8s.io/v1beta1", "ClusterRole"), nil},
 		"absent API":              {ships("monitoring.coreos.com/v1", "ServiceMonitor"), []string{"Waiting APINotServed"}},
 		"a dependency brings it": {ships("monitoring.coreos.com/v1", "ServiceMonitor", func(s *facts.Snapshot) {
-			s.Bundles = append(s.Bundles, facts.Bundle{Pick: facts.Pick{Name: "prometheus.v1", Provides: []schema.GroupVersionKind{monitor}}})
+			s.Bundles = append(s.Bundles, bundleOf(facts.Pick{Name: "prometheus.v1", Provides: []schema.GroupVersionKind{monitor}}))
 		}), nil},
-		"its discovery failed":        {ships("monitoring.coreos.com/v1", "ServiceMonitor", func(s *facts.Snapshot) { s.APIs.Value.Failed[monitor.GroupVersion()] = true }), []string{"Unverified CheckIncomplete"}},
-		"unsupported kind":            {ships("apps/v1", "DaemonSet"), []string{`Broken KindUnsupported: bundle etcd.v1 holds DaemonSet "x"`}},
-		"an owned CRD is not shipped": {func(s *facts.Snapshot) { s.Bundles[0].Content.Value.Objects = nil }, []string{"Waiting APINotServed: bundle etcd.v1 needs Cluster (etcd.test/v1)"}},
+		"its discovery failed":                                    {ships("monitoring.coreos.com/v1", "ServiceMonitor", func(s *facts.Snapshot) { s.APIs.Value.Failed[monitor.GroupVersion()] = true }), []string{"Unverified CheckIncomplete"}},
+		"a kind that came with v0.32":                             {late("NetworkPolicy", false, "0.32.0"), nil},
+		"that kind on v0.28":                                      {late("NetworkPolicy", false, "0.28.0"), []string{`Broken KindUnsupported: bundle etcd.v1 holds NetworkPolicy "x", a kind that OLM v0.28.0 does not install`}},
+		"that kind on an unknown OLM":                             {late("NetworkPolicy", false, ""), []string{"Unverified KindUnsupported"}},
+		"that kind, which OpenShift 4.16 may have had backported": {late("NetworkPolicy", true, "4.16.3"), []string{"Unverified KindUnsupported"}},
+		"a kind that it has not":                                  {late("ConsolePlugin", true, "4.16.3"), []string{"Broken KindUnsupported"}},
+		"and OpenShift 4.20 has":                                  {late("ConsolePlugin", true, "4.20.0"), nil},
+		"unsupported kind":                                        {ships("apps/v1", "DaemonSet"), []string{`Broken KindUnsupported: bundle etcd.v1 holds DaemonSet "x"`}},
+		"an owned CRD is not shipped":                             {func(s *facts.Snapshot) { s.Bundles[0].Content.Value.Objects = nil }, []string{"Waiting APINotServed: bundle etcd.v1 needs Cluster (etcd.test/v1)"}},
 	})
 }
 

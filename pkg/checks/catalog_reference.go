@@ -18,9 +18,9 @@ func catalogReference(s *facts.Snapshot) []Finding {
 		return nil
 	}
 	global, globalKnown := s.GlobalNamespace.Get()
-	own := s.Subscription.Namespace
+	own := s.Namespace
 	notVisible := func(summary, fix string) []Finding {
-		return []Finding{{Code: CatalogNotVisible, Class: Broken, Summary: summary, Fix: fix}}
+		return []Finding{{Code: CatalogNotVisible, Class: Broken, Culprit: source.String(), Summary: summary, Fix: fix}}
 	}
 
 	switch {
@@ -31,7 +31,9 @@ func catalogReference(s *facts.Snapshot) []Finding {
 	case source.Name == "":
 		return []Finding{{Code: CatalogNotFound, Class: Broken, Summary: "source is empty while sourceNamespace is set", Fix: "name a catalog, or empty both to search them all"}}
 	case source.Namespace != own && source.Namespace != global:
-		return notVisible(fmt.Sprintf("catalog %s is in neither this namespace nor the global one, %q", source, global), sourceNamespaceFix(s))
+		findings := notVisible(fmt.Sprintf("catalog %s is in neither this namespace nor the global one, %q", source, global), sourceNamespaceFix(s))
+		findings[0].restsOn = globalNamespace
+		return findings
 	case source.Namespace != own && s.GlobalCatalogsHidden():
 		return notVisible(fmt.Sprintf("OperatorGroup %q hides the global catalogs, %s included", s.Group().Name, source),
 			"remove its exclude-global-namespace-resolution annotation, or use a catalog in this namespace")
@@ -53,9 +55,13 @@ func sourceNamespaceFix(s *facts.Snapshot) string {
 func catalogNotFound(s *facts.Snapshot) Finding {
 	source, pkg := s.Source(), s.Subscription.Spec.Package
 	f := Finding{
-		Code: CatalogNotFound, Class: absenceClass(s),
+		Code: CatalogNotFound, Class: Broken, Culprit: source.String(), restsOn: nothingToCome,
 		Summary: fmt.Sprintf("there is no CatalogSource %q in namespace %q", source.Name, source.Namespace),
 		Fix:     "create it, or correct spec.source",
+	}
+	if s.Offline {
+		f.Summary = fmt.Sprintf("catalog %s is neither in the manifests nor given with --catalog", source)
+		f.Fix = fmt.Sprintf("add --catalog %s=IMAGE|DIR, or correct spec.source", source.Name)
 	}
 	var names, serving []string
 	namespaceOf := map[string]string{}
@@ -83,12 +89,4 @@ func catalogNotFound(s *facts.Snapshot) Finding {
 		f.Detail = "Visible catalogs: " + text.List(names, 20) + "."
 	}
 	return f
-}
-
-// absenceClass is the class for an object that may simply come later in the same apply.
-func absenceClass(s *facts.Snapshot) Class {
-	if s.Complete {
-		return Broken
-	}
-	return Waiting
 }

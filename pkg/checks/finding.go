@@ -37,6 +37,11 @@ type Finding struct {
 	Fix     string `json:"fix,omitempty"`
 	// Bundle is the CSV that the finding belongs to, if any.
 	Bundle string `json:"bundle,omitempty"`
+	// Culprit tells two findings of one code and bundle apart, whatever their wording. Compare it, but do not parse it.
+	Culprit string `json:"-"`
+
+	// restsOn is for weaken, which clears it.
+	restsOn premise
 }
 
 // String returns the finding as a warning shows it.
@@ -46,6 +51,11 @@ func (f Finding) String() string {
 		line += "; " + f.Fix
 	}
 	return line
+}
+
+// SameFault reports whether two findings are about the same thing.
+func (f Finding) SameFault(other Finding) bool {
+	return f.Code == other.Code && f.Bundle == other.Bundle && f.Culprit == other.Culprit
 }
 
 // Pass is the verdict when nothing was found.

@@ -35,6 +35,8 @@ func faultOf(image *facts.Image, policy *v1alpha1.Images) imageFault {
 		f.fix = "the mirrors cover only digests and this is a tag, so add an ImageTagMirrorSet or a mirror rule for tags"
 	}
 	switch {
+	case image.Unpacked:
+		f.problem += ", but OLM has unpacked it already"
 	case image.OnNode:
 		f.problem += ", but a node already holds a copy"
 	case image.Doubt != "" && !strings.Contains(f.problem, image.Doubt):

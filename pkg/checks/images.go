@@ -21,25 +21,21 @@ const (
 
 // imageFindings reports the images that a node could not pull, a finding for each registry and cause.
 // OLM stalls on the bundle image and on the operator's own; an operand only matters once someone uses the operator.
-func imageFindings(s *facts.Snapshot) []Finding {
-	var findings []Finding
-	for i := range s.Bundles {
-		b := &s.Bundles[i]
-		var groups []*imageGroup
-		for _, image := range b.Images {
-			if image.Status == facts.ImagePullable {
-				continue
-			}
-			fault := faultOf(&image, &s.ImagePolicy)
-			at := slices.IndexFunc(groups, func(g *imageGroup) bool { return g.imageFault == fault })
-			if at < 0 {
-				at, groups = len(groups), append(groups, &imageGroup{imageFault: fault})
-			}
-			groups[at].images = append(groups[at].images, image)
+func imageFindings(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
+	var groups []*imageGroup
+	for _, image := range b.Images {
+		if image.Status == facts.ImagePullable {
+			continue
 		}
-		for _, g := range groups {
-			findings = append(findings, g.finding(b))
+		fault := faultOf(&image, &s.ImagePolicy)
+		at := slices.IndexFunc(groups, func(g *imageGroup) bool { return g.imageFault == fault })
+		if at < 0 {
+			at, groups = len(groups), append(groups, &imageGroup{imageFault: fault})
 		}
+		groups[at].images = append(groups[at].images, image)
+	}
+	for _, g := range groups {
+		findings = append(findings, g.finding(b))
 	}
 	return findings
 }
@@ -59,12 +55,15 @@ type imageGroup struct {
 }
 
 // imageClass weakens a proven fault by what the gate knows of the nodes, and by the image's role.
+// Doubt comes first, since policy can deny over an Advisory.
 func imageClass(proven Class, image *facts.Image, policy *v1alpha1.Images) Class {
-	optional := image.Role == facts.OperandImage && !policy.RequireOperands
+	harmless := image.Role == facts.OperandImage && !policy.RequireOperands || image.OnNode || image.Unpacked
 	switch {
-	case proven == Broken && (optional || image.OnNode || image.Platforms.Partly):
+	case image.Doubt != "":
+		return Unverified
+	case proven == Broken && (harmless || image.Platforms.Partly):
 		return Advisory
-	case optional || image.OnNode || image.Doubt != "":
+	case harmless:
 		return Unverified
 	}
 	return proven
@@ -78,10 +77,10 @@ func (g *imageGroup) finding(b *facts.Bundle) Finding {
 		subject, verb = fmt.Sprintf("%d %s (%s)", len(g.images), g.roles(), g.names()), "are"
 	}
 	if b.Reason == facts.Dependency {
-		subject += " of " + describeBundle(b)
+		subject += " of " + b.Describe()
 	}
 	return Finding{
-		Code: g.code, Class: g.class, Bundle: b.Name, Fix: g.fix,
+		Code: g.code, Class: g.class, Culprit: first.Reference, Fix: g.fix,
 		Summary: fmt.Sprintf("%s %s %s", subject, verb, g.problem),
 		Detail:  strings.TrimSpace(g.note + " " + g.attempts()),
 	}

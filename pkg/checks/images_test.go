@@ -13,7 +13,9 @@ import (
 )
 
 func findingsOfImages(policy v1alpha1.Images, reason facts.PickReason, images ...facts.Image) []Finding {
-	return imageFindings(&facts.Snapshot{ImagePolicy: policy, Bundles: []facts.Bundle{{Pick: facts.Pick{Name: "app.v1", Reason: reason}, Images: images}}})
+	b := bundleOf(facts.Pick{Name: "app.v1", Reason: reason})
+	b.Images = images
+	return ofEachBundle(imageFindings)(&facts.Snapshot{Assumptions: facts.Assumptions{ImagePolicy: policy}, Bundles: []facts.Bundle{b}})
 }
 
 func imageWith(status facts.ImageStatus, role facts.Role, name string) facts.Image {
@@ -54,6 +56,15 @@ func TestImageClasses(t *testing.T) {
 			code, classes = findings[0].Code, classes+" "+string(findings[0].Class)
 		}
 		assert.Equal(t, want, string(code)+classes)
+	}
+}
+
+func TestDoubtComesBeforeAdvice(t *testing.T) {
+	for _, image := range []facts.Image{{Role: facts.OperandImage}, {OnNode: true}, {Unpacked: true}, {Platforms: facts.Platforms{Partly: true}}} {
+		image.Status = facts.ImageMissing
+		assert.Equal(t, Advisory, findingsOfImages(v1alpha1.Images{}, facts.Subscribed, image)[0].Class)
+		image.Doubt = "unseen"
+		assert.Equal(t, Unverified, findingsOfImages(v1alpha1.Images{}, facts.Subscribed, image)[0].Class)
 	}
 }
 

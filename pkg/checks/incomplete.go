@@ -1,7 +1,9 @@
 package checks
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
@@ -9,68 +11,70 @@ import (
 
 const tryAgain = "try again"
 
-func notChecked(what, why string) Finding {
-	f := Finding{Code: CheckIncomplete, Class: Unverified, Summary: fmt.Sprintf("could not check %s: %s", what, why)}
-	if why == facts.TimeRanOut {
+func notChecked(what string, gap facts.Gap) Finding {
+	f := Finding{Code: CheckIncomplete, Class: Unverified, Culprit: what}
+	switch gap.Kind {
+	case facts.GapTimedOut:
 		f.Fix = tryAgain
+	case facts.GapForgotten:
+		gap.Why, f.Fix = "the gate did not look", reportBug
+	case facts.GapBlocked:
+		f.Fix = "the GatePolicy ignores the finding that gives the cause"
 	}
+	f.Summary = fmt.Sprintf("could not check %s: %s", what, gap.Why)
 	return f
 }
 
 // incomplete reports every fact that was needed and not learnt, so that silence from the other checks means "fine".
-func incomplete(s *facts.Snapshot) []Finding {
-	type gap struct{ what, why string }
-	gaps := []gap{
-		{"catalogs", s.Catalogs.Why},
-		{"OperatorGroups", s.Groups.Why},
-		{"the group's service account", s.GroupAccount.Why},
-		{"the group's targets", s.Targets.Why},
-		{"other Subscriptions", s.Neighbours.Why},
-		{"installed operators", s.CSVs.Why},
-		{"copied CSVs", s.Copies.Why},
-		{"InstallPlans", s.Orphans.Why},
-		{"which bundle OLM picks", s.Resolution.Why},
-		{"overlapping OperatorGroups", s.OtherGroups.Why},
-		{"the Kubernetes version", s.KubeVersion.Why},
-		{"served APIs", s.APIs.Why},
-		{"aggregated APIs", s.DownAPIServices.Why},
-		{"existing CRDs", s.ExistingCRDs.Why},
+func incomplete(s *facts.Snapshot, found []Finding) []Finding {
+	var own, blocked []facts.NamedGap
+	for _, gap := range s.Gaps() {
+		switch gap.Kind {
+		case facts.GapSkipped:
+		case facts.GapBlocked:
+			blocked = append(blocked, gap)
+		default:
+			own = append(own, gap)
+		}
 	}
-	var sentences []string
+	if len(s.Doubts.UnreadCatalogs) > 0 && slices.ContainsFunc(s.Bundles, func(b facts.Bundle) bool { return !b.FirstChoice }) {
+		blocked = append(blocked, facts.NamedGap{What: "which bundle OLM picks", Gap: facts.CatalogUnread()})
+	}
+
+	findings := byCause(own)
 	for i := range s.Bundles {
 		b := &s.Bundles[i]
-		why := b.Content.Why
 		if content, known := b.Content.Get(); known && content.CSV == nil {
-			why = "they hold no ClusterServiceVersion"
+			findings = append(findings, notChecked("the manifests of "+b.Describe(), facts.Failed("they hold no ClusterServiceVersion")))
 		}
-		gaps = append(gaps, gap{"the manifests of " + describeBundle(b), why})
-		sentences = append(sentences, b.Gaps...)
+		for _, sentence := range b.Omissions {
+			findings = append(findings, Finding{Code: CheckIncomplete, Class: Unverified, Summary: sentence, Culprit: b.Name})
+		}
 	}
 
-	// One cause, such as a deadline, gets one message.
-	var causes []string
-	affected := map[string][]string{}
-	for _, g := range gaps {
-		if g.why == "" {
-			continue
-		}
-		if affected[g.why] == nil {
-			causes = append(causes, g.why)
-		}
-		affected[g.why] = append(affected[g.why], g.what)
-	}
+	shown := slices.DeleteFunc(slices.Concat(found, findings), func(f Finding) bool {
+		return f.Class == Advisory || slices.Contains(s.Ignored, string(f.Code))
+	})
+	return append(findings, byCause(slices.DeleteFunc(blocked, func(gap facts.NamedGap) bool {
+		return slices.ContainsFunc(shown, func(f Finding) bool { return slices.Contains(gap.Codes, string(f.Code)) })
+	}))...)
+}
 
-	var findings []Finding
-	if why := s.GlobalNamespace.Why; why != "" {
-		f := notChecked("global catalogs", "their namespace is not known, as "+why)
-		f.Fix = "set --catalog-namespace"
+// byCause gives one cause, such as a deadline, one message.
+func byCause(gaps []facts.NamedGap) (findings []Finding) {
+	for len(gaps) > 0 {
+		first := gaps[0]
+		var affected []string
+		gaps = slices.DeleteFunc(gaps, func(gap facts.NamedGap) bool {
+			same := gap.Kind == first.Kind && gap.Why == first.Why
+			if same {
+				affected = append(affected, gap.What)
+			}
+			return same
+		})
+		f := notChecked(text.List(affected, 4), first.Gap)
+		f.Fix = cmp.Or(first.Fix, f.Fix)
 		findings = append(findings, f)
-	}
-	for _, why := range causes {
-		findings = append(findings, notChecked(text.List(affected[why], 4), why))
-	}
-	for _, sentence := range sentences {
-		findings = append(findings, Finding{Code: CheckIncomplete, Class: Unverified, Summary: sentence})
 	}
 	return findings
 }

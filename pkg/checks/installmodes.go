@@ -11,36 +11,29 @@ import (
 	"github.com/subgate/subgate/internal/text"
 )
 
-// installModes compares each bundle's install modes with the group's targets.
+// installModes compares a bundle's install modes with the group's targets.
 // The resolver ignores install modes, so a mismatch shows only on the CSV, after the plan has run.
-func installModes(s *facts.Snapshot) []Finding {
-	targets := s.Targets.Value
-	var findings []Finding
-	for i := range s.Bundles {
-		b := &s.Bundles[i]
-		csv := b.CSV()
-		// A catalog's copy of the CSV may simply leave the modes out.
-		if csv == nil || !mayGetOwnCSV(s, b) || len(csv.Spec.InstallModes) == 0 && b.Content.State != facts.Present {
-			continue
-		}
-		f := Finding{Code: InstallModeUnsupported, Class: Broken, Bundle: b.Name}
-		modes, err := operators.NewInstallModeSet(csv.Spec.InstallModes)
-		if err != nil {
-			f.Summary, f.Fix = describeBundle(b)+" lists an install mode twice, which OLM refuses", "pick another bundle"
-			findings = append(findings, f)
-			continue
-		}
-		if len(targets) == 0 {
-			continue
-		}
-		if err := modes.Supports(s.Subscription.Namespace, targets); err != nil {
-			f.Summary = fmt.Sprintf("OperatorGroup %q targets %s, but %s supports %s",
-				s.Group().Name, describeTargets(s.Subscription.Namespace, targets), describeBundle(b), supportedModes(csv))
-			f.Detail, f.Fix = "OLM will say: "+err.Error(), "change the group's targets, or use another namespace"
-			findings = append(findings, f)
-		}
+func installModes(s *facts.Snapshot, b *facts.Bundle) []Finding {
+	csv, targets := b.CSV(), s.Targets.Value
+	// A catalog's copy of the CSV may simply leave the modes out.
+	if csv == nil || !mayGetOwnCSV(s, b) || len(csv.Spec.InstallModes) == 0 && b.Content.State != facts.Present {
+		return nil
 	}
-	return findings
+	f := Finding{Code: InstallModeUnsupported, Class: Broken}
+	modes, err := operators.NewInstallModeSet(csv.Spec.InstallModes)
+	if err != nil {
+		f.Summary, f.Fix = b.Describe()+" lists an install mode twice, which OLM refuses", "pick another bundle"
+		return []Finding{f}
+	}
+	if len(targets) == 0 {
+		return nil
+	}
+	if err = modes.Supports(s.Namespace, targets); err == nil {
+		return nil
+	}
+	f.Summary = fmt.Sprintf("OperatorGroup %q targets %s, but %s supports %s", s.Group().Name, describeTargets(s.Namespace, targets), b.Describe(), supportedModes(csv))
+	f.Detail, f.Fix = "OLM will say: "+err.Error(), "change the group's targets, or use another namespace"
+	return []Finding{f}
 }
 
 // describeTargets also names the install modes that the targets need.

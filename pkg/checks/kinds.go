@@ -20,28 +20,33 @@ var versionedKinds = []string{
 	"ConsoleYAMLSample", "ConsoleQuickStart", "ConsoleCLIDownload", "ConsoleLink", "ConsolePlugin", "NetworkPolicy",
 }
 
-// manifestKinds finds manifests of a kind that no OLM version installs. One of them fails the InstallPlan for good.
-func manifestKinds(s *facts.Snapshot) []Finding {
-	var findings []Finding
-	for i := range s.Bundles {
-		b := &s.Bundles[i]
-		content, known := b.Content.Get()
-		if !known {
-			continue
-		}
-		var refused []string
-		for _, object := range content.Objects {
-			if object.Kind != "" && !slices.Contains(typedKinds, object.Kind) && !slices.Contains(versionedKinds, object.Kind) {
-				refused = append(refused, fmt.Sprintf("%s %q", object.Kind, object.Name))
+// manifestKinds finds manifests of a kind that this OLM does not install. One of them fails the InstallPlan for good.
+func manifestKinds(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
+	content, known := b.Content.Get()
+	if !known {
+		return nil
+	}
+	var never, tooNew, maybe []string
+	for _, object := range content.Objects {
+		name := fmt.Sprintf("%s %q", object.Kind, object.Name)
+		if behaviour, late := facts.LateKinds[object.Kind]; late && s.Installer.State == facts.Present {
+			if installs, known := s.Installer.Value.Does(behaviour); !known {
+				maybe = append(maybe, name)
+			} else if !installs {
+				tooNew = append(tooNew, name)
 			}
-		}
-		if len(refused) > 0 {
-			findings = append(findings, Finding{
-				Code: KindUnsupported, Class: Broken, Bundle: b.Name,
-				Summary: fmt.Sprintf("%s holds %s, a kind that OLM does not install", describeBundle(b), text.List(refused, 3)),
-				Fix:     "pick another bundle",
-			})
+		} else if object.Kind != "" && !slices.Contains(typedKinds, object.Kind) && !slices.Contains(versionedKinds, object.Kind) {
+			never = append(never, name)
 		}
 	}
+	report := func(objects []string, class Class, because, fix string) {
+		if len(objects) > 0 {
+			summary := fmt.Sprintf("%s holds %s, a kind that %s", b.Describe(), text.List(objects, 3), because)
+			findings = append(findings, Finding{Code: KindUnsupported, Class: class, Culprit: objects[0], Summary: summary, Fix: fix})
+		}
+	}
+	report(never, Broken, "OLM does not install", "pick another bundle")
+	report(tooNew, Broken, s.Installer.Value.String()+" does not install", "upgrade OLM or pick another bundle")
+	report(maybe, Unverified, "older OLMs do not install, and it is not known whether this one does", "watch the InstallPlan")
 	return findings
 }

@@ -15,13 +15,13 @@ import (
 // orphanedSubscription finds an olm.generated-by annotation that names no InstallPlan, as a copied or restored
 // Subscription has. OLM then abandons every sync of the namespace, without a condition.
 func orphanedSubscription(s *facts.Snapshot) []Finding {
-	if s.Resolution.Value.Refusal != nil {
+	if s.Refusal != nil {
 		return nil
 	}
 	var findings []Finding
 	for _, name := range s.Orphans.Value {
 		f := Finding{
-			Code: NamespaceBlocked, Class: Broken,
+			Code: NamespaceBlocked, Class: Broken, Culprit: name,
 			Summary: fmt.Sprintf("this namespace is already stuck on Subscription %q: its %s annotation names an InstallPlan that does not exist", name, facts.GeneratedByAnnotation),
 			Fix:     "remove that annotation",
 		}
@@ -34,27 +34,25 @@ func orphanedSubscription(s *facts.Snapshot) []Finding {
 	return findings
 }
 
-// neighbourUnpack finds a neighbour's bundle image that cannot be pulled: OLM makes no plan until every bundle is unpacked.
-func neighbourUnpack(s *facts.Snapshot) []Finding {
-	if len(s.Bundles) == 0 || s.Partial {
-		return nil
-	}
-	var findings []Finding
-	for _, b := range s.NeighbourBundles {
-		alone := *s
-		alone.Bundles = []facts.Bundle{b}
-		for _, cause := range ofPickedBundles(imageFindings)(&alone) {
+// neighbourUnpack finds a neighbour's bundle that cannot be unpacked: OLM makes no plan until every bundle is.
+func neighbourUnpack(s *facts.Snapshot) (findings []Finding) {
+	for i := range s.NeighbourBundles {
+		b := &s.NeighbourBundles[i]
+		for _, cause := range slices.Concat(imageFindings(s, b), unpackJob(s, b)) {
 			f := Finding{
-				Code: NamespaceBlocked, Class: cause.Class, Bundle: b.Name, Detail: cause.Detail,
-				Summary: fmt.Sprintf("the plan for this namespace waits on %s: %s", neighbourOf(s, &b), cause.Summary),
+				Code: NamespaceBlocked, Class: cause.Class, Bundle: b.Name, Culprit: cause.Culprit, Detail: cause.Detail, restsOn: pickedBundle,
+				Summary: fmt.Sprintf("the plan for this namespace waits on %s: %s", neighbourOf(s, b), cause.Summary),
 				Fix:     "repair or delete that Subscription",
 			}
-			if cause.Class == Unverified {
+			switch {
+			case cause.Class == Advisory:
+				continue
+			case cause.Class == Unverified:
 				f.Code, f.Fix = CheckIncomplete, cause.Fix
+			case cause.Code == BundleUnpackFailed:
+				f.Fix = cause.Fix
 			}
-			if cause.Class != Advisory {
-				findings = append(findings, f)
-			}
+			findings = append(findings, f)
 		}
 	}
 	return findings

@@ -3,6 +3,7 @@ package checks
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
@@ -16,13 +17,13 @@ import (
 // Without one, OLM makes no plan and puts no condition on the Subscription.
 func operatorGroup(s *facts.Snapshot) []Finding {
 	groups, known := s.Groups.Get()
-	namespace := s.Subscription.Namespace
+	namespace := s.Namespace
 	switch {
 	case !known:
 		return nil
 	case len(groups) == 0:
 		return []Finding{{
-			Code: OperatorGroupMissing, Class: absenceClass(s),
+			Code: OperatorGroupMissing, Class: Broken, restsOn: nothingToCome,
 			Summary: fmt.Sprintf("namespace %q has no OperatorGroup, so OLM will not start the install", namespace), Fix: "create one",
 		}}
 	case len(groups) > 1:
@@ -31,7 +32,7 @@ func operatorGroup(s *facts.Snapshot) []Finding {
 			names = append(names, groups[i].Name)
 		}
 		return []Finding{{
-			Code: OperatorGroupAmbiguous, Class: Broken,
+			Code: OperatorGroupAmbiguous, Class: Broken, Culprit: strings.Join(names, ","),
 			Summary: fmt.Sprintf("namespace %q has %d OperatorGroups (%s), and OLM needs exactly one", namespace, len(groups), text.List(names, 3)),
 			Fix:     "delete the others",
 		}}
@@ -63,7 +64,7 @@ func operatorGroup(s *facts.Snapshot) []Finding {
 }
 
 func groupFault(group *operatorsv1.OperatorGroup) string {
-	for _, key := range []string{"operatorframework.io/bundle-unpack-timeout", "operatorframework.io/bundle-unpack-min-retry-interval"} {
+	for _, key := range []string{facts.UnpackTimeoutAnnotation, facts.UnpackRetryAnnotation} {
 		if value, set := group.Annotations[key]; set {
 			if _, err := time.ParseDuration(value); err != nil {
 				return fmt.Sprintf("annotation %s is %q, not a duration such as 10m", key, value)

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -14,9 +15,8 @@ import (
 // resolution words a refusal by OLM's resolver. OLM solves the whole namespace at once and puts the same list of
 // clauses on every Subscription in it, so the first thing to say is whose fault it is.
 func resolution(s *facts.Snapshot) []Finding {
-	refusal := s.Resolution.Value.Refusal
-	// The catalog that the gate could not read may hold the solution, and has a finding of its own.
-	if refusal == nil || s.Partial && !refusal.IsTypo() {
+	refusal := s.Refusal
+	if refusal == nil {
 		return nil
 	}
 	var f Finding
@@ -25,17 +25,30 @@ func resolution(s *facts.Snapshot) []Finding {
 	} else {
 		f = ownRefusal(s, refusal)
 	}
+	if s.Offline && (f.Code == DependencyUnsatisfied || f.restsOn&allCatalogsKnown != 0) {
+		f.Detail = "Only the catalogs in the manifests and those given with --catalog were searched. " + f.Detail
+	}
 	if refusal.Raw != "" {
 		f.Detail += " OLM will say: " + refusal.Raw
 	}
-	if f.Class == "" {
-		f.Class = Broken
-	}
-	if f.Class == Broken && rollingOut(s) {
-		f.Class = Waiting
-		f.Summary += ", while a catalog is rolling out new content"
-	}
+	f.Class, f.Culprit, f.restsOn = Broken, culpritOf(s, refusal), f.restsOn|catalogContent
 	return []Finding{f}
+}
+
+func culpritOf(s *facts.Snapshot, r *facts.Refusal) string {
+	sub, name := s.Subscription, ""
+	if r.Culprit != nil {
+		sub, name = r.Culprit, r.Culprit.Name+": "
+	}
+	switch r.Cause {
+	case facts.NoCatalog, facts.NoPackage:
+		return name + facts.SourceOf(sub).String() + "/" + sub.Spec.Package
+	case facts.NoChannel:
+		return name + sub.Spec.Package + "/" + sub.Spec.Channel
+	case facts.NoStartingCSV:
+		return name + sub.Spec.Channel + "/" + sub.Spec.StartingCSV
+	}
+	return name + cmp.Or(r.Other, r.Requirement, r.Reason)
 }
 
 func ownRefusal(s *facts.Snapshot, r *facts.Refusal) Finding {
@@ -49,6 +62,9 @@ func ownRefusal(s *facts.Snapshot, r *facts.Refusal) Finding {
 		f := suggesting(PackageNotFound, fmt.Sprintf("package %q is not in %s", spec.Package, where), spec.Package, r.Existing)
 		if len(r.Elsewhere) > 0 {
 			f.Fix = "it is served by " + text.List(r.Elsewhere, 3) + "; correct spec.source"
+		}
+		if spec.CatalogSource == "" {
+			f.restsOn = allCatalogsKnown
 		}
 		return f
 	case facts.NoChannel:
@@ -94,7 +110,7 @@ func alreadyStuck(s *facts.Snapshot, r *facts.Refusal) Finding {
 		f.Fix = "repair or delete that Subscription"
 		// The neighbour's catalog may come later in the same apply, just as this Subscription's may.
 		if r.Cause == facts.NoCatalog && awaitsCatalog(s, r) {
-			f.Class = absenceClass(s)
+			f.restsOn = nothingToCome
 		}
 	}
 	return f

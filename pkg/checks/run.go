@@ -8,28 +8,53 @@ import (
 	"github.com/subgate/subgate/internal/text"
 )
 
-type check func(*facts.Snapshot) []Finding
+// A check reads the whole snapshot. A bundleCheck reads one step of the plan, and knows nothing of the subject.
+type (
+	check       func(*facts.Snapshot) []Finding
+	bundleCheck func(*facts.Snapshot, *facts.Bundle) []Finding
+)
 
 // all lists the checks in the order in which OLM would meet their faults.
 var all = []check{
-	catalogReference,
-	catalogHealth,
+	ofSubscription(catalogReference),
+	ofSubscription(catalogHealth),
 	operatorGroup,
-	resolution,
-	orphanedSubscription,
+	ofSubscription(resolution),
+	ofSubscription(orphanedSubscription),
 	neighbourUnpack,
-	ofPickedBundles(imageFindings),
-	ofPickedBundles(manifestKinds),
-	ofPickedBundles(servedAPIs),
-	ofPickedBundles(storedVersions),
-	ofPickedBundles(installModes),
-	ofPickedBundles(groupOverlap),
-	ofPickedBundles(kubeVersion),
-	matchingNodes,
-	manualApproval,
-	deprecations,
+	ofEachBundle(imageFindings),
+	ofEachBundle(unpackJob),
+	ofEachBundle(manifestKinds),
+	ofEachBundle(servedAPIs),
+	ofEachBundle(storedVersions),
+	ofEachBundle(installModes),
+	ofEachBundle(groupOverlap),
+	ofEachBundle(kubeVersion),
+	ofEachBundle(matchingNodes),
+	ofSubscription(manualApproval),
+	ofEachBundle(deprecations),
 	aggregatedAPIs,
-	incomplete,
+}
+
+func ofSubscription(inner check) check {
+	return func(s *facts.Snapshot) []Finding {
+		if s.Subscription == nil {
+			return nil
+		}
+		return inner(s)
+	}
+}
+
+func ofEachBundle(inner bundleCheck) check {
+	return func(s *facts.Snapshot) (findings []Finding) {
+		for i := range s.Bundles {
+			for _, f := range inner(s, &s.Bundles[i]) {
+				f.Bundle, f.restsOn = s.Bundles[i].Name, f.restsOn|pickedBundle
+				findings = append(findings, f)
+			}
+		}
+		return findings
+	}
 }
 
 // No field of a finding is longer than this, whatever a catalog holds.
@@ -40,9 +65,11 @@ func Run(s *facts.Snapshot) []Finding { return run(all, s) }
 
 func run(checks []check, s *facts.Snapshot) []Finding {
 	var findings []Finding
-	for _, check := range checks {
+	// The last check needs to know what the others have said.
+	last := func(s *facts.Snapshot) []Finding { return incomplete(s, findings) }
+	for _, check := range append(slices.Clip(checks), last) {
 		for _, f := range guarded(check, s) {
-			for _, field := range []*string{&f.Summary, &f.Detail, &f.Fix, &f.Bundle} {
+			for _, field := range []*string{&f.Summary, &f.Detail, &f.Fix, &f.Bundle, &f.Culprit} {
 				*field = text.Truncate(text.Line(*field), maxFieldLength)
 			}
 			if !slices.Contains(findings, f) {
@@ -60,47 +87,18 @@ func guarded(check check, s *facts.Snapshot) (findings []Finding) {
 			findings = []Finding{InternalError(cause)}
 		}
 	}()
-	return check(s)
+	for _, f := range check(s) {
+		findings = append(findings, weaken(f, s))
+	}
+	return findings
 }
+
+const reportBug = "please report this as a bug in subgate"
 
 // InternalError is the finding for a panic in the gate, which proves nothing about the Subscription.
 func InternalError(cause any) Finding {
 	return Finding{
-		Code: CheckIncomplete, Class: Unverified,
+		Code: CheckIncomplete, Class: Unverified, Fix: reportBug,
 		Summary: text.Truncate(text.Line(fmt.Sprintf("a check failed inside the gate: %v", cause)), maxFieldLength),
-		Fix:     "please report this as a bug in subgate",
 	}
-}
-
-// ofPickedBundles weakens a check's findings when OLM may not install the bundles that the gate looked at.
-func ofPickedBundles(inner check) check {
-	return func(s *facts.Snapshot) []Finding {
-		findings := inner(s)
-		for i := range findings {
-			f := &findings[i]
-			switch {
-			case f.Class.AtLeast(Waiting) && s.Partial && !isFirstChoice(s, f.Bundle):
-				f.Class = Unverified
-				f.Detail += " OLM may pick another bundle, since it sees a catalog that the gate could not read."
-			case f.Class == Broken && rollingOut(s):
-				f.Class = Waiting
-			}
-		}
-		return findings
-	}
-}
-
-func isFirstChoice(s *facts.Snapshot, bundle string) bool {
-	// A finding that names no bundle may be about any of them.
-	return !slices.ContainsFunc(s.Bundles, func(b facts.Bundle) bool {
-		return (bundle == "" || bundle == b.Name) && !b.FirstChoice
-	})
-}
-
-// describeBundle names a bundle, and says so when it is not the one that was asked for.
-func describeBundle(b *facts.Bundle) string {
-	if b.Reason == facts.Dependency {
-		return "dependency " + b.Name
-	}
-	return "bundle " + b.Name
 }

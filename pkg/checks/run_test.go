@@ -1,15 +1,20 @@
 package checks
 
 import (
-	"errors"
+	"reflect"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/blang/semver/v4"
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/subgate/subgate/internal/facts"
 )
@@ -22,15 +27,26 @@ func servingCatalog(namespace, name string) facts.Catalog {
 	}}
 }
 
-// healthySnapshot has no finding.
+var community = types.NamespacedName{Namespace: "olm", Name: "community"}
+
+func bundleOf(pick facts.Pick) facts.Bundle {
+	pick.Catalog = community
+	return facts.Bundle{
+		Step: facts.Step{Pick: pick}, Unpack: facts.Missing[facts.UnpackJob](),
+		Content: facts.Known(&facts.Content{CSV: &operators.ClusterServiceVersion{Spec: operators.ClusterServiceVersionSpec{
+			InstallModes: []operators.InstallMode{{Type: operators.InstallModeTypeOwnNamespace, Supported: true}},
+		}}}),
+	}
+}
+
+// healthySnapshot knows every fact, and has no finding.
 func healthySnapshot() *facts.Snapshot {
-	csv := &operators.ClusterServiceVersion{Spec: operators.ClusterServiceVersionSpec{
-		InstallModes:              []operators.InstallMode{{Type: operators.InstallModeTypeOwnNamespace, Supported: true}},
-		CustomResourceDefinitions: operators.CustomResourceDefinitions{Owned: []operators.CRDDescription{{Name: "clusters.etcd.test", Version: "v1", Kind: "Cluster"}}},
-	}}
 	crd := schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
+	etcd := bundleOf(facts.Pick{Name: "etcd.v1", Reason: facts.Subscribed, FirstChoice: true})
+	etcd.CSV().Spec.CustomResourceDefinitions.Owned = []operators.CRDDescription{{Name: "clusters.etcd.test", Version: "v1", Kind: "Cluster"}}
+	etcd.Content.Value.Objects = []facts.Object{{GroupVersionKind: crd, Name: "clusters.etcd.test"}}
 	return &facts.Snapshot{
-		Now: time.Now(), GracePeriod: time.Minute,
+		Now: time.Now(), Assumptions: facts.Assumptions{GracePeriod: time.Minute},
 		Subscription: &operators.Subscription{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "etcd"},
 			Spec:       &operators.SubscriptionSpec{Package: "etcd", Channel: "stable", CatalogSource: "community", CatalogSourceNamespace: "olm"},
@@ -38,13 +54,63 @@ func healthySnapshot() *facts.Snapshot {
 		GlobalNamespace: facts.Known("olm"),
 		Catalogs:        facts.Known([]facts.Catalog{servingCatalog("olm", "community")}),
 		Groups:          facts.Known([]operatorsv1.OperatorGroup{{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "group"}}}),
+		GroupAccount:    facts.Known(struct{}{}),
 		Targets:         facts.Known([]string{"team"}),
+		Neighbours:      facts.Known[[]operators.Subscription](nil),
+		CSVs:            facts.Known[[]operators.ClusterServiceVersion](nil),
+		Orphans:         facts.Known[[]string](nil),
+		DownAPIServices: facts.Known[[]string](nil),
+		Plan:            facts.Plan{Namespace: "team", Steps: facts.Known([]facts.Step{etcd.Step})},
+		Bundles:         []facts.Bundle{etcd},
+		Installer:       facts.Known(facts.Installer{Version: &semver.Version{Minor: 46}}),
 		KubeVersion:     facts.Known("v1.30.2-gke.100"),
 		APIs:            facts.Known(&facts.APIs{Versions: map[schema.GroupKind][]string{crd.GroupKind(): {"v1"}}, Failed: map[schema.GroupVersion]bool{}}),
-		Bundles: []facts.Bundle{{
-			Pick:    facts.Pick{Name: "etcd.v1", Reason: facts.Subscribed, FirstChoice: true},
-			Content: facts.Known(&facts.Content{CSV: csv, Objects: []facts.Object{{GroupVersionKind: crd, Name: "clusters.etcd.test"}}}),
-		}},
+		Nodes:           facts.Known([]corev1.Node{{}}),
+		OtherGroups:     facts.Known[[]operatorsv1.OperatorGroup](nil),
+		Copies:          facts.Known[map[string]string](nil),
+		ExistingCRDs:    facts.Known[map[string]facts.ExistingCRD](nil),
+	}
+}
+
+// eachFact visits every Fact in a value, however deep.
+func eachFact(path string, v reflect.Value, visit func(path string, fact reflect.Value)) {
+	switch {
+	case v.Kind() == reflect.Slice:
+		for i := range v.Len() {
+			eachFact(path, v.Index(i), visit)
+		}
+	case v.Kind() != reflect.Struct || v.Type().PkgPath() != reflect.TypeFor[facts.Gap]().PkgPath():
+	case strings.HasPrefix(v.Type().Name(), "Fact["):
+		eachFact(path, v.FieldByName("Value"), visit)
+		visit(path, v)
+	default:
+		for i := range v.NumField() {
+			eachFact(path+"."+v.Type().Field(i).Name, v.Field(i), visit)
+		}
+	}
+}
+
+func TestEveryUnknownFactIsReported(t *testing.T) {
+	require.Empty(t, Run(healthySnapshot()))
+	var paths []string
+	eachFact("", reflect.ValueOf(healthySnapshot()).Elem(), func(path string, _ reflect.Value) { paths = append(paths, path) })
+	require.Contains(t, paths, ".Bundles.Content")
+
+	// These only tell why a catalog does not serve. Without them it counts as starting, which cataloghealth tests.
+	evidence := []string{".Catalogs.Pods", ".Catalogs.ConfigMap"}
+	for _, blanked := range slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(evidence, path) }) {
+		for _, gap := range []facts.Gap{{}, facts.TimedOut(), facts.Failed("forbidden"), facts.BlockedBy("nothing says why", "ImageNotFound")} {
+			s := healthySnapshot()
+			eachFact("", reflect.ValueOf(s).Elem(), func(path string, fact reflect.Value) {
+				if path == blanked {
+					fact.SetZero()
+					fact.FieldByName("Gap").Set(reflect.ValueOf(gap))
+				}
+			})
+			findings := Run(s)
+			require.Equal(t, "unverified", Verdict(findings), "%s, with the gap %v", blanked, gap)
+			require.NotContains(t, findings[0].Summary, "failed inside the gate", blanked)
+		}
 	}
 }
 
@@ -73,23 +139,62 @@ func runCases(t *testing.T, cases map[string]snapshotCase) {
 }
 
 func TestAMissingFactProvesNothing(t *testing.T) {
-	timeout := errors.New("time ran out")
+	tooNew := func(s *facts.Snapshot) { s.Bundles[0].CSV().Spec.MinKubeVersion = "9.0.0" }
 	runCases(t, map[string]snapshotCase{
-		"nothing missing": {func(*facts.Snapshot) {}, nil},
 		"one cause is one message": {func(s *facts.Snapshot) {
-			s.Groups, s.Catalogs = facts.Fact[[]operatorsv1.OperatorGroup]{Why: timeout.Error()}, facts.Fact[[]facts.Catalog]{Why: timeout.Error()}
-		}, []string{"Unverified CheckIncomplete: could not check catalogs, OperatorGroups: time ran out"}},
+			s.Groups, s.Catalogs = facts.Fact[[]operatorsv1.OperatorGroup]{Gap: facts.TimedOut()}, facts.Fact[[]facts.Catalog]{Gap: facts.TimedOut()}
+			s.Targets = facts.Fact[[]string]{Gap: facts.After(s.Groups.Gap)}
+		}, []string{"Unverified CheckIncomplete: could not check catalogs, OperatorGroups: time ran out; try again"}},
 		"global namespace": {func(s *facts.Snapshot) {
-			s.GlobalNamespace, s.Subscription.Spec.CatalogSourceNamespace = facts.Fact[string]{Why: timeout.Error()}, "elsewhere"
+			s.GlobalNamespace, s.Subscription.Spec.CatalogSourceNamespace = facts.Fact[string]{Gap: facts.TimedOut()}, "elsewhere"
 		}, []string{"Unverified CheckIncomplete: could not check global catalogs"}},
-		"manifests": {func(s *facts.Snapshot) { s.Bundles[0].Content = facts.Fact[*facts.Content]{Why: timeout.Error()} },
-			[]string{"Unverified CheckIncomplete: could not check the manifests of bundle etcd.v1"}},
-		"a fallback that an unread catalog may prevent": {func(s *facts.Snapshot) {
-			s.Partial, s.Bundles[0].FirstChoice, s.Bundles[0].CSV().Spec.MinKubeVersion = true, false, "9.0.0"
-		}, []string{"Unverified KubeVersionUnsupported"}},
-		"a first choice that no catalog can change": {func(s *facts.Snapshot) {
-			s.Partial, s.Bundles[0].CSV().Spec.MinKubeVersion = true, "9.0.0"
-		}, []string{"Broken KubeVersionUnsupported"}},
+		"skipped or not needed": {func(s *facts.Snapshot) {
+			s.KubeVersion, s.Nodes = facts.Fact[string]{Gap: facts.Skipped("minKubeVersion")}, facts.Fact[[]corev1.Node]{Gap: facts.NotNeeded()}
+		}, nil},
+		"a fallback that an unread catalog may prevent": {changes(unreadCatalog, fallback, tooNew), []string{"Unverified CatalogUnreachable", "Unverified KubeVersionUnsupported"}},
+		"a first choice that no catalog can change":     {changes(unreadCatalog, tooNew), []string{"Broken KubeVersionUnsupported", "Unverified CatalogUnreachable"}},
+		"a first choice, and another catalog rolls":     {changes(rolling("other"), tooNew), []string{"Broken KubeVersionUnsupported"}},
+		"a first choice, and its own catalog rolls":     {changes(rolling("community"), tooNew), []string{"Waiting KubeVersionUnsupported"}},
+		"a fallback, and another catalog rolls":         {changes(rolling("other"), fallback, tooNew), []string{"Waiting KubeVersionUnsupported"}},
+	})
+}
+
+func changes(all ...func(*facts.Snapshot)) func(*facts.Snapshot) {
+	return func(s *facts.Snapshot) {
+		for _, change := range all {
+			change(s)
+		}
+	}
+}
+
+func fallback(s *facts.Snapshot) { s.Bundles[0].FirstChoice = false }
+
+func unreadCatalog(s *facts.Snapshot) {
+	unread := servingCatalog("olm", "unread")
+	unread.Packages = facts.Missing[[]string]()
+	s.Catalogs.Value, s.Doubts.UnreadCatalogs = append(s.Catalogs.Value, unread), []types.NamespacedName{unread.Key()}
+}
+
+func rolling(name string) func(*facts.Snapshot) {
+	return func(s *facts.Snapshot) {
+		s.Doubts.RollingCatalogs = []types.NamespacedName{{Namespace: "olm", Name: name}}
+	}
+}
+
+func ignoring(code Code) func(*facts.Snapshot) {
+	return func(s *facts.Snapshot) { s.Ignored = []string{string(code)} }
+}
+
+func TestAnIgnoredFindingAccountsForNoGap(t *testing.T) {
+	unresolved := func(s *facts.Snapshot) {
+		s.Bundles, s.Steps = nil, facts.Fact[[]facts.Step]{Gap: facts.CatalogUnread()}
+	}
+	const unreachable, incomplete = "Unverified CatalogUnreachable", "Unverified CheckIncomplete: could not check which bundle OLM picks"
+	runCases(t, map[string]snapshotCase{
+		"shown":                             {changes(unreadCatalog, unresolved), []string{unreachable}},
+		"ignored":                           {changes(unreadCatalog, unresolved, ignoring(CatalogUnreachable)), []string{unreachable, incomplete}},
+		"ignored, and it may change a pick": {changes(unreadCatalog, fallback, ignoring(CatalogUnreachable)), []string{unreachable, incomplete}},
+		"ignored, and it changes nothing":   {changes(unreadCatalog, ignoring(CatalogUnreachable)), []string{unreachable}},
 	})
 }
 

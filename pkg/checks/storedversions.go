@@ -9,32 +9,30 @@ import (
 
 // storedVersions finds a CRD that would drop a version in which the cluster has stored objects. CRDs outlive their
 // operator, so a reinstall meets this as well as an upgrade. OLM fails the InstallPlan for good.
-func storedVersions(s *facts.Snapshot) []Finding {
-	var findings []Finding
-	for i := range s.Bundles {
-		b := &s.Bundles[i]
-		content, known := b.Content.Get()
-		if !known {
+func storedVersions(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
+	content, known := b.Content.Get()
+	if !known {
+		return nil
+	}
+	for i := range content.CRDs {
+		crd := &content.CRDs[i]
+		existing := s.ExistingCRDs.Value[crd.Name]
+		dropped := facts.VersionsNotIn(crd, existing.StoredVersions)
+		if len(dropped) == 0 {
 			continue
 		}
-		for j := range content.CRDs {
-			crd := &content.CRDs[j]
-			existing := s.ExistingCRDs.Value[crd.Name]
-			dropped := facts.VersionsNotIn(crd, existing.StoredVersions)
-			if len(dropped) == 0 {
-				continue
-			}
-			f := Finding{
-				Code: CRDVersionDropped, Class: Broken, Bundle: b.Name,
-				Summary: fmt.Sprintf("%s drops version %s of CRD %s, which the cluster lists as stored", describeBundle(b), text.List(dropped, 3), crd.Name),
-				Fix:     "migrate its objects and update status.storedVersions, or delete the CRD if it is unused",
-			}
-			// It may be gone by the time that OLM comes to it.
-			if existing.Deleting {
-				f.Class, f.Fix = Waiting, "wait until its deletion has finished"
-			}
-			findings = append(findings, f)
+		f := Finding{
+			Code: CRDVersionDropped, Class: Broken, Culprit: crd.Name,
+			Summary: fmt.Sprintf("%s drops version %s of CRD %s, which the cluster lists as stored", b.Describe(), text.List(dropped, 3), crd.Name),
+			Fix:     "migrate its objects and update status.storedVersions",
 		}
+		if existing.Deleting {
+			// It may be gone by the time that OLM comes to it.
+			f.Class, f.Fix = Waiting, "wait until its deletion has finished"
+		} else if b.Installed == nil {
+			f.Fix += ", or delete the CRD if it is unused"
+		}
+		findings = append(findings, f)
 	}
 	return findings
 }

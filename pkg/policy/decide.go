@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/codes"
 	"github.com/subgate/subgate/pkg/checks"
 )
 
@@ -46,7 +47,7 @@ func (p *Policy) Decide(r Request, findings []checks.Finding) Decision {
 		if r.Mode == v1alpha1.ModeAudit {
 			continue
 		}
-		denies := p.denies(r.Mode, f) && !p.spares(r, f) && (r.Excused == nil || !r.Excused(f))
+		denies := p.denies(r.Mode, f) && !p.neverDenied(r, f) && (r.Excused == nil || !r.Excused(f))
 		if denies && !bypass {
 			d.Deny = append(d.Deny, f)
 			continue
@@ -58,20 +59,26 @@ func (p *Policy) Decide(r Request, findings []checks.Finding) Decision {
 }
 
 func (p *Policy) denies(mode v1alpha1.Mode, f checks.Finding) bool {
-	if rank(mode) < rank(v1alpha1.ModeEnforce) || f.Class == checks.Unverified {
+	return mode == v1alpha1.ModeEnforce && p.Blocks(f, checks.Broken) || mode == v1alpha1.ModeStrict && p.Blocks(f, checks.Waiting)
+}
+
+// Blocks reports whether a finding stands in the way of someone who stops at the given class and worse.
+// The code's action comes before the class, but no action turns "could not tell" into a reason to stop.
+func (p *Policy) Blocks(f checks.Finding, mildest checks.Class) bool {
+	switch p.spec.Actions[string(f.Code)] {
+	case v1alpha1.ActionIgnore, v1alpha1.ActionWarn:
 		return false
+	case v1alpha1.ActionDeny:
+		return f.Class != checks.Unverified || f.Class.AtLeast(mildest)
 	}
-	if action, set := p.spec.Actions[string(f.Code)]; set {
-		return action == v1alpha1.ActionDeny
-	}
-	return f.Class == checks.Broken || f.Class == checks.Waiting && mode == v1alpha1.ModeStrict
+	return f.Class.AtLeast(mildest)
 }
 
 // Flux impersonates a tenant's account when asked to, and then only its field manager tells who it is.
 var fluxFieldManagers = []string{"kustomize-controller", "helm-controller"}
 
-// spares is the list of requests that are never denied.
-func (p *Policy) spares(r Request, f checks.Finding) bool {
+// neverDenied is the list of requests that are never denied.
+func (p *Policy) neverDenied(r Request, f checks.Finding) bool {
 	gitOps := p.gitOps.match(r.User)
 	if r.DryRun && (r.Update || gitOps || slices.Contains(fluxFieldManagers, r.FieldManager)) {
 		return true
@@ -82,10 +89,6 @@ func (p *Policy) spares(r Request, f checks.Finding) bool {
 // liesInAnotherObject picks the faults that the same commit may repair. Flux stops at its first error and prunes last,
 // so denying over one of them would block its own repair.
 func liesInAnotherObject(f checks.Finding) bool {
-	switch f.Code {
-	case checks.DuplicateSubscription, checks.APIConflict, checks.NamespaceBlocked, checks.OtherCatalogUnhealthy, checks.OperatorGroupAmbiguous:
-		return true
-	default:
-		return f.Code == checks.APINotServed && f.Class == checks.Waiting
-	}
+	row := codes.Of(f.Code)
+	return row.Is(codes.InAnotherObject) || row.Is(codes.InAnotherObjectWhileWaiting) && f.Class == checks.Waiting
 }

@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/subgate/subgate/api/v1alpha1"
-	"github.com/subgate/subgate/pkg/checks"
+	"github.com/subgate/subgate/internal/codes"
 )
 
 // Policy is a validated GatePolicy with its defaults filled in. It never changes.
@@ -57,7 +57,7 @@ func New(spec v1alpha1.GatePolicySpec) (*Policy, error) {
 		}
 	}
 	for _, code := range slices.Sorted(maps.Keys(spec.Actions)) {
-		if !slices.ContainsFunc(checks.Describe(), func(d checks.Description) bool { return string(d.Code) == code }) {
+		if codes.Of(code).Code == "" {
 			errs = append(errs, fmt.Errorf("spec.actions: %q is not a finding code", code))
 		}
 		if action := spec.Actions[code]; action != v1alpha1.ActionIgnore && action != v1alpha1.ActionWarn && action != v1alpha1.ActionDeny {
@@ -95,13 +95,13 @@ func compile(spec v1alpha1.GatePolicySpec) *Policy {
 // Spec returns the spec, with the mode and every budget set. The caller must not change it.
 func (p *Policy) Spec() *v1alpha1.GatePolicySpec { return &p.spec }
 
-// Mode returns the mode of a namespace with these labels. A label that names no mode is ignored.
+// Mode returns the mode of a namespace with these labels, never below the floor. A label that names no mode is ignored.
 func (p *Policy) Mode(namespaceLabels map[string]string) v1alpha1.Mode {
 	mode := v1alpha1.Mode(namespaceLabels[v1alpha1.ModeLabel])
-	switch {
-	case rank(mode) < 0:
-		return p.spec.Mode
-	case rank(mode) < rank(p.spec.MinimumMode):
+	if rank(mode) < 0 {
+		mode = p.spec.Mode
+	}
+	if rank(mode) < rank(p.spec.MinimumMode) {
 		return p.spec.MinimumMode
 	}
 	return mode

@@ -91,6 +91,13 @@ func TestModeLabelAndFloor(t *testing.T) {
 	for label, want := range map[string]v1alpha1.Mode{"": "enforce", "Strict": "enforce", "strict": "strict", "warn": "warn", "off": "warn"} {
 		require.Equal(t, want, p.Mode(map[string]string{v1alpha1.ModeLabel: label}), label)
 	}
+	for _, mode := range []v1alpha1.Mode{"", v1alpha1.ModeOff, v1alpha1.ModeAudit} {
+		below := mustNew(t, v1alpha1.GatePolicySpec{Mode: mode, MinimumMode: v1alpha1.ModeEnforce})
+		require.Equal(t, v1alpha1.ModeEnforce, below.Mode(nil), mode)
+		for label, want := range map[string]v1alpha1.Mode{"": "enforce", "Off": "enforce", "off": "enforce", "strict": "strict"} {
+			require.Equal(t, want, below.Mode(map[string]string{v1alpha1.ModeLabel: label}), label)
+		}
+	}
 	require.Equal(t, v1alpha1.ModeOff, Default().Mode(map[string]string{v1alpha1.ModeLabel: "off"}))
 }
 

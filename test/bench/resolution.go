@@ -14,8 +14,8 @@ import (
 	registryclient "github.com/operator-framework/operator-registry/pkg/client"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/subgate/subgate/internal/catalog"
-	"github.com/subgate/subgate/internal/resolver"
+	"github.com/subgate/subgate/internal/olm/catalog"
+	"github.com/subgate/subgate/internal/olm/resolver"
 	"github.com/subgate/subgate/test/oracle"
 	"github.com/subgate/subgate/test/testbed"
 )

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
-	"github.com/subgate/subgate/internal/manifest"
+	"github.com/subgate/subgate/internal/cli/manifest"
 	"github.com/subgate/subgate/test/scenario"
 	"github.com/subgate/subgate/test/testbed"
 	"github.com/subgate/subgate/test/testbed/playedolm"

@@ -76,7 +76,7 @@ func TestChartValues(t *testing.T) {
 	source, helm := release(t), tool(t, "helm")
 	assertKept(t, leaves(t, read(t, source, "charts/subgate/values.yaml")), leaves(t, read(t, checkout, "charts/subgate/values.yaml")))
 
-	// Whatever setting a value put into the manifests, it still puts there.
+	// Whatever setting a value put into the manifests, it still puts there. Only the wording of alerts may change.
 	for _, values := range []string{
 		"imagePullPolicy=Always,imagePullSecrets[0].name=pull,replicas=3,priorityClassName=high,podAnnotations.a=b,nodeSelector.disk=ssd",
 		"openshift=true", "catalogNamespace=catalogs", "certificates=cert-manager", "failClosed=true,pullSecrets=true",
@@ -90,7 +90,9 @@ func TestChartValues(t *testing.T) {
 			return found
 		}
 		plain := render(source, "networkPolicy=true")
-		added := slices.DeleteFunc(render(source, values), func(leaf string) bool { return slices.Contains(plain, leaf) })
+		added := slices.DeleteFunc(render(source, values), func(leaf string) bool {
+			return slices.Contains(plain, leaf) || strings.Contains(leaf, "/rules/annotations/")
+		})
 		assertKept(t, added, render(checkout, values))
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"k8s.io/kubernetes/pkg/credentialprovider/secrets"
 	"k8s.io/kubernetes/pkg/util/parsers"
 
-	"github.com/subgate/subgate/internal/keyring"
+	"github.com/subgate/subgate/internal/images/keyring"
 )
 
 func TestKeyringAgreesWithTheKubelet(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"go.podman.io/image/v5/pkg/sysregistriesv2"
 	"go.podman.io/image/v5/types"
 
-	"github.com/subgate/subgate/internal/mirror"
+	"github.com/subgate/subgate/internal/images/mirror"
 )
 
 func TestMirrorsAgreeWithContainersImage(t *testing.T) {

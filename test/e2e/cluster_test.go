@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,7 +28,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/subgate/subgate/internal/scheme"
+	gatecluster "github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/test/fixture"
 	"github.com/subgate/subgate/test/scenario"
 )
@@ -54,6 +55,8 @@ type cluster struct {
 	tools    v1.Image
 	toolsRef string
 	olmLog   *logTail
+	// swaps counts the answers that came too late, and were replaced by those of a dry run.
+	swaps atomic.Int64
 }
 
 var connectOnce = sync.OnceValues(func() (*cluster, error) {
@@ -92,7 +95,7 @@ func (c *cluster) connectAPI(ctx context.Context) (err error) {
 	if c.clientset, err = kubernetes.NewForConfig(c.config); err != nil {
 		return err
 	}
-	if c.Client, err = client.New(c.config, client.Options{Scheme: scheme.New()}); err != nil {
+	if c.Client, err = client.New(c.config, client.Options{Scheme: gatecluster.NewScheme()}); err != nil {
 		return err
 	}
 	informers, err := cache.New(c.config, cache.Options{Scheme: c.Scheme(), Mapper: c.RESTMapper()})

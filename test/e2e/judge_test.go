@@ -45,6 +45,7 @@ func (c *cluster) judge(t *testing.T, s *scenario.Scenario) (*operators.Subscrip
 
 	if missed || !s.Gate.OrPass && late(t, s, answer) {
 		answer = rehearsed
+		c.swaps.Add(1)
 	}
 
 	// The mutating webhook has the shorter deadline and waits for no catalog. What it misses, the follow-up writes.

@@ -232,3 +232,9 @@ func (c *cluster) BeginInstall(ctx context.Context, sub *operators.Subscription,
 	_, err := c.awaitOutcome(ctx, sub, scenario.Outcome{Stalls: []string{"AtLatestKnown " + name, "CSV " + name + ": Installing"}})
 	return err
 }
+
+// AwaitStall implements scenario.OLM by waiting for the real one.
+func (c *cluster) AwaitStall(ctx context.Context, sub *operators.Subscription, evidence []string) error {
+	_, err := c.awaitOutcome(ctx, sub, scenario.Outcome{Stalls: evidence})
+	return err
+}

@@ -50,6 +50,10 @@ func TestScenarios(t *testing.T) {
 	slices.SortStableFunc(together, func(a, b *scenario.Scenario) int { return cmp.Compare(turn(a), turn(b)) })
 	awaitFreeCores(t)
 	c.playSideBySide(t, together, &results)
+
+	// A busy machine explains a few. More would mean that the gate is slow, and that dry runs hide it.
+	t.Logf("%d late answers were replaced by those of a dry run", c.swaps.Load())
+	assert.LessOrEqual(t, int(c.swaps.Load()), len(all)/10)
 }
 
 // awaitFreeCores waits for the work that shares the machine with the earlier, quieter tests.

@@ -13,7 +13,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/subgate/subgate/internal/certs"
+	"github.com/subgate/subgate/internal/server/certs"
 	"github.com/subgate/subgate/test/testbed"
 )
 

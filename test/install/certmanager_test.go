@@ -21,7 +21,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/subgate/subgate/internal/scheme"
 	"github.com/subgate/subgate/test/testbed"
 )
 
@@ -91,7 +90,7 @@ func TestCertManagerOverlay(t *testing.T) {
 		permission{"patch", "mutatingwebhookconfigurations.admissionregistration.k8s.io", "", "subgate", false},
 	)
 
-	kinds := scheme.New()
+	kinds := testbed.Scheme
 	require.NoError(t, cmapi.AddToScheme(kinds))
 	// The injector takes its field manager's name from the user agent.
 	injector := rest.CopyConfig(cluster.Config)

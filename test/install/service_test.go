@@ -25,7 +25,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/subgate/subgate/internal/certs"
+	"github.com/subgate/subgate/internal/server/certs"
 	"github.com/subgate/subgate/test/testbed"
 )
 

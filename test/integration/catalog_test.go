@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-containerregistry/pkg/v1/empty"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -43,7 +44,7 @@ func (s *space) launch(kind catalogKind, waiting *corev1.ContainerStateWaiting) 
 	c.SetDown(waiting != nil)
 	switch kind {
 	case byImage:
-		c.source.Spec = operators.CatalogSourceSpec{SourceType: operators.SourceTypeGrpc, Image: s.site.Public + "/catalog:v1"}
+		c.source.Spec = operators.CatalogSourceSpec{SourceType: operators.SourceTypeGrpc, Image: s.site.Public + "/catalog:" + s.name}
 	case byConfigMap:
 		c.source.Spec = operators.CatalogSourceSpec{SourceType: operators.SourceTypeConfigmap, ConfigMap: "content"}
 		require.NoError(s.t, s.Client.Create(s.ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.name, Name: "content"}}))
@@ -124,28 +125,39 @@ func TestCatalogReadyForOLMButNotForTheGate(t *testing.T) {
 	})
 }
 
-func TestCatalogPodThatNeverStarts(t *testing.T) {
+func TestInsideTheGracePeriodOnlyProofCounts(t *testing.T) {
 	t.Parallel()
-	for _, waiting := range []*corev1.ContainerStateWaiting{testbed.CannotPull, testbed.Crashing} {
-		eachKind(t, podKinds, func(t *testing.T, s *space, kind catalogKind) {
-			c, _ := s.launch(kind, waiting)
-			s.setState(c, testbed.TransientFailure)
-			response := s.expect(c.sub("app"), unhealthy)
-			requireDenied(t, response, "CatalogUnhealthy")
-			assert.Contains(t, response.Text(), waiting.Reason)
+	eachKind(t, podKinds, func(t *testing.T, s *space, kind catalogKind) {
+		c, _ := s.launch(kind, testbed.Crashing)
+		s.setState(c, testbed.TransientFailure)
+		assert.Contains(t, s.expect(c.sub("app"), starting).Text(), testbed.Crashing.Reason)
+		requireWarned(t, s.expect(s.sub("good"), "OtherCatalogUnhealthy=Waiting"), "OtherCatalogUnhealthy")
+	})
 
-			response = s.expect(s.sub("good"), "OtherCatalogUnhealthy=Broken")
-			requireDenied(t, response, "OtherCatalogUnhealthy")
-			assert.Contains(t, response.Text(), s.name+"/own")
-		})
-	}
+	s := shared(t).space(t, v1alpha1.ModeEnforce)
+	c, _ := s.launch(byImage, testbed.CannotPull)
+	s.setState(c, testbed.TransientFailure)
+	response := s.expect(c.sub("app"), unhealthy)
+	requireDenied(t, response, "CatalogUnhealthy")
+	assert.NoError(t, mentions(response.Text(), testbed.CannotPull.Reason, "is not in the registry"))
+	assert.Contains(t, s.expect(s.sub("good"), "OtherCatalogUnhealthy=Broken").Text(), s.name+"/own")
+
+	// The pod still shows its failed pull, and the kubelet will try again.
+	require.NoError(t, s.site.Push(s.ctx, c.source.Spec.Image, empty.Image))
+	requireWarned(t, s.expect(c.sub("app"), starting), "CatalogStarting")
+	requireWarned(t, s.expect(s.sub("good"), "OtherCatalogUnhealthy=Waiting"), "OtherCatalogUnhealthy")
 }
 
 func TestCatalogPastItsGracePeriod(t *testing.T) {
 	shared(t).usePolicy(t, func(spec *v1alpha1.GatePolicySpec) { spec.Budgets.CatalogGracePeriod = &metav1.Duration{} })
 	eachKind(t, allKinds, func(t *testing.T, s *space, kind catalogKind) {
-		c, _ := s.launch(kind, testbed.Creating)
+		c, pod := s.launch(kind, testbed.Creating)
 		s.setState(c, testbed.TransientFailure)
+		if pod != nil {
+			// OLM puts no deadline on a pull.
+			s.expect(c.sub("app"), starting)
+			s.setPod(pod, testbed.Crashing)
+		}
 		requireDenied(t, s.expect(c.sub("app"), unhealthy), "CatalogUnhealthy")
 		s.expect(s.sub("good"), "OtherCatalogUnhealthy=Broken")
 	})

@@ -83,6 +83,19 @@ func TestFollowUpSeesEachCauseClear(t *testing.T) {
 		s.awaitVerdict("good", "pass", "")
 	})
 
+	t.Run("one of two neighbours", func(t *testing.T) {
+		s := b.space(t, v1alpha1.ModeWarn)
+		for _, pkg := range []string{"absent-1", "absent-2", "good"} {
+			s.create(s.sub(pkg))
+		}
+		gone, left := "absent-1", "absent-2"
+		if strings.Contains(s.awaitVerdict("good", "broken", "NamespaceBlocked").Annotations[v1alpha1.MessageAnnotation], left) {
+			gone, left = left, gone
+		}
+		require.NoError(t, s.Client.Delete(s.ctx, s.sub(gone)))
+		eventually(t, func() error { return mentions(s.stored("good").Annotations[v1alpha1.MessageAnnotation], left) })
+	})
+
 	t.Run("image", func(t *testing.T) {
 		s := b.space(t, v1alpha1.ModeWarn)
 		site := s.ownSite()

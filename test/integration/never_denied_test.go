@@ -77,13 +77,25 @@ func TestARepairIsNotDeniedOverAnOlderFault(t *testing.T) {
 	t.Parallel()
 	s := shared(t).space(t, v1alpha1.ModeStrict)
 	s.expect(s.sub("good"))
-	sub := s.seed(onChannel(s.sub("good"), "stabel"))
+	sub := s.install(onChannel(s.sub("good"), "stabel"))
 	s.addGroup("second")
 	const repair = `{"spec": {"channel": "stable"}}`
 	settle(t, []string{"OperatorGroupAmbiguous=Broken"}, func() testbed.Response { return s.patch(sub.DeepCopy(), repair, client.DryRunAll) })
 
 	requireWarned(t, s.patch(sub, repair), "OperatorGroupAmbiguous")
 	requireDenied(t, s.patch(sub, `{"spec": {"channel": "fats"}}`), "ChannelNotFound")
+}
+
+func TestAnUpdateBeforeTheFirstInstallIsJudgedLikeACreate(t *testing.T) {
+	t.Parallel()
+	s := shared(t).space(t, v1alpha1.ModeEnforce)
+	for pkg, code := range map[string]string{"nope": "PackageNotFound", "broken": "ImageNotFound"} {
+		sub := s.sub(pkg)
+		sub.Spec.CatalogSource = "later"
+		requireWarned(t, s.create(sub), "CatalogNotFound")
+		requireDenied(t, s.patch(sub, `{"spec": {"source": "common"}}`), code)
+		require.NoError(t, s.Client.Delete(s.ctx, sub))
+	}
 }
 
 func TestCreatingASubscriptionTwiceSaysAlreadyExists(t *testing.T) {

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/test/fixture"
+	"github.com/subgate/subgate/test/testbed"
 )
 
 func thePolicy() *v1alpha1.GatePolicy {
@@ -31,6 +34,38 @@ func TestPolicyModeAndFloor(t *testing.T) {
 	unlabelled.requireOutcome("broken", denies)
 	off.requireOutcome("broken", warns)
 	strict.requireOutcome("waiting", denies)
+
+	b.usePolicy(t, func(spec *v1alpha1.GatePolicySpec) { spec.MinimumMode = v1alpha1.ModeEnforce })
+	for _, s := range []*space{unlabelled, off, b.space(t, "Off")} {
+		requireDenied(t, s.expect(s.sub("broken"), brokenFinding), "ImageNotFound")
+	}
+}
+
+func TestAnIgnoredFindingHidesNothingUnchecked(t *testing.T) {
+	b := shared(t)
+	b.usePolicy(t, func(spec *v1alpha1.GatePolicySpec) {
+		spec.Actions = map[string]v1alpha1.Action{"OtherCatalogUnhealthy": v1alpha1.ActionIgnore, "RegistryUnreachable": v1alpha1.ActionIgnore}
+	})
+	s := b.space(t, v1alpha1.ModeEnforce)
+	c := s.serve(
+		fixture.Package{Name: "needy", Bundles: []fixture.Bundle{{Requires: map[string]string{"absent": ">=1.0.0"}}}},
+		fixture.Package{Name: "unread", Bundles: []fixture.Bundle{{Image: fixture.Image{Registry: fixture.Unreachable}}}})
+	dead := s.prepare("dead", fixture.Package{Name: "lib"})
+	dead.SetDown(true)
+	require.NoError(t, s.Client.Create(s.ctx, dead.source))
+	assert.Contains(t, s.expect(c.sub("needy"), "CheckIncomplete=Unverified").Text(), "which bundle OLM picks")
+	assert.Contains(t, s.expect(c.sub("unread"), "CheckIncomplete=Unverified").Text(), "the manifests")
+}
+
+func TestAnExemptionClearsTheVerdict(t *testing.T) {
+	b := shared(t)
+	s := b.space(t, v1alpha1.ModeWarn)
+	s.create(s.sub("broken"))
+	s.awaitVerdict("broken", "broken", "ImageNotFound")
+	b.usePolicy(t, func(spec *v1alpha1.GatePolicySpec) { spec.Exemptions.Namespaces = []string{s.name} })
+	sub := s.awaitVerdict("broken", "", "")
+	require.NoError(t, s.patch(sub, `{"metadata": {"annotations": {"subgate.io/verdict": "pass"}}}`).Err)
+	assert.Empty(t, s.stored("broken").Annotations)
 }
 
 func TestPolicyActions(t *testing.T) {
@@ -113,32 +148,59 @@ func TestWithoutAPolicyTheDefaultsHold(t *testing.T) {
 	})
 }
 
-func TestUnusablePolicyLeavesTheLastGoodOne(t *testing.T) {
-	b := shared(t)
-	s := b.space(t, "")
-	for name, spoil := range map[string]func(*v1alpha1.GatePolicySpec){
-		"not a certificate": func(spec *v1alpha1.GatePolicySpec) {
-			spec.Images.CertificateAuthorities = []v1alpha1.CertificateAuthority{{PEM: "-----BEGIN CERTIFICATE-----\nno"}}
-		},
-		"not a range": func(spec *v1alpha1.GatePolicySpec) { spec.Network.Deny = []string{"10.0.0.0/99"} },
+func TestAnUnusablePolicyIsRefused(t *testing.T) {
+	t.Parallel()
+	for spec, complaint := range map[string]string{
+		`{"images": {"certificateAuthorities": [{"pem": "-----BEGIN CERTIFICATE-----"}]}}`: "spec.images.certificateAuthorities[0]",
+		`{"images": {"mirrors": [{"source": "a.test", "mirrors": ["https://b.test"]}]}}`:   "spec.images.mirrors[0]",
+		`{"network": {"deny": ["1:2:3/64"]}}`:                                              "spec.network.deny[0]",
 	} {
-		b.usePolicy(t, func(spec *v1alpha1.GatePolicySpec) { spec.Mode = v1alpha1.ModeEnforce })
-		b.awaitMetric(t, 1, "subgate_policy_valid")
-
-		unusable := b.basePolicy()
-		unusable.Mode = v1alpha1.ModeOff
-		spoil(&unusable)
-		require.NoError(t, b.SetPolicy(s.ctx, unusable), name)
-		b.awaitMetric(t, 0, "subgate_policy_valid")
-		s.requireOutcome("broken", denies)
-		s.requireOutcome("good", annotates)
+		err := shared(t).Client.Patch(t.Context(), thePolicy(), client.RawPatch(types.MergePatchType, []byte(`{"spec": `+spec+`}`)), client.DryRunAll)
+		assert.ErrorContains(t, err, "the GatePolicy is unusable: "+complaint)
 	}
+}
+
+func TestWhatIsStoredAndUnusableCostsOnlyItself(t *testing.T) {
+	t.Parallel()
+	b := newBed(t, testbed.Options{})
+	spec := b.basePolicy()
+	spec.Mode, spec.Network.Deny = v1alpha1.ModeEnforce, []string{"1:2:3/64"}
+	spec.Images.CertificateAuthorities = append(spec.Images.CertificateAuthorities, v1alpha1.CertificateAuthority{PEM: "-----BEGIN CERTIFICATE-----\nno"})
+	require.NoError(t, b.SetPolicy(t.Context(), spec))
+
+	// The CRDs' schemas let these through, and the Go types do not.
+	s, spoilt := b.space(t, ""), []*space{b.space(t, ""), b.space(t, ""), b.space(t, "")}
+	const csv = `{apiVersion: operators.coreos.com/v1alpha1, kind: ClusterServiceVersion, metadata: {name: odd}, spec: {displayName: odd, version: abc, install: {strategy: deployment}}}`
+	const sub = `{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: odd},
+		spec: {name: odd, source: odd, sourceNamespace: odd, config: {resources: {limits: {cpu: "1e1.5"}}}}}`
+	spoil := func(s *space, manifest string) {
+		out := b.Kubectl(s.ctx, "---\n"+strings.ReplaceAll(manifest, "\t", " "), "create", "-n", s.name, "-f", "-")
+		require.NoError(t, out.Err, out.Stderr)
+	}
+	spoil(spoilt[0], csv)
+	spoil(spoilt[1], sub)
+	require.NoError(t, b.startGate(t.Context(), testbed.GateOptions{Patient: true}))
+	spoil(spoilt[2], csv)
+
+	for _, s := range spoilt {
+		assert.Contains(t, s.expect(s.sub("broken"), "CheckIncomplete=Unverified").Text(), s.name+"/odd is malformed")
+	}
+	requireDenied(t, s.expect(s.sub("broken"), brokenFinding), "ImageNotFound")
+	b.awaitMetric(t, 0, "subgate_policy_valid")
+
+	spec.Mode = v1alpha1.ModeWarn
+	require.NoError(t, b.SetPolicy(t.Context(), spec), "the stored entries hold up no other edit")
+	s.awaitOutcome("broken", warns)
+	require.NoError(t, b.SetPolicy(t.Context(), b.basePolicy()))
+	b.awaitMetric(t, 1, "subgate_policy_valid")
 }
 
 func TestPolicySchema(t *testing.T) {
 	t.Parallel()
 	b := shared(t)
 	for spec, complaint := range map[string]string{
+		`{"network": {"deny": ["10.0.0.0/33"]}}`:                                  "spec.network.deny[0]",
+		`{"network": {"allow": ["https://registry.test"]}}`:                       "spec.network.allow[0]",
 		`{"mode": "enforced"}`:                                                    "spec.mode",
 		`{"minimumMode": "Warn"}`:                                                 "spec.minimumMode",
 		`{"actions": {"Deprecated": "Block"}}`:                                    "spec.actions",

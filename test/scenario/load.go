@@ -145,8 +145,8 @@ func (s *Scenario) validate() error {
 		return errors.New("olm needs exactly one of installs, awaitsApproval and stalls")
 	}
 	for i, step := range s.Before {
-		if count(step.Install != nil, step.Subscribe != nil, step.Create != nil, step.Patch != nil, step.Delete != nil) != 1 {
-			return fmt.Errorf("step %d needs exactly one of install, subscribe, create, patch and delete", i+1)
+		if count(step.Install != nil, step.Subscribe != nil, step.Create != nil, step.Patch != nil, step.Delete != nil, step.Push != nil, step.Unpush != "") != 1 {
+			return fmt.Errorf("step %d needs exactly one action", i+1)
 		}
 	}
 	for _, c := range s.Catalogs() {

@@ -127,7 +127,7 @@ type Subscription struct {
 	Config          *operators.SubscriptionConfig `json:"config,omitempty"`
 }
 
-// Step is one action before the judged apply. Exactly one of Install, Subscribe, Create, Patch and Delete is set.
+// Step is one action before the judged apply. Exactly one of Install, Subscribe, Create, Patch, Delete, Push and Unpush is set.
 type Step struct {
 	// Install creates a Subscription, approves its first plan and waits for CSVs to succeed.
 	Install *Subscription `json:"install,omitempty"`
@@ -135,13 +135,18 @@ type Step struct {
 	CSVs []string `json:"csvs,omitempty"`
 	// Stuck ends Install as soon as its CSV is Installing, for one that will never succeed.
 	Stuck bool `json:"stuck,omitempty"`
-	// Subscribe creates a Subscription and does not wait.
+	// Subscribe creates a Subscription. It waits only if Stalls is set, which takes a real OLM.
+	Stalls    []string                   `json:"stalls,omitempty"`
 	Subscribe *Subscription              `json:"subscribe,omitempty"`
 	Create    *unstructured.Unstructured `json:"create,omitempty"`
 	// Patch is a merge patch of the object that it names. The step lasts until that object's status shows Until.
 	Patch  *unstructured.Unstructured `json:"patch,omitempty"`
 	Until  string                     `json:"until,omitempty"`
 	Delete *Reference                 `json:"delete,omitempty"`
+	// Push uploads the images of the scenario's package as if it had these bundles, and leaves its catalog alone.
+	Push []fixture.Bundle `json:"push,omitempty"`
+	// Unpush deletes an image from the public registry.
+	Unpush string `json:"unpush,omitempty"`
 }
 
 // Reference names a Subscription, ClusterServiceVersion or CatalogSource in the scenario's namespace.

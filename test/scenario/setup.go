@@ -31,6 +31,8 @@ type OLM interface {
 	FinishInstall(ctx context.Context, sub *operators.Subscription, bundles []*fixture.Built) error
 	// BeginInstall returns once the bundle's CSV is Installing and the Subscription names it.
 	BeginInstall(ctx context.Context, sub *operators.Subscription, bundle *fixture.Built) error
+	// AwaitStall returns once the Subscription shows the evidence.
+	AwaitStall(ctx context.Context, sub *operators.Subscription, evidence []string) error
 }
 
 // Start pushes the catalog's images and starts it.
@@ -78,6 +80,14 @@ func (s *Scenario) run(ctx context.Context, api client.Client, olm OLM, step Ste
 		return create(ctx, api, step.Create.DeepCopy())
 	case step.Patch != nil:
 		return patch(ctx, api, step.Patch.DeepCopy(), step.Until)
+	case step.Push != nil:
+		content, err := s.env.Site.Build(fixture.Package{Name: s.Name, Bundles: step.Push})
+		if err != nil {
+			return err
+		}
+		return content.Push(ctx)
+	case step.Unpush != "":
+		return s.env.Site.Delete(ctx, step.Unpush)
 	case step.Delete != nil:
 		object := &unstructured.Unstructured{}
 		object.SetGroupVersionKind(operators.SchemeGroupVersion.WithKind(step.Delete.Kind))
@@ -90,6 +100,9 @@ func (s *Scenario) run(ctx context.Context, api client.Client, olm OLM, step Ste
 	metav1.SetMetaDataAnnotation(&sub.ObjectMeta, v1alpha1.BypassAnnotation, "part of the set-up")
 	if err := api.Create(ctx, sub); err != nil {
 		return err
+	}
+	if step.Stalls != nil {
+		return olm.AwaitStall(ctx, sub, step.Stalls)
 	}
 	if step.Subscribe != nil {
 		return nil

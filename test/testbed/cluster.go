@@ -168,7 +168,7 @@ func (c *Cluster) environment(options Options) (_ *envtest.Environment, err erro
 	}, nil
 }
 
-// InstallOLM installs OLM's CRDs, and the Deployment from which the global catalog namespace is discovered.
+// InstallOLM installs OLM's CRDs, and the objects from which its version and the global catalog namespace are discovered.
 func (c *Cluster) InstallOLM(ctx context.Context) error {
 	var definitions []*apiextensionsv1.CustomResourceDefinition
 	for _, crd := range []*apiextensionsv1.CustomResourceDefinition{
@@ -179,7 +179,7 @@ func (c *Cluster) InstallOLM(ctx context.Context) error {
 	if _, err := envtest.InstallCRDs(c.Config, envtest.CRDInstallOptions{CRDs: definitions, MaxTime: Patience}); err != nil {
 		return fmt.Errorf("install OLM's CRDs: %w", err)
 	}
-	return c.Client.Create(ctx, CatalogOperator(GlobalNamespace, "--namespace", GlobalNamespace))
+	return errors.Join(c.Client.Create(ctx, CatalogOperator(GlobalNamespace, "--namespace", GlobalNamespace)), c.Client.Create(ctx, PackageServer(GlobalNamespace, "v0.46.0")))
 }
 
 // EtcdURL is where etcd listens, for seeding more objects than the API server could take in good time.

@@ -53,6 +53,14 @@ func CatalogOperator(namespace string, args ...string) *appsv1.Deployment {
 	}
 }
 
+// PackageServer is the CSV on which an upstream release of OLM stamps its version.
+func PackageServer(namespace, version string) *operatorsv1alpha1.ClusterServiceVersion {
+	csv := &operatorsv1alpha1.ClusterServiceVersion{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "packageserver", Labels: map[string]string{"olm.version": version}}}
+	csv.Spec.DisplayName, csv.Spec.InstallStrategy.StrategyName = "Package Server", "deployment"
+	csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs = []operatorsv1alpha1.StrategyDeploymentSpec{}
+	return csv
+}
+
 // DeadAPIService is an aggregated API whose Service does not exist, which the API server marks unavailable.
 func DeadAPIService(group, version string) *apiregistrationv1.APIService {
 	return &apiregistrationv1.APIService{

@@ -35,7 +35,7 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: subgate cannot use its GatePolicy.
-            description: Running replicas keep their last good policy, which a restart loses. The gate's log names the field.
+            description: The policy holds without its unusable entries. The gate logs which they are.
         - alert: SubgateSlow
           expr: |-
             (

@@ -61,7 +61,7 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: every key must be a finding code
-                  rule: self.all(code, code in ['CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','OperatorGroupMissing','OperatorGroupAccountMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','InstallModeUnsupported','KubeVersionUnsupported','KindUnsupported','APINotServed','CRDVersionDropped','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnauthorized','RegistryUnreachable','CheckIncomplete','Deprecated','ManualApprovalInherited','NoMatchingNode','APIServiceUnavailable'])
+                  rule: self.all(code, code in ['CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','OperatorGroupMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','OperatorGroupAccountMissing','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnauthorized','RegistryUnreachable','BundleUnpackFailed','KindUnsupported','APINotServed','CRDVersionDropped','InstallModeUnsupported','KubeVersionUnsupported','NoMatchingNode','ManualApprovalInherited','Deprecated','APIServiceUnavailable','CheckIncomplete'])
               budgets:
                 description: Budgets bounds how long the gate works and waits.
                 properties:
@@ -203,7 +203,8 @@ spec:
                     type: boolean
                 type: object
               minimumMode:
-                description: MinimumMode is a floor under the subgate.io/mode label.
+                description: MinimumMode is a floor under the mode of every namespace,
+                  whatever Mode and its label say.
                 enum:
                 - "off"
                 - audit
@@ -229,12 +230,14 @@ spec:
                     description: Allow lists CIDR ranges, addresses and host names
                       that are always allowed.
                     items:
+                      pattern: ^(((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])\.){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?|[0-9A-Fa-f]*:[0-9A-Fa-f:.]+(%.+|/(12[0-8]|1[01][0-9]|[1-9]?[0-9]))?|[^/\s]+)$
                       type: string
                     type: array
                   deny:
                     description: Deny lists CIDR ranges that are refused, beside loopback
                       and link-local ones, unless allowed.
                     items:
+                      pattern: ^(((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])\.){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?|[0-9A-Fa-f]*:[0-9A-Fa-f:.]+(%.+|/(12[0-8]|1[01][0-9]|[1-9]?[0-9]))?)$
                       type: string
                     type: array
                 type: object

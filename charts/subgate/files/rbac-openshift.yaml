@@ -7,6 +7,11 @@ rules:
   - apiGroups: [config.openshift.io]
     resources: [imagedigestmirrorsets, images, imagetagmirrorsets, proxies]
     verbs: [get, list, watch]
+  # The release that OLM runs.
+  - apiGroups: [config.openshift.io]
+    resources: [clusteroperators]
+    resourceNames: [operator-lifecycle-manager-catalog]
+    verbs: [get]
   - apiGroups: [operator.openshift.io]
     resources: [imagecontentsourcepolicies]
     verbs: [get, list, watch]

@@ -1,11 +1,12 @@
 {{- $certificates := include "subgate.certificates" . }}
 {{- range regexSplit "(?m)^---" (.Files.Get "files/webhooks.yaml") -1 }}
 {{- $config := fromYaml . }}
-{{- $webhook := first $config.webhooks }}
+{{- range $webhook := $config.webhooks }}
 {{- $_ := set $webhook.clientConfig.service "namespace" $.Release.Namespace }}
 {{- $_ := set (first $webhook.namespaceSelector.matchExpressions) "values" (list $.Release.Namespace) }}
-{{- if and $.Values.failClosed (eq $config.kind "ValidatingWebhookConfiguration") }}
+{{- if and $.Values.failClosed (eq $webhook.name "validate.subgate.io") }}
 {{- $_ := set $webhook "failurePolicy" "Fail" }}
+{{- end }}
 {{- end }}
 ---
 apiVersion: {{ $config.apiVersion }}

@@ -1,5 +1,5 @@
 # While the gate is down, no Subscription can be created or have its spec changed.
-# The mutating webhook only annotates, so it stays open.
+# The other webhooks stay open.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:

@@ -67,6 +67,17 @@ apiVersion: operators.coreos.com/v1
 kind: OLMConfig
 metadata: {name: cluster}
 ---
+# A release stamps its version on this CSV. Here it runs nothing.
+apiVersion: operators.coreos.com/v1alpha1
+kind: ClusterServiceVersion
+metadata:
+  name: packageserver
+  namespace: olm
+  labels: {olm.version: v0.46.0}
+spec:
+  displayName: Package Server
+  install: {strategy: deployment, spec: {deployments: []}}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -136,3 +136,25 @@ about: The catalog gives the operator image as the bundle image, so there are no
 bundles: [{image: {ref: "$public/$name/operator:v1.0.0"}}]
 gate: {findings: [CheckIncomplete=Unverified]}
 olm: {stalls: [BundleUnpacking, container pull failed]}
+---
+name: unpack-failed-earlier
+about: The bundle image has been pushed since its unpack Job failed, and OLM still goes by that Job.
+only: node
+groups: [{annotations: {operatorframework.io/bundle-unpack-timeout: 10s}}]
+bundles: [{image: {missing: true}}]
+before:
+- {subscribe: {}, stalls: [DeadlineExceeded]}
+- delete: {kind: Subscription, name: $name}
+- push: [{}]
+gate: {findings: [BundleUnpackFailed=Waiting], mentions: ["delete job,configmap"]}
+olm: {stalls: [DeadlineExceeded]}
+---
+name: unpack-reused
+about: The bundle image has left the registry, but OLM reuses its finished unpack for a reinstall.
+only: node
+before:
+- install: {}
+- delete: {kind: Subscription, name: $name}
+- delete: {kind: ClusterServiceVersion, name: $name.v1.0.0}
+- unpush: $public/$name/bundle:v1.0.0
+gate: {findings: [ImageNotFound=Advisory, CheckIncomplete=Unverified], mentions: [unpacked it already]}

@@ -95,7 +95,7 @@ about: An install that is stuck on its image moves to a channel with a sound upg
 bundles: [{channels: [stable, fast], operator: {missing: true}}, {channels: [fast]}]
 before: [{install: {}, stuck: true}]
 subscription: {channel: fast}
-gate: {findings: [ImageNotFound=Broken], mentions: ["$name/operator:v1.0.0"], admitted: true}
+gate: {findings: [ImageNotFound=Broken], mentions: ["$name/operator:v1.0.0"]}
 olm: {stalls: ["CSV $name.v1.1.0: Pending", "$name/operator:v1.0.0: not found"]}
 ---
 name: stuck-then-dependency-broken

@@ -105,6 +105,10 @@ func (o playedOLM) BeginInstall(ctx context.Context, sub *operators.Subscription
 	return o.UpdateStatus(ctx, csv, func() { csv.Status.Phase, csv.Status.Reason = operators.CSVPhaseInstalling, operators.CSVReasonWaiting })
 }
 
+func (playedOLM) AwaitStall(context.Context, *operators.Subscription, []string) error {
+	return errors.New("only a real OLM stalls; mark the scenario with only: node")
+}
+
 // DependencySubscription is the one that OLM creates for a bundle that another requires.
 func DependencySubscription(dependent *operators.Subscription, bundle *fixture.Built, plan string) *operators.Subscription {
 	source := dependent.Spec

@@ -1,0 +1,79 @@
+// Package explain sets OLM's own account of an install beside the findings, and picks the cause.
+package explain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/internal/cli/report"
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/pkg/checks"
+)
+
+// Explain reads the objects behind sub. picks are the bundles that the engine expects OLM to install.
+func Explain(ctx context.Context, reader client.Reader, sub *operators.Subscription, result report.Result, picks []facts.Step) *report.Explanation {
+	s := &survey{reader: reader, sub: sub}
+	s.subscription()
+	s.catalog(ctx, picks)
+	s.groups(ctx)
+	plan := s.installPlan(ctx)
+	s.unpackJobs(ctx, picks)
+	s.csvs(ctx)
+
+	e := &report.Explanation{Subscription: result, OLM: s.states}
+	e.Subscription.Skipped = append(slices.Clone(result.Skipped), s.unread...)
+	e.Subscription.Findings = append([]report.Finding{}, result.Findings...)
+	e.Cause, e.Fix, e.Stuck = s.cause(result, plan)
+	return e
+}
+
+// cause prefers a proven finding, then the deepest object that reports a fault: those above it only echo it.
+func (s *survey) cause(result report.Result, plan *operators.InstallPlan) (cause, fix string, stuck bool) {
+	first := func(class checks.Class) *report.Finding {
+		if i := slices.IndexFunc(result.Findings, func(f report.Finding) bool { return f.Class == class }); i >= 0 {
+			return &result.Findings[i]
+		}
+		return nil
+	}
+	lead := "stuck: "
+	if result.Installed {
+		lead = "installed, but "
+	}
+	if f := first(checks.Broken); f != nil {
+		return lead + f.Summary, f.Fix, true
+	}
+	if f := first(checks.Waiting); f != nil {
+		if !result.Installed {
+			lead = "waiting: "
+		}
+		return lead + f.Summary, f.Fix, true
+	}
+	for _, state := range slices.Backward(s.states) {
+		if state.Failing {
+			cause = fmt.Sprintf("%s%s %s is %s", lead, state.Kind, state.Name, state.Status)
+			if len(state.Messages) > 0 {
+				cause += ": " + state.Messages[0]
+			}
+			return cause, s.fixes[state.Kind+"/"+state.Name], true
+		}
+	}
+	switch f := first(checks.Unverified); {
+	case plan != nil && plan.Status.Phase == operators.InstallPlanPhaseRequiresApproval:
+		fix = fmt.Sprintf(`kubectl -n %s patch installplan %s --type merge -p '{"spec":{"approved":true}}'`, plan.Namespace, plan.Name)
+		return fmt.Sprintf("waiting for someone to approve InstallPlan %s", plan.Name), fix, false
+	case result.Installed:
+		return fmt.Sprintf("installed; %s has succeeded", s.sub.Status.InstalledCSV), "", false
+	case f != nil:
+		return "not installed yet; OLM reports no fault, and not everything could be checked: " + f.Summary, f.Fix, false
+	case len(s.unread) > 0:
+		return "not installed yet; no fault was found, but some of OLM's state could not be read", "", false
+	case s.sub.Status.LastUpdated.IsZero():
+		return "not installed yet; no fault was found, and OLM has not looked at it", "if this lasts, check that OLM's catalog-operator is running", false
+	default:
+		return "not installed yet; no fault was found, and OLM reports none", "", false
+	}
+}

@@ -1,0 +1,107 @@
+// Package report writes the command line's results as text, JSON, JUnit and SARIF.
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/subgate/subgate/internal/cli/manifest"
+	"github.com/subgate/subgate/pkg/checks"
+)
+
+// Exempt is the verdict on a Subscription that the GatePolicy keeps from being judged.
+const Exempt = "exempt"
+
+// Run is the outcome of one check or audit.
+type Run struct {
+	FailOn  string   `json:"failOn"`
+	Results []Result `json:"subscriptions"`
+	// Notes say what was left out of the input or assumed about it.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Result is the judgement of one Subscription.
+type Result struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	manifest.Location
+	Package string `json:"package,omitempty"`
+	Channel string `json:"channel,omitempty"`
+	Catalog string `json:"catalog,omitempty"`
+	// Bundle is the CSV that OLM will pick, or the one that it has installed.
+	Bundle string `json:"bundle,omitempty"`
+	// Installed says that InstalledCSV has succeeded.
+	Installed    bool   `json:"installed"`
+	InstalledCSV string `json:"installedCSV,omitempty"`
+
+	Verdict  string    `json:"verdict"`
+	Failed   bool      `json:"failed"`
+	Findings []Finding `json:"findings"`
+	// Waiver says why findings that would fail the run do not.
+	Waiver string `json:"waiver,omitempty"`
+	// Skipped lists the checks that could not be made.
+	Skipped []string `json:"skipped,omitempty"`
+	// Enforce is what mode enforce would do if the Subscription were created now: allow, warn or deny.
+	Enforce string `json:"enforce,omitempty"`
+}
+
+// Finding is a finding with its place in the manifest and its effect on the run.
+type Finding struct {
+	checks.Finding
+	Line  int  `json:"line,omitempty"`
+	Fails bool `json:"fails"`
+}
+
+// Failed reports whether the run should exit with 1.
+func (r *Run) Failed() bool { return r.summary().Failed > 0 }
+
+type summary struct {
+	Total    int            `json:"total"`
+	Failed   int            `json:"failed"`
+	Verdicts map[string]int `json:"verdicts"`
+}
+
+func (r *Run) summary() summary {
+	s := summary{Total: len(r.Results), Verdicts: map[string]int{}}
+	for _, result := range r.Results {
+		s.Verdicts[result.Verdict]++
+		if result.Failed {
+			s.Failed++
+		}
+	}
+	return s
+}
+
+// subject names the Subscription. One that could not be read has no name.
+func (r *Result) subject() string {
+	if r.Name == "" {
+		return "Subscription"
+	}
+	return r.Namespace + "/" + r.Name
+}
+
+func (r *Result) locate(f Finding) manifest.Location {
+	if f.Line == 0 {
+		return r.Location
+	}
+	return manifest.Location{File: r.File, Line: f.Line}
+}
+
+// unverified reports whether part of the judgement is missing, whatever the worst class is.
+func (r *Result) unverified() bool {
+	for _, f := range r.Findings {
+		if f.Class == checks.Unverified {
+			return true
+		}
+	}
+	return false
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+func verdictOf(class checks.Class) string { return strings.ToLower(string(class)) }

@@ -1,0 +1,93 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/cli/report"
+	"github.com/subgate/subgate/internal/cluster"
+	"github.com/subgate/subgate/internal/codes"
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/pkg/checks"
+	"github.com/subgate/subgate/pkg/policy"
+)
+
+// Threshold is the mildest class that fails a run, in lower case, or "never".
+type Threshold string
+
+// Thresholds lists the valid values, the default first.
+var Thresholds = []string{"broken", "waiting", "unverified", "advisory", "never"}
+
+// class must not be asked of "never".
+func (t Threshold) class() checks.Class {
+	return checks.Class(strings.ToUpper(string(t[:1])) + string(t[1:]))
+}
+
+func (t Threshold) reachedBy(class checks.Class) bool {
+	return t != "never" && class.AtLeast(t.class())
+}
+
+const allow, warn, deny = "allow", "warn", "deny"
+
+// decide applies the GatePolicy and --fail-on. The mode matters only when it is off: a check is asked for in order to fail.
+func (r *Runner) decide(ctx context.Context, s subject, result *report.Result, findings []checks.Finding) {
+	bypass := s.sub.Annotations[v1alpha1.BypassAnnotation]
+	decision := r.policy.Decide(policy.Request{Mode: v1alpha1.ModeEnforce, Bypass: bypass}, findings)
+	result.Verdict = checks.Verdict(decision.Findings)
+	switch {
+	case len(decision.Deny) > 0:
+		result.Enforce = deny
+	case len(decision.Warn) > 0:
+		result.Enforce = warn
+	default:
+		result.Enforce = allow
+	}
+
+	waiver := r.waiver(ctx, s)
+	for _, f := range decision.Findings {
+		blocks := r.FailOn != "never" && r.policy.Blocks(f, r.FailOn.class())
+		fails := blocks || r.FailOn.reachedBy(f.Class)
+		switch {
+		case r.NoWaivers:
+		case fails && waiver != "":
+			fails, result.Waiver = false, waiver
+		case fails && !blocks:
+			fails, result.Waiver = false, fmt.Sprintf("the GatePolicy only warns about %s", f.Code)
+		}
+		result.Findings = append(result.Findings, report.Finding{Finding: f, Line: s.source.Field(codes.Of(f.Code).Field).Line, Fails: fails})
+		result.Failed = result.Failed || fails
+	}
+	if result.Failed {
+		result.Waiver = ""
+	}
+}
+
+// waiver says why no finding may fail this Subscription, if that is so.
+func (r *Runner) waiver(ctx context.Context, s subject) string {
+	// With --catalog the question is how today's Subscriptions fare against other content.
+	if s.unchanged && len(r.given) == 0 && r.pastFirstInstall(ctx, s.sub) {
+		return "it is installed, and the manifests do not change it"
+	}
+	if reason := strings.TrimSpace(s.sub.Annotations[v1alpha1.BypassAnnotation]); reason != "" && !r.policy.Spec().ForbidBypass {
+		return fmt.Sprintf("it has the annotation %s: %s", v1alpha1.BypassAnnotation, reason)
+	}
+	var namespace corev1.Namespace
+	// Labels that cannot be read leave the cluster's mode.
+	_ = r.view.Get(ctx, client.ObjectKey{Name: s.sub.Namespace}, &namespace)
+	if r.policy.Mode(namespace.Labels) == v1alpha1.ModeOff {
+		return "the gate's mode is off for its namespace"
+	}
+	return ""
+}
+
+func (r *Runner) pastFirstInstall(ctx context.Context, sub *operators.Subscription) bool {
+	// A CSV that cannot be read counts as one that has worked.
+	csvs, _ := cluster.CSVs(ctx, r.view, sub.Namespace)
+	return facts.PastFirstInstall(sub, csvs)
+}

@@ -1,0 +1,147 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"golang.org/x/sync/errgroup"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/internal/cli/manifest"
+	"github.com/subgate/subgate/internal/cli/report"
+	"github.com/subgate/subgate/internal/cluster"
+	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/pkg/checks"
+)
+
+// Judgement is a result and the facts behind it. Facts is never nil.
+type Judgement struct {
+	report.Result
+	Facts *facts.Snapshot
+}
+
+// subject is a Subscription as it will be, and where it came from.
+type subject struct {
+	sub *operators.Subscription
+	// source is zero for one that was read from the cluster.
+	source manifest.Object
+	// unchanged is set when the manifest leaves what is subscribed to as it is.
+	unchanged bool
+}
+
+const parallelJudgements = 4
+
+// JudgeSet judges the set's Subscriptions as if the whole set were applied.
+func (r *Runner) JudgeSet(ctx context.Context) ([]Judgement, error) {
+	objects := r.Set.Subscriptions()
+	var namespaces []string
+	for _, object := range objects {
+		namespaces = append(namespaces, object.GetNamespace())
+	}
+	if err := r.loadCatalogs(ctx, namespaces); err != nil {
+		return nil, err
+	}
+	for _, object := range objects {
+		if object.OpenSource {
+			r.chooseSource(ctx, object.Object.(*operators.Subscription))
+		}
+	}
+
+	var subjects []subject
+	for _, object := range objects {
+		applied, current, err := r.view.Applied(ctx, object.Object)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", object.Location, err)
+		}
+		s := subject{sub: applied.(*operators.Subscription), source: object}
+		s.unchanged = current != nil && facts.TargetOf(s.sub) == facts.TargetOf(current.(*operators.Subscription))
+		subjects = append(subjects, s)
+	}
+	judgements, err := r.judgeAll(ctx, subjects)
+	for _, remark := range r.Set.Unjudged {
+		judgements = append(judgements, r.unjudged(remark))
+	}
+	return judgements, err
+}
+
+// Judge judges Subscriptions that exist.
+func (r *Runner) Judge(ctx context.Context, subs []operators.Subscription) ([]Judgement, error) {
+	var subjects []subject
+	var namespaces []string
+	for i := range subs {
+		subjects, namespaces = append(subjects, subject{sub: &subs[i]}), append(namespaces, subs[i].Namespace)
+	}
+	if err := r.loadCatalogs(ctx, namespaces); err != nil {
+		return nil, err
+	}
+	return r.judgeAll(ctx, subjects)
+}
+
+func (r *Runner) judgeAll(ctx context.Context, subjects []subject) ([]Judgement, error) {
+	outcomes := make([]engine.Report, len(subjects))
+	var group errgroup.Group
+	var started atomic.Int64
+	group.SetLimit(parallelJudgements)
+	for i, s := range subjects {
+		group.Go(func() error {
+			outcomes[i].Facts = &facts.Snapshot{}
+			if ctx.Err() == nil && !r.exempts(s.sub) {
+				r.Progress(fmt.Sprintf("Checking %s (%d of %d)", client.ObjectKeyFromObject(s.sub), started.Add(1), len(subjects)))
+				outcomes[i] = r.ask(ctx, s.sub, r.SkipImages)
+			}
+			return ctx.Err()
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	judgements := make([]Judgement, len(subjects))
+	for i, s := range subjects {
+		findings := slices.Concat(outcomes[i].Findings, conflictsWithEarlier(outcomes[i], outcomes[:i]))
+		checks.Sort(findings)
+		judgements[i] = Judgement{r.result(ctx, s, outcomes[i], findings), outcomes[i].Facts}
+	}
+	return judgements, ctx.Err()
+}
+
+func (r *Runner) exempts(sub *operators.Subscription) bool {
+	return r.policy.Exempts(sub.Namespace, "", cmp.Or(sub.Spec, &operators.SubscriptionSpec{}).Package)
+}
+
+func (r *Runner) result(ctx context.Context, s subject, outcome engine.Report, findings []checks.Finding) report.Result {
+	result := report.Result{Namespace: s.sub.Namespace, Name: s.sub.Name, Location: s.source.Location, Bundle: outcome.Bundle}
+	if spec := s.sub.Spec; spec != nil {
+		result.Package, result.Channel = spec.Package, spec.Channel
+		if spec.CatalogSource != "" {
+			result.Catalog = facts.SourceOf(s.sub).String()
+		}
+	}
+	result.Installed = cluster.Installed(s.sub, outcome.Facts.CSVs.Value)
+	if r.exempts(s.sub) {
+		csvs, _ := cluster.CSVs(ctx, r.view, s.sub.Namespace)
+		result.Verdict, result.Enforce, result.Installed = report.Exempt, allow, cluster.Installed(s.sub, csvs)
+		return result
+	}
+	if result.Installed {
+		result.InstalledCSV = s.sub.Status.InstalledCSV
+	}
+	result.Skipped = slices.Concat(r.assumed, slices.DeleteFunc(outcome.Skipped, func(what string) bool { return slices.Contains(r.assumed, what) }))
+	r.decide(ctx, s, &result, findings)
+	return result
+}
+
+func (r *Runner) ask(ctx context.Context, sub *operators.Subscription, skipImages bool) engine.Report {
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	defer cancel()
+	return r.engine.Judge(ctx, engine.Request{
+		Subject: engine.Subscription(sub), Policy: r.policy, CatalogWait: r.CatalogWait, SkipImages: skipImages,
+		// Without a cluster, or with manifests left out, what is absent from the set may exist all the same.
+		AllObjectsApplied: r.Cluster != nil && r.Set != nil && !r.Set.Partial,
+		Offline:           r.Cluster == nil, GlobalNamespaceGuessed: r.globalIsGuessed,
+	})
+}

@@ -1,0 +1,146 @@
+// Package runner runs the engine for the command line: over a cluster, a set of manifests, catalogs of the user's, or a mix.
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/cli/manifest"
+	"github.com/subgate/subgate/internal/cli/overlay"
+	"github.com/subgate/subgate/internal/cluster"
+	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/pkg/policy"
+)
+
+// Options says what to review against, and how.
+type Options struct {
+	// Cluster is nil when there is none.
+	Cluster *Cluster
+	// Set lies over the cluster. It is nil when the cluster is judged as it is.
+	Set   *manifest.Set
+	Prune labels.Selector
+	// Catalogs replace the content of the CatalogSources that they name.
+	Catalogs         []Catalog
+	CatalogNamespace string
+	PortForward      bool
+	SkipImages       bool
+	FailOn           Threshold
+	// NoWaivers lets a finding fail even where admission would let it through: a bypassed install is stuck all the same.
+	NoWaivers bool
+	// Timeout bounds each catalog image and each Subscription.
+	Timeout, CatalogWait time.Duration
+	// Progress is told what is taking time.
+	Progress func(step string)
+}
+
+// Runner judges Subscriptions. Close releases it.
+type Runner struct {
+	Options
+	// Notes say what was assumed.
+	Notes []string
+
+	view            *overlay.Overlay
+	engine          *engine.Engine
+	policy          *policy.Policy
+	local           map[client.ObjectKey]*localCatalog
+	given           map[client.ObjectKey]Catalog
+	global          string
+	assumed         []string
+	globalIsGuessed bool
+
+	// lifetime ends with Close.
+	lifetime context.Context
+	end      context.CancelFunc
+}
+
+// Open prepares a review. An error means that it cannot be run.
+func Open(ctx context.Context, options Options) (*Runner, error) {
+	r := &Runner{Options: options, local: map[client.ObjectKey]*localCatalog{}}
+	r.lifetime, r.end = context.WithCancel(ctx)
+	if err := r.open(ctx); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Runner) open(ctx context.Context) (err error) {
+	var objects []manifest.Object
+	if r.Set != nil {
+		objects = r.Set.Objects
+	}
+	var live client.Reader = noCluster{}
+	options := engine.Options{Log: logr.Discard(), Workstation: true, Reach: r.reach}
+	if r.Cluster != nil {
+		live, options.Discovery = r.Cluster.Reader, r.Cluster.Discovery
+	}
+	r.global = r.globalNamespace(ctx, objects)
+	if objects, err = r.withGivenCatalogs(ctx, live, objects); err != nil {
+		return err
+	}
+	if r.Cluster == nil {
+		objects = dropUnknownCatalogSubscriptions(objects)
+	}
+	if r.view, err = overlay.New(ctx, live, cluster.NewScheme(), objects, r.Prune); err != nil {
+		return err
+	}
+	if r.policy, err = r.readPolicy(ctx); err != nil {
+		return err
+	}
+	options.Cached, options.Live, options.CatalogNamespace = r.view, r.view, r.global
+	r.engine = engine.New(options)
+	return nil
+}
+
+// Close stops the engine and removes the catalogs' files.
+func (r *Runner) Close() {
+	r.end()
+	if r.engine != nil {
+		r.engine.Close()
+	}
+	for _, catalog := range r.local {
+		if catalog.server != nil {
+			catalog.server.Close()
+		}
+	}
+}
+
+// Subscriptions lists those of a namespace, or of all for "".
+func (r *Runner) Subscriptions(ctx context.Context, namespace string) ([]operators.Subscription, error) {
+	var list operators.SubscriptionList
+	err := r.view.List(ctx, &list, client.InNamespace(namespace))
+	return list.Items, err
+}
+
+// readPolicy refuses an unusable policy that is about to be applied, as the webhook would.
+func (r *Runner) readPolicy(ctx context.Context) (*policy.Policy, error) {
+	var object v1alpha1.GatePolicy
+	switch err := r.view.Get(ctx, client.ObjectKey{Name: v1alpha1.PolicyName}, &object); {
+	case apierrors.IsNotFound(err), meta.IsNoMatchError(err):
+		return policy.Default(), nil
+	case apierrors.IsForbidden(err):
+		// The policy may list mirrors, so a 404 proves nothing.
+		r.Notes = append(r.Notes, "the GatePolicy may not be read (get gatepolicies.subgate.io), so the defaults apply and a missing image is only Unverified")
+		return policy.New(v1alpha1.GatePolicySpec{Images: v1alpha1.Images{NotFoundIsUnverified: true}})
+	case err != nil:
+		return nil, fmt.Errorf("reading the GatePolicy: %w", err)
+	}
+	compiled, problems := engine.CompilePolicy(object.Spec)
+	if source, inSet := r.view.Manifest(&object); inSet && len(problems) > 0 {
+		return nil, fmt.Errorf("%s: the GatePolicy is unusable: %w", source.Location, errors.Join(problems...))
+	}
+	for _, problem := range problems {
+		r.Notes = append(r.Notes, "an unusable entry of the cluster's GatePolicy was left out: "+problem.Error())
+	}
+	return compiled, nil
+}

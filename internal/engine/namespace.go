@@ -1,0 +1,47 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/subgate/subgate/internal/cluster"
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/pkg/checks"
+)
+
+func (g *gathering) gatherGroup(ctx context.Context, namespace string) {
+	s := g.snapshot
+	groups, err := cluster.Groups(ctx, g.reads, namespace)
+	s.Groups = toFact(g, "OperatorGroups and install modes", groups, err)
+	s.GroupAccount.Gap = facts.NotNeeded()
+	group := s.Group()
+	if s.Groups.State != facts.Present {
+		s.Targets.Gap = facts.After(s.Groups.Gap)
+		return
+	}
+	s.Targets.Gap = facts.BlockedBy("the namespace has no usable OperatorGroup",
+		string(checks.OperatorGroupMissing), string(checks.OperatorGroupAmbiguous), string(checks.OperatorGroupInvalid))
+	if group == nil {
+		return
+	}
+	if targets, valid, err := cluster.Targets(ctx, g.reads, group); valid {
+		s.Targets = toFact(g, "install modes against the group's selector", targets, err)
+	}
+	if name := group.Spec.ServiceAccountName; name != "" {
+		err := g.reads.Get(ctx, types.NamespacedName{Namespace: group.Namespace, Name: name}, &corev1.ServiceAccount{})
+		s.GroupAccount = lookUp(g, "the OperatorGroup's service account", struct{}{}, err)
+	}
+}
+
+// gatherOperators reads the namespace's CSVs and all of its Subscriptions.
+func (g *gathering) gatherOperators(ctx context.Context, namespace string) {
+	// OLM creates a CSV after it has named it on the Subscription, so this order never shows a CSV without its owner.
+	csvs, err := cluster.CSVs(ctx, g.reads, namespace)
+	g.snapshot.CSVs = toFact(g, "installed operators", csvs, err)
+	subs, err := cluster.Subscriptions(ctx, g.reads, namespace)
+	g.snapshot.Neighbours = toFact(g, "other Subscriptions", slices.DeleteFunc(subs, func(sub operators.Subscription) bool { return sub.Spec == nil }), err)
+}

@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/subgate/subgate/internal/cluster"
+	"github.com/subgate/subgate/internal/facts"
+)
+
+// unpackJob finds the finished Job, if any, whose outcome OLM will take for the bundle.
+func (g *gathering) unpackJob(ctx context.Context, source *operators.CatalogSource, b *facts.Bundle) facts.Fact[facts.UnpackJob] {
+	// Once its CSV exists, a bundle is not unpacked again.
+	if b.Image == "" || facts.FindCSV(g.snapshot.CSVs.Value, b.Name) != nil {
+		return facts.Fact[facts.UnpackJob]{Gap: facts.NotNeeded()}
+	}
+	jobs, err := cluster.UnpackJobs(ctx, g.reads.Reader, source.Namespace, b.Image)
+	if err != nil {
+		return toFact(g, "earlier unpack Jobs", facts.UnpackJob{}, err)
+	}
+	var annotations map[string]string
+	if group := g.snapshot.Group(); group != nil {
+		annotations = group.Annotations
+	}
+	job := latestAttempt(jobs)
+	if job == nil || cluster.JobEnd(job) == nil || isReplaced(job, source, annotations) {
+		return facts.Missing[facts.UnpackJob]()
+	}
+	end := cluster.JobEnd(job)
+	if end.Type == batchv1.JobComplete {
+		return facts.Known(facts.UnpackJob{Name: job.Name, Complete: true})
+	}
+	failed := facts.UnpackJob{Name: job.Name, Failure: cmp.Or(end.Reason, "no reason given")}
+	if retry, _ := time.ParseDuration(annotations[facts.UnpackRetryAnnotation]); retry <= 0 && job.Spec.TTLSecondsAfterFinished == nil {
+		installer, err := g.installers.Get(ctx, g.reads.Since)
+		_, ownTimeout := annotations[facts.UnpackTimeoutAnnotation]
+		unpacker := installer.Unpacker
+		failed.Final = err == nil && unpacker != nil && cluster.IsUnpackJob(job) && job.Spec.Template.Spec.InitContainers[0].Image == unpacker.UtilImage &&
+			(ownTimeout || hasDeadline(job, unpacker.Timeout))
+	}
+	return facts.Known(failed)
+}
+
+// latestAttempt prefers a Job that has not failed, as OLM does.
+func latestAttempt(jobs []batchv1.Job) (latest *batchv1.Job) {
+	failed := func(job *batchv1.Job) bool {
+		end := cluster.JobEnd(job)
+		return end != nil && end.Type == batchv1.JobFailed
+	}
+	for i := range jobs {
+		job := &jobs[i]
+		if latest == nil || failed(latest) && !failed(job) || failed(latest) == failed(job) && latest.CreationTimestamp.Before(&job.CreationTimestamp) {
+			latest = job
+		}
+	}
+	return latest
+}
+
+// isReplaced reports whether OLM will delete the Job, because the one that it would make now asks for something more.
+func isReplaced(job *batchv1.Job, source *operators.CatalogSource, groupAnnotations map[string]string) bool {
+	has := job.Spec.Template.Spec.ImagePullSecrets
+	for i, secret := range source.Spec.Secrets {
+		if i >= len(has) || secret != "" && has[i].Name != secret {
+			return true
+		}
+	}
+	timeout, _ := time.ParseDuration(groupAnnotations[facts.UnpackTimeoutAnnotation])
+	return job.DeletionTimestamp != nil || timeout > 0 && !hasDeadline(job, timeout)
+}
+
+func hasDeadline(job *batchv1.Job, timeout time.Duration) bool {
+	return ptr.Deref(job.Spec.ActiveDeadlineSeconds, 0) == int64(timeout.Seconds())
+}

@@ -1,0 +1,63 @@
+package facts
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/blang/semver/v4"
+)
+
+// Installer is the OLM that runs on the cluster.
+type Installer struct {
+	// OpenShift says that Version is OpenShift's. With its backports, no release of it equals an upstream one.
+	OpenShift bool
+	// Version is nil when nothing on the cluster gives it.
+	Version *semver.Version
+	// Unpacker is nil when the catalog operator's Deployment cannot be seen.
+	Unpacker *Unpacker
+}
+
+// Unpacker holds the catalog operator's flags that go into an unpack Job. OLM replaces a Job that was made with others.
+type Unpacker struct {
+	// UtilImage is empty when the flag is left to its default.
+	UtilImage string
+	Timeout   time.Duration
+}
+
+func (i Installer) String() string {
+	switch {
+	case i.Version == nil:
+		return "this OLM"
+	case i.OpenShift:
+		return fmt.Sprintf("the OLM of OpenShift %d.%d", i.Version.Major, i.Version.Minor)
+	}
+	return "OLM v" + i.Version.String()
+}
+
+// Behaviour is something that OLM has not always done. It gives the minor version from which it does: 0.x upstream, 4.x in OpenShift.
+type Behaviour struct {
+	upstream, openShift uint64
+	// backported says that some patch releases of earlier OpenShifts do too.
+	backported bool
+}
+
+// The one table of OLM's behaviour by version.
+var (
+	InstallsConsolePlugins  = Behaviour{upstream: 32, openShift: 20}
+	InstallsNetworkPolicies = Behaviour{upstream: 32, openShift: 20, backported: true}
+)
+
+// Does reports whether this OLM has the behaviour, and whether that is known.
+func (i Installer) Does(b Behaviour) (does, known bool) {
+	switch {
+	case i.Version == nil:
+		return false, false
+	case i.OpenShift:
+		does = i.Version.Major > 4 || i.Version.Minor >= b.openShift
+		return does, does || !b.backported
+	}
+	return i.Version.Major > 0 || i.Version.Minor >= b.upstream, true
+}
+
+// LateKinds are the kinds of manifest that OLM has not always installed.
+var LateKinds = map[string]Behaviour{"ConsolePlugin": InstallsConsolePlugins, "NetworkPolicy": InstallsNetworkPolicies}

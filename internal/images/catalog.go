@@ -1,0 +1,51 @@
+package images
+
+import (
+	"context"
+	"fmt"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+	"github.com/subgate/subgate/internal/facts"
+)
+
+// pullCatalog looks for a catalog's own image as its pod would.
+func (s *Session) pullCatalog(ctx context.Context, source *operators.CatalogSource) (at outcome) {
+	defer func() { at.Reference = source.Spec.Image }()
+	image, err := parseName(source.Spec.Image, s.settings().search)
+	if err != nil {
+		return outcome{Image: facts.Image{Status: facts.ImageInvalid, Reason: err.Error()}}
+	}
+	p := pull{
+		session: s, owner: s.owner(source.Namespace), image: image, since: s.env.Since,
+		pod: s.catalogCredentials(ctx, source, s.env.Since), node: s.credentials(ctx, s.settings().nodeSecrets, s.env.Since),
+	}
+	return p.run(ctx)
+}
+
+// CheckCatalogImage says what a node would get for a catalog's own image.
+func (s *Session) CheckCatalogImage(ctx context.Context, source *operators.CatalogSource) facts.Image {
+	return s.pullCatalog(ctx, source).Image
+}
+
+// CatalogImage opens a catalog's own image, whose layers are fetched under ctx. It also returns what a node would get.
+func (s *Session) CatalogImage(ctx context.Context, source *operators.CatalogSource) (v1.Image, facts.Image, error) {
+	written := source.Spec.Image
+	switch at := s.pullCatalog(ctx, source); {
+	case at.found.Digest != "":
+		opened, err := s.owner(source.Namespace).client.Image(ctx, at.repo, at.found, s.env.Since)
+		if err != nil {
+			return nil, at.Image, fmt.Errorf("cannot read catalog image %s: %w", written, err)
+		}
+		return opened, at.Image, nil
+	case at.Status == facts.ImageInvalid:
+		return nil, at.Image, fmt.Errorf("catalog image %q is not a reference: %s", written, at.Reason)
+	case at.ProvenAbsent(&s.settings().policy.Images):
+		return nil, at.Image, fmt.Errorf("catalog image %s is not in its registry", written)
+	case at.Access.Malformed != "":
+		return nil, at.Image, fmt.Errorf("cannot pull catalog image %s: secret %s is malformed", written, at.Access.Malformed)
+	default:
+		return nil, at.Image, fmt.Errorf("cannot pull catalog image %s: %s", written, at.Reason)
+	}
+}

@@ -1,0 +1,79 @@
+package admission
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/internal/codes"
+	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/pkg/checks"
+	"github.com/subgate/subgate/pkg/policy"
+)
+
+// denialExceptions returns the reasons not to deny that take I/O to establish. Each is looked into once, and only if asked.
+func (g *Gate) denialExceptions(ctx context.Context, r *review, p *policy.Policy, report engine.Report) func(checks.Finding) bool {
+	if r.old == nil {
+		byOLM := sync.OnceValue(func() bool { return g.createdByPlan(ctx, r, report.Facts) })
+		return func(checks.Finding) bool { return byOLM() }
+	}
+	// Until then, an update could bring in anything that a create is denied.
+	if !facts.PastFirstInstall(cmp.Or(report.Facts.Subscription, r.sub), report.Facts.CSVs.Value) {
+		return nil
+	}
+	before := sync.OnceValue(func() []checks.Finding {
+		return g.judge(ctx, engine.Request{Subject: engine.Subscription(r.old), Policy: p, NoDenial: true}).Findings
+	})
+	return func(f checks.Finding) bool {
+		return existedBeforeUpdate(f, facts.TargetOf(r.old), facts.TargetOf(r.sub), before(), report.Findings)
+	}
+}
+
+// alreadyExists looks only for a name that the client chose.
+func (g *Gate) alreadyExists(ctx context.Context, r *review) bool {
+	return r.sub.GenerateName == "" && g.Live.Get(ctx, client.ObjectKeyFromObject(r.sub), &operators.Subscription{}) == nil
+}
+
+// createdByPlan recognises OLM acting as the OperatorGroup's service account. The annotation and the account are
+// both in a tenant's hands, so it takes a step for this very Subscription in a live InstallPlan.
+func (g *Gate) createdByPlan(ctx context.Context, r *review, s *facts.Snapshot) bool {
+	group, planName := s.Group(), r.sub.Annotations[facts.GeneratedByAnnotation]
+	if group == nil || planName == "" || r.UserInfo.Username != "system:serviceaccount:"+r.Namespace+":"+group.Spec.ServiceAccountName {
+		return false
+	}
+	var plan operators.InstallPlan
+	if err := g.Live.Get(ctx, types.NamespacedName{Namespace: r.Namespace, Name: planName}, &plan); err != nil {
+		// A denial would stop OLM's plan for ever, so doubt counts in its favour.
+		return !apierrors.IsNotFound(err)
+	}
+	return slices.ContainsFunc(plan.Status.Plan, func(step *operators.Step) bool {
+		if step == nil || step.Resource.Kind != operators.SubscriptionKind || step.Resource.Name != r.sub.Name {
+			return false
+		}
+		planned, err := parse[operators.Subscription]([]byte(step.Resource.Manifest))
+		return err != nil || planned.Spec == nil || facts.TargetOf(planned) == facts.TargetOf(r.sub)
+	})
+}
+
+// existedBeforeUpdate reports whether the Subscription had the fault before this update. One fault hides the next, so a fault
+// that shows only once another is repaired counts as old, unless it is in a field that the update changed.
+func existedBeforeUpdate(f checks.Finding, was, is facts.Target, before, after []checks.Finding) bool {
+	if slices.ContainsFunc(before, f.SameFault) {
+		return true
+	}
+	if was.Differs(is, codes.Of(f.Code).Field) {
+		return false
+	}
+	return slices.ContainsFunc(before, func(old checks.Finding) bool {
+		gone := !slices.ContainsFunc(after, func(now checks.Finding) bool { return now.Code == old.Code })
+		// An incomplete judgement of the old object cannot show that the fault is new.
+		return gone && old.Class.AtLeast(checks.Waiting) || old.Code == checks.CheckIncomplete
+	})
+}
