@@ -52,7 +52,7 @@ linters:
             - {pkg: github.com/subgate/subgate/internal/cli, desc: the engine calls these}
             - {pkg: github.com/subgate/subgate/pkg/policy, desc: the engine calls these}
         engine:
-          files: ["**/internal/engine/**", "!$test"]
+          files: ["**/internal/engine/**", "**/internal/holds/**", "!$test"]
           deny:
             - {pkg: github.com/subgate/subgate/pkg/admission, desc: these call the engine}
             - {pkg: github.com/subgate/subgate/internal/server, desc: these call the engine}

@@ -54,6 +54,20 @@ const (
 	ActionDeny Action = "Deny"
 )
 
+// EnforcedKind is a kind of object that is denied only if the policy asks for it.
+//
+// +kubebuilder:validation:Enum=InstallPlans;CatalogSources;OperatorGroups
+type EnforcedKind string
+
+const (
+	// InstallPlans holds an automatic upgrade that is proven broken, and denies the approval of a broken plan.
+	InstallPlans EnforcedKind = "InstallPlans"
+	// CatalogSources denies a change after which a catalog cannot serve.
+	CatalogSources EnforcedKind = "CatalogSources"
+	// OperatorGroups denies a change that breaks an operator of the namespace.
+	OperatorGroups EnforcedKind = "OperatorGroups"
+)
+
 // GatePolicySpec is the cluster's policy. Its zero value holds the defaults.
 type GatePolicySpec struct {
 	// Mode applies to namespaces without the subgate.io/mode label. The default is warn.
@@ -64,10 +78,15 @@ type GatePolicySpec struct {
 	// +optional
 	MinimumMode Mode `json:"minimumMode,omitempty"`
 
+	// AlsoEnforce lists the kinds, beside Subscription, that enforce and strict may deny. By default their findings only warn.
+	// +optional
+	// +listType=set
+	AlsoEnforce []EnforcedKind `json:"alsoEnforce,omitempty"`
+
 	// Actions overrides the mode's action, by finding code.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=128
-	// +kubebuilder:validation:XValidation:rule="self.all(code, code in ['CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','OperatorGroupMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','OperatorGroupAccountMissing','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnauthorized','RegistryUnreachable','BundleUnpackFailed','KindUnsupported','APINotServed','CRDVersionDropped','InstallModeUnsupported','KubeVersionUnsupported','NoMatchingNode','ManualApprovalInherited','Deprecated','APIServiceUnavailable','CheckIncomplete'])",message="every key must be a finding code"
+	// +kubebuilder:validation:XValidation:rule="self.all(code, code in ['CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','OperatorGroupMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','OperatorGroupAccountMissing','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnauthorized','RegistryUnreachable','BundleUnpackFailed','KindUnsupported','APINotServed','CRDVersionDropped','CustomResourceInvalid','CustomResourceUnlistable','InstallModeUnsupported','KubeVersionUnsupported','OperatorNotUpgradeable','DeploymentSelectorChanged','InstallFailed','UpgradeHeld','NoUpgradePath','LaterUpgradeBroken','ClusterUpgradeBlocked','NoMatchingNode','ManualApprovalInherited','Deprecated','APIServiceUnavailable','CheckIncomplete'])",message="every key must be a finding code"
 	Actions map[string]Action `json:"actions,omitempty"`
 
 	// ForbidBypass makes the gate disregard the subgate.io/bypass annotation.

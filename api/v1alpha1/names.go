@@ -19,4 +19,6 @@ const (
 	MessageAnnotation = "subgate.io/message"
 	// BundleAnnotation is the ClusterServiceVersion that OLM will pick.
 	BundleAnnotation = "subgate.io/bundle"
+	// HeldAnnotation is the ClusterServiceVersion whose automatic upgrade the gate holds back.
+	HeldAnnotation = "subgate.io/held"
 )

@@ -22,6 +22,9 @@ failClosed: false
 # -- Grant get on every Secret, so that the pull secrets of any namespace can be used.
 pullSecrets: false
 
+# -- Grant read access to the custom resources of OLM's operators, to validate them against an upgrade's schema.
+customResources: false
+
 # -- A ServiceMonitor and alert rules. Needs the Prometheus Operator's CRDs.
 monitoring:
   enabled: false

@@ -17,7 +17,9 @@ end
 
 local function olmHealth()
   for _, failure in ipairs({"ResolutionFailed", "BundleUnpackFailed", "InstallPlanFailed", "CatalogSourcesUnhealthy"}) do
-    if conditions[failure] then
+    -- OLM puts the denial of a held plan on every Subscription of the namespace, and leaves it there long after the release.
+    local held = installed and conditions[failure] and conditions[failure].reason == "EnsureInstallPlanFailed" and annotations["subgate.io/verdict"]
+    if conditions[failure] and not held then
       return "Degraded", describe(conditions[failure])
     end
   end
@@ -44,6 +46,13 @@ if annotations["subgate.io/findings"] then
   finding = finding .. " (" .. annotations["subgate.io/findings"] .. ")"
 end
 
+-- The installed version keeps running under a hold, so a sync need not wait for it.
+if installed and annotations["subgate.io/held"] then
+  return {status = "Healthy", message = status.installedCSV .. " is installed; subgate holds the upgrade to " .. annotations["subgate.io/held"] .. ": " .. finding}
+end
+if installed and verdict == "waiting" and annotations["subgate.io/findings"] == "UpgradeHeld" then
+  return {status = "Healthy", message = status.installedCSV .. " is installed; subgate: " .. finding}
+end
 if verdict == "broken" then
   return {status = "Degraded", message = "subgate: " .. finding}
 end

@@ -21,11 +21,8 @@ metadata:
   name: subgate-check
 rules:
   - apiGroups: [operators.coreos.com]
-    resources: [catalogsources, clusterserviceversions, operatorgroups, subscriptions]
+    resources: [catalogsources, clusterserviceversions, installplans, operatorconditions, operatorgroups, subscriptions]
     verbs: [get, list]
-  - apiGroups: [operators.coreos.com]
-    resources: [installplans]
-    verbs: [get]
   - apiGroups: [""]
     resources: [namespaces, nodes, pods]
     verbs: [get, list]

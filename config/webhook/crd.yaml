@@ -61,7 +61,20 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: every key must be a finding code
-                  rule: self.all(code, code in ['CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','OperatorGroupMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','OperatorGroupAccountMissing','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnauthorized','RegistryUnreachable','BundleUnpackFailed','KindUnsupported','APINotServed','CRDVersionDropped','InstallModeUnsupported','KubeVersionUnsupported','NoMatchingNode','ManualApprovalInherited','Deprecated','APIServiceUnavailable','CheckIncomplete'])
+                  rule: self.all(code, code in ['CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','OperatorGroupMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','OperatorGroupAccountMissing','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnauthorized','RegistryUnreachable','BundleUnpackFailed','KindUnsupported','APINotServed','CRDVersionDropped','CustomResourceInvalid','CustomResourceUnlistable','InstallModeUnsupported','KubeVersionUnsupported','OperatorNotUpgradeable','DeploymentSelectorChanged','InstallFailed','UpgradeHeld','NoUpgradePath','LaterUpgradeBroken','ClusterUpgradeBlocked','NoMatchingNode','ManualApprovalInherited','Deprecated','APIServiceUnavailable','CheckIncomplete'])
+              alsoEnforce:
+                description: AlsoEnforce lists the kinds, beside Subscription, that
+                  enforce and strict may deny. By default their findings only warn.
+                items:
+                  description: EnforcedKind is a kind of object that is denied only
+                    if the policy asks for it.
+                  enum:
+                  - InstallPlans
+                  - CatalogSources
+                  - OperatorGroups
+                  type: string
+                type: array
+                x-kubernetes-list-type: set
               budgets:
                 description: Budgets bounds how long the gate works and waits.
                 properties:

@@ -11,11 +11,8 @@ metadata:
   name: subgate-reader
 rules:
   - apiGroups: [operators.coreos.com]
-    resources: [catalogsources, clusterserviceversions, operatorgroups, subscriptions]
+    resources: [catalogsources, clusterserviceversions, installplans, operatorconditions, operatorgroups, subscriptions]
     verbs: [get, list, watch]
-  - apiGroups: [operators.coreos.com]
-    resources: [installplans]
-    verbs: [get]
   - apiGroups: [""]
     resources: [namespaces, nodes, pods]
     verbs: [get, list, watch]
@@ -52,14 +49,14 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: subgate-
 subjects:
   - {kind: ServiceAccount, name: subgate, namespace: subgate-system}
 ---
-# The follow-up controller keeps a stalled Subscription's annotations current.
+# The follow-up controller keeps the annotations of Subscriptions and waiting InstallPlans current.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: subgate-follow-up
 rules:
   - apiGroups: [operators.coreos.com]
-    resources: [subscriptions]
+    resources: [installplans, subscriptions]
     verbs: [patch]
   - apiGroups: [events.k8s.io]
     resources: [events]
@@ -83,6 +80,10 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get]
+  # The proofs of held upgrades.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create, update, delete]
   # Leader election. RBAC cannot limit create by name.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -25,7 +25,7 @@ func Parse(files [][]byte) (*facts.Content, error) {
 	if len(files) > maxManifests {
 		return nil, overLimit("its number of manifests", maxManifests, "")
 	}
-	content := &facts.Content{}
+	content := &facts.Content{Schemas: map[facts.SchemaKey]facts.Schema{}}
 	total := 0
 	for _, data := range files {
 		if total += len(data); total > maxKeptBytes {
@@ -83,11 +83,7 @@ func keep(content *facts.Content, object facts.Object, document []byte) error {
 		}
 		content.CSV = csv
 	case object.GroupVersionKind == apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"):
-		crd, err := withoutSchemas(object, document)
-		if err != nil {
-			return err
-		}
-		content.CRDs = append(content.CRDs, crd)
+		return keepCRD(content, object, document)
 	case object.Kind == "ServiceAccount":
 		var account corev1.ServiceAccount
 		if err := json.Unmarshal(document, &account); err != nil {
@@ -98,7 +94,9 @@ func keep(content *facts.Content, object facts.Object, document []byte) error {
 	return nil
 }
 
-func withoutSchemas(object facts.Object, document []byte) (crd apiextensionsv1.CustomResourceDefinition, err error) {
+// keepCRD sets the schemas aside undecoded, since only a CRD that exists already needs them.
+func keepCRD(content *facts.Content, object facts.Object, document []byte) error {
+	var crd apiextensionsv1.CustomResourceDefinition
 	var outline struct {
 		Spec struct {
 			Group    string
@@ -107,19 +105,28 @@ func withoutSchemas(object facts.Object, document []byte) (crd apiextensionsv1.C
 			Versions []struct {
 				Name            string
 				Served, Storage bool
+				Schema          struct{ OpenAPIV3Schema json.RawMessage }
+			}
+			Conversion *struct {
+				Strategy apiextensionsv1.ConversionStrategyType
 			}
 		}
 	}
 	if err := json.Unmarshal(document, &outline); err != nil {
-		return crd, err
+		return err
 	}
 	crd.SetGroupVersionKind(object.GroupVersionKind)
 	crd.Name = object.Name
 	crd.Spec = apiextensionsv1.CustomResourceDefinitionSpec{Group: outline.Spec.Group, Names: outline.Spec.Names, Scope: outline.Spec.Scope}
 	for _, v := range outline.Spec.Versions {
 		crd.Spec.Versions = append(crd.Spec.Versions, apiextensionsv1.CustomResourceDefinitionVersion{Name: v.Name, Served: v.Served, Storage: v.Storage})
+		content.Schemas[facts.SchemaKey{CRD: crd.Name, Version: v.Name}] = facts.PackSchema(v.Schema.OpenAPIV3Schema)
 	}
-	return crd, nil
+	if conversion := outline.Spec.Conversion; conversion != nil {
+		crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: conversion.Strategy}
+	}
+	content.CRDs = append(content.CRDs, crd)
+	return nil
 }
 
 // Bytes estimates the memory that the content holds.
@@ -128,5 +135,9 @@ func Bytes(content *facts.Content) int {
 	if err != nil {
 		return maxKeptBytes
 	}
-	return 3 * len(encoded)
+	size := 3 * len(encoded)
+	for _, schema := range content.Schemas {
+		size += len(schema)
+	}
+	return size
 }

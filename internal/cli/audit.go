@@ -16,7 +16,7 @@ The gate need not be installed.`,
 		Example: `  # Before turning on enforce
   kubectl subgate audit -A
 
-  # Before an upgrade: today's Subscriptions against the next release's catalog
+  # Today's Subscriptions against the next release's catalog
   kubectl subgate audit -A --catalog community=registry.example.com/catalog:v4.20`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,

@@ -37,13 +37,14 @@ With --catalog no cluster is needed, and the checks that had to be skipped are l
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			o.findAffected = true
 			out, err := o.judgeManifests(cmd.Context())
 			if err != nil {
 				return err
 			}
 			run := o.run(out)
 			err = o.write(run, (*report.Printer).Check)
-			if err == nil && requireSubscriptions && len(run.Results) == 0 {
+			if err == nil && requireSubscriptions && out.none {
 				return errors.New("--require-subscriptions is set, and the manifests hold none")
 			}
 			return finish(run, err)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/subgate/subgate/internal/cli/runner"
+	"github.com/subgate/subgate/internal/facts"
 )
 
 // options holds one command's flags.
@@ -18,12 +19,15 @@ type options struct {
 	streams genericiooptions.IOStreams
 	kube    *genericclioptions.ConfigFlags
 
-	output, failOn, access string
-	catalogNamespace       string
-	timeout, catalogWait   time.Duration
-	skipImages             bool
-	allNamespaces          bool
-	noWaivers              bool
+	output, failOn, access   string
+	catalogNamespace         string
+	timeout, catalogWait     time.Duration
+	skipImages               bool
+	allNamespaces            bool
+	noWaivers, onlyInstalled bool
+	clusterUpgrade           *facts.ClusterUpgrade
+	// findAffected has the cluster's Subscriptions judged too, if the manifests change their catalogs or OperatorGroups.
+	findAffected bool
 
 	files         []string
 	recursive     bool

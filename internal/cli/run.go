@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +19,8 @@ import (
 type outcome struct {
 	judgements []runner.Judgement
 	notes      []string
+	// none says that the manifests themselves hold no Subscription.
+	none bool
 }
 
 func (o *options) run(out outcome) *report.Run {
@@ -32,6 +35,7 @@ func (o *options) reviewOptions(status *progress) (runner.Options, error) {
 	options := runner.Options{
 		CatalogNamespace: o.catalogNamespace, SkipImages: o.skipImages, NoWaivers: o.noWaivers, FailOn: runner.Threshold(o.failOn),
 		Timeout: o.timeout, CatalogWait: o.catalogWait, Progress: status.show,
+		OnlyInstalled: o.onlyInstalled, FindAffected: o.findAffected, ClusterUpgrade: o.clusterUpgrade,
 	}
 	if o.timeout <= 0 {
 		return options, errors.New("--timeout must be more than 0")
@@ -66,7 +70,7 @@ func (o *options) open(ctx context.Context, options runner.Options) (_ *runner.R
 	return runner.Open(ctx, options)
 }
 
-// judgeManifests judges what -f or -k names. With no Subscription in it, it needs neither cluster nor catalog.
+// judgeManifests judges what -f or -k names. With no Subscription in it, it can do without a cluster.
 func (o *options) judgeManifests(ctx context.Context) (outcome, error) {
 	status := newProgress(o.streams.ErrOut)
 	defer status.clear()
@@ -81,7 +85,7 @@ func (o *options) judgeManifests(ctx context.Context) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	set, err := load(ctx, manifest.Input{Paths: o.files, Recursive: o.recursive, Kustomization: o.kustomization, Stdin: o.streams.In, Namespace: namespace})
+	set, err := load(ctx, manifest.Input{Paths: o.files, Recursive: o.recursive, Kustomization: o.kustomization, Stdin: o.streams.In, Namespace: namespace, Exported: o.onlyInstalled})
 	if err != nil {
 		return outcome{}, err
 	}
@@ -89,12 +93,16 @@ func (o *options) judgeManifests(ctx context.Context) (outcome, error) {
 	for _, note := range set.Notes {
 		out.notes = append(out.notes, note.String())
 	}
-	if len(set.Subscriptions())+len(set.Unjudged) == 0 {
+	out.none = len(set.Subscriptions())+len(set.Unjudged) == 0
+	if mayAffect := options.Prune != nil || slices.ContainsFunc(set.Objects, manifest.IsSurrounding); out.none && (!mayAffect || !o.findAffected || o.offline()) {
 		return out, nil
 	}
 	options.Set = set
 	r, err := o.open(ctx, options)
-	if err != nil {
+	if err != nil && out.none && ctx.Err() == nil {
+		out.notes = append(out.notes, "the Subscriptions that the manifests affect were not checked: "+err.Error())
+		return out, nil
+	} else if err != nil {
 		return outcome{}, err
 	}
 	defer r.Close()
@@ -147,6 +155,13 @@ func (o *options) judgeLive(ctx context.Context, names []string, then func(*runn
 		return outcome{}, err
 	}
 	out := outcome{notes: r.Notes}
+	subs = slices.DeleteFunc(subs, func(sub operators.Subscription) bool {
+		notInstalled := o.onlyInstalled && sub.Status.InstalledCSV == ""
+		if notInstalled {
+			out.notes = append(out.notes, fmt.Sprintf("Subscription %s/%s has installed nothing yet; kubectl subgate explain says why", sub.Namespace, sub.Name))
+		}
+		return notInstalled
+	})
 	if len(subs) == 0 && !o.allNamespaces {
 		out.notes = append(out.notes, fmt.Sprintf("only namespace %q was searched; -A searches all", namespace))
 	}

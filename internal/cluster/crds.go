@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -30,7 +31,7 @@ type crdRevision struct{ name, resourceVersion string }
 
 // NewCRDs reads whole CRDs from live.
 func NewCRDs(live client.Reader, work *memo.Group) *CRDs {
-	return &CRDs{live: live, read: memo.NewCache[crdRevision, facts.ExistingCRD]("crd", work, 1<<20)}
+	return &CRDs{live: live, read: memo.NewCache[crdRevision, facts.ExistingCRD]("crd", work, 8<<20)}
 }
 
 // Existing returns the cluster's CRD of that name, at least as current as r is. It is empty if there is none.
@@ -45,7 +46,31 @@ func (c *CRDs) Existing(ctx context.Context, r client.Reader, name string) (fact
 		if err := c.live.Get(ctx, key, &crd); err != nil {
 			return memo.Answer[facts.ExistingCRD]{Err: client.IgnoreNotFound(err)}
 		}
-		existing := facts.ExistingCRD{StoredVersions: crd.Status.StoredVersions, Deleting: crd.DeletionTimestamp != nil}
-		return memo.Answer[facts.ExistingCRD]{Value: existing, TTL: 24 * time.Hour}
+		existing, size, err := summariseCRD(&crd)
+		return memo.Answer[facts.ExistingCRD]{Value: existing, Err: err, TTL: 24 * time.Hour, Bytes: size}
 	})
+}
+
+func summariseCRD(crd *apiextensionsv1.CustomResourceDefinition) (existing facts.ExistingCRD, size int, err error) {
+	existing = facts.ExistingCRD{
+		StoredVersions: crd.Status.StoredVersions, Deleting: crd.DeletionTimestamp != nil, Schemas: map[string]facts.Schema{}, Revision: crd.ResourceVersion,
+	}
+	if conversion := crd.Spec.Conversion; conversion != nil && conversion.Strategy == apiextensionsv1.WebhookConverter {
+		existing.Webhook = &types.NamespacedName{}
+		if hook := conversion.Webhook; hook != nil && hook.ClientConfig != nil && hook.ClientConfig.Service != nil {
+			existing.Webhook.Namespace, existing.Webhook.Name = hook.ClientConfig.Service.Namespace, hook.ClientConfig.Service.Name
+		}
+	}
+	for _, version := range crd.Spec.Versions {
+		if !version.Served || version.Schema == nil {
+			continue
+		}
+		raw, err := json.Marshal(version.Schema.OpenAPIV3Schema)
+		if err != nil {
+			return existing, 0, err
+		}
+		existing.Schemas[version.Name] = facts.PackSchema(raw)
+		size += len(existing.Schemas[version.Name])
+	}
+	return existing, size, nil
 }

@@ -7,7 +7,9 @@ import (
 	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	operatorsv2 "github.com/operator-framework/api/pkg/operators/v2"
 	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/registry/resolver/projection"
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,6 +63,8 @@ func watchedKinds() []watchedKind {
 		{object: &operatorsv1.OperatorGroup{}, list: &operatorsv1.OperatorGroupList{}, transform: whole, index: func(o client.Object) []string {
 			return facts.GroupAPIs(o.(*operatorsv1.OperatorGroup))
 		}},
+		{object: &operators.InstallPlan{}, list: &operators.InstallPlanList{}, transform: trim(trimInstallPlan)},
+		{object: &operatorsv2.OperatorCondition{}, list: &operatorsv2.OperatorConditionList{}, transform: trim(func(c *operatorsv2.OperatorCondition) { c.Labels, c.OwnerReferences = nil, nil })},
 		{object: &corev1.Namespace{}, list: &corev1.NamespaceList{}, transform: trim(func(n *corev1.Namespace) { n.Annotations = nil })},
 		{object: &corev1.Node{}, list: &corev1.NodeList{}, transform: trim(trimNode)},
 		{object: &corev1.Pod{}, list: &corev1.PodList{}, selector: catalogPods, transform: trim(trimPod)},
@@ -103,7 +107,7 @@ func trimSubscription(sub *operators.Subscription) {
 	}
 }
 
-// trimCSV keeps what OLM's resolver reads of an installed operator.
+// trimCSV keeps what OLM's resolver and the checks read of an installed operator.
 func trimCSV(csv *operators.ClusterServiceVersion) {
 	kept := map[string]string{}
 	for _, key := range []string{projection.PropertiesAnnotationKey, operators.OperatorGroupNamespaceAnnotationKey, undecodable} {
@@ -120,11 +124,34 @@ func trimCSV(csv *operators.ClusterServiceVersion) {
 			list[i] = operators.APIServiceDescription{Name: api.Name, Group: api.Group, Version: api.Version, Kind: api.Kind}
 		}
 	}
-	csv.Spec = operators.ClusterServiceVersionSpec{Version: csv.Spec.Version, Replaces: csv.Spec.Replaces, CustomResourceDefinitions: crds, APIServiceDefinitions: apis}
-	onceSucceeded := csv.Status.Phase != operators.CSVPhaseSucceeded && facts.HasSucceeded(csv)
-	csv.Status = operators.ClusterServiceVersionStatus{Phase: csv.Status.Phase, Reason: csv.Status.Reason}
-	if onceSucceeded {
-		csv.Status.Conditions = []operators.ClusterServiceVersionCondition{{Phase: operators.CSVPhaseSucceeded}}
+	deployments := csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs
+	csv.Spec = operators.ClusterServiceVersionSpec{
+		Version: csv.Spec.Version, Replaces: csv.Spec.Replaces, InstallModes: csv.Spec.InstallModes, CustomResourceDefinitions: crds, APIServiceDefinitions: apis,
+	}
+	for _, d := range deployments {
+		strategy := &csv.Spec.InstallStrategy.StrategySpec
+		strategy.DeploymentSpecs = append(strategy.DeploymentSpecs, operators.StrategyDeploymentSpec{Name: d.Name, Spec: appsv1.DeploymentSpec{Selector: d.Spec.Selector}})
+	}
+
+	var history []operators.ClusterServiceVersionCondition
+	if csv.Status.Phase != operators.CSVPhaseSucceeded && facts.HasSucceeded(csv) {
+		history = append(history, operators.ClusterServiceVersionCondition{Phase: operators.CSVPhaseSucceeded})
+	}
+	failure := facts.LastFailure(csv)
+	csv.Status = operators.ClusterServiceVersionStatus{Phase: csv.Status.Phase, Reason: csv.Status.Reason, Conditions: history}
+	if failure != nil {
+		csv.Status.Message, csv.Status.Conditions = failure.Message, append(history, *failure)
+	}
+}
+
+// trimInstallPlan drops the steps, which can hold whole manifests.
+func trimInstallPlan(plan *operators.InstallPlan) {
+	plan.OwnerReferences, plan.Labels, plan.Status.Plan = nil, nil, nil
+	if plan.Status.Phase == operators.InstallPlanPhaseComplete {
+		plan.Status = operators.InstallPlanStatus{Phase: plan.Status.Phase}
+	}
+	for i, lookup := range plan.Status.BundleLookups {
+		plan.Status.BundleLookups[i] = operators.BundleLookup{Path: lookup.Path, Identifier: lookup.Identifier, Replaces: lookup.Replaces, CatalogSourceRef: lookup.CatalogSourceRef}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	operatorsv2 "github.com/operator-framework/api/pkg/operators/v2"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -19,7 +20,7 @@ func NewScheme() *runtime.Scheme {
 	s := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(
 		clientgo.AddToScheme, apiextensionsv1.AddToScheme, apiregistrationv1.AddToScheme,
-		operators.AddToScheme, operatorsv1.AddToScheme,
+		operators.AddToScheme, operatorsv1.AddToScheme, operatorsv2.AddToScheme,
 		configv1.Install, openshiftoperator.Install,
 		v1alpha1.AddToScheme,
 	)

@@ -23,8 +23,8 @@ const (
 	InAnotherObjectWhileWaiting
 	// IndependentOfContent faults are confirmed without listing a catalog, which takes seconds.
 	IndependentOfContent
-	// StillValidAfterInstall faults are not disproved by a finished install.
-	StillValidAfterInstall
+	// Unwatched faults can end with no event that the gate watches, such as a push to a registry.
+	Unwatched
 	// WordingVaries from moment to moment while the cause stays the same.
 	WordingVaries
 	// AboutCatalogState says why a catalog's content is not known.

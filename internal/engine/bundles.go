@@ -22,7 +22,7 @@ func (g *gathering) gatherBundles(ctx context.Context) {
 		if step.Reason == facts.ForNeighbour {
 			s.NeighbourBundles = append(s.NeighbourBundles, facts.Bundle{Step: step})
 		} else {
-			s.Bundles = append(s.Bundles, facts.Bundle{Step: step})
+			s.Bundles = append(s.Bundles, facts.Bundle{Step: step, MaxOpenShift: g.maxOpenShift(step.Pick)})
 		}
 	}
 	if len(s.Bundles) == 0 {
@@ -46,11 +46,16 @@ func (g *gathering) gatherBundles(ctx context.Context) {
 			}
 		})
 	})
-	g.gatherInstaller(ctx)
 	g.gatherNodes(ctx)
-	g.gatherOtherGroups(ctx)
+	g.gatherOtherGroups(ctx, s.Bundles)
 	g.gatherCopies(ctx)
 	g.gatherExistingCRDs(ctx)
+	for i := range s.Bundles {
+		g.gatherCondition(ctx, &s.Bundles[i])
+		g.gatherResources(ctx, &s.Bundles[i])
+	}
+	g.gatherLaterBundles(ctx)
+	g.gatherInstaller(ctx)
 }
 
 func (g *gathering) inspect(ctx context.Context, b *facts.Bundle) {
@@ -58,7 +63,8 @@ func (g *gathering) inspect(ctx context.Context, b *facts.Bundle) {
 	b.Unpack = g.unpackJob(ctx, source, b)
 
 	var inline []string
-	if b.Reason != facts.ForNeighbour {
+	// A plan that waits may be for a bundle that has left the catalog, and so has no channel.
+	if b.Reason != facts.ForNeighbour && b.Channel != "" {
 		listing, err := g.catalogs.Bundle(ctx, g.served[b.Catalog].source, b.Pick)
 		switch {
 		case err == nil:
@@ -104,16 +110,14 @@ func (g *gathering) readWithoutImages(b *facts.Bundle, inline []string) {
 // gatherInstaller asks only for a bundle whose fate depends on OLM's version.
 func (g *gathering) gatherInstaller(ctx context.Context) {
 	s := g.snapshot
-	s.Installer.Gap = facts.NotNeeded()
-	for i := range s.Bundles {
-		if content, known := s.Bundles[i].Content.Get(); known && slices.ContainsFunc(content.Objects, func(o facts.Object) bool {
-			_, late := facts.LateKinds[o.Kind]
-			return late
-		}) {
-			installer, err := g.installers.Get(ctx, g.reads.Since)
-			s.Installer = toFact(g, "what depends on OLM's version", installer, err)
-			return
-		}
+	depends := slices.ContainsFunc(slices.Concat(s.Bundles, s.LaterBundles), func(b facts.Bundle) bool {
+		content, known := b.Content.Get()
+		return slices.ContainsFunc(b.Resources, func(r facts.Resources) bool { return r.Converted && r.Invalid.Value.Count > 0 }) ||
+			known && slices.ContainsFunc(content.Objects, func(o facts.Object) bool { _, late := facts.LateKinds[o.Kind]; return late })
+	})
+	if s.Installer.Gap = facts.NotNeeded(); depends {
+		installer, err := g.installers.Get(ctx, g.reads.Since)
+		s.Installer = toFact(g, "what depends on OLM's version", installer, err)
 	}
 }
 

@@ -119,12 +119,8 @@ func (g *gathering) examine(ctx context.Context, c *facts.Catalog) {
 			cancel()
 		}
 	}
-	if !c.Standalone && cataloghealth.UsesConfigMap(c.Source) && c.Source.Spec.ConfigMap != "" && (!ready || g.reads.Live()) {
-		content := &metav1.PartialObjectMetadata{}
-		content.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ConfigMap"))
-		err := g.reads.Get(ctx, types.NamespacedName{Namespace: c.Source.Namespace, Name: c.Source.Spec.ConfigMap}, content)
-		c.ConfigMap = lookUp(g, "catalog ConfigMaps", content.ResourceVersion, err)
-		c.ConfigMapCreated = content.CreationTimestamp.Time
+	if !c.Standalone && cataloghealth.UsesConfigMap(c.Source) && (!ready || g.reads.Live()) {
+		g.gatherConfigMap(ctx, c)
 	}
 	if c.Packages.State == facts.Absent {
 		return
@@ -155,6 +151,17 @@ func (g *gathering) examine(ctx context.Context, c *facts.Catalog) {
 	default:
 		c.Packages = facts.Fact[[]string]{State: facts.Absent, Gap: cluster.GapOf(err)}
 	}
+}
+
+func (g *gathering) gatherConfigMap(ctx context.Context, c *facts.Catalog) {
+	if c.Source.Spec.ConfigMap == "" {
+		return
+	}
+	content := &metav1.PartialObjectMetadata{}
+	content.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("ConfigMap"))
+	err := g.reads.Get(ctx, types.NamespacedName{Namespace: c.Source.Namespace, Name: c.Source.Spec.ConfigMap}, content)
+	c.ConfigMap = lookUp(g, "catalog ConfigMaps", content.ResourceVersion, err)
+	c.ConfigMapCreated = content.CreationTimestamp.Time
 }
 
 // sourceOf tells the store how to reach a catalog, and what would show that its content has changed.

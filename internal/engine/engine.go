@@ -5,6 +5,7 @@ package engine
 import (
 	"context"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -19,6 +20,7 @@ import (
 	"github.com/subgate/subgate/internal/memo"
 	"github.com/subgate/subgate/internal/olm/catalog"
 	"github.com/subgate/subgate/internal/olm/resolver"
+	"github.com/subgate/subgate/internal/olm/resources"
 	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/pkg/policy"
 )
@@ -36,6 +38,8 @@ type Options struct {
 	Workstation bool
 	// Reach, if set, may give another way to a catalog than dialling its address.
 	Reach func(ctx context.Context, source *operators.CatalogSource) (*Route, error)
+	// Holds, if set, returns the upgrades of a namespace that were proven broken earlier.
+	Holds func(ctx context.Context, namespace string) ([]facts.Hold, error)
 	Log   logr.Logger
 }
 
@@ -60,6 +64,12 @@ type Request struct {
 	NoDenial bool
 	// SkipImages keeps the engine away from registries.
 	SkipImages bool
+	// Holding says that broken upgrades are held in this namespace.
+	Holding bool
+	// Confirmed are the findings of an earlier judgement. While the caches show no others, nothing is read live.
+	Confirmed []checks.Finding
+	// ClusterUpgrade asks about the cluster as it will be after one.
+	ClusterUpgrade *facts.ClusterUpgrade
 }
 
 // Report is one judgement.
@@ -75,6 +85,13 @@ type Report struct {
 	cutShort bool
 }
 
+// WithoutExempt returns the findings but for those about the bundles of exempt packages. An InstallPlan can hold several packages.
+func (r Report) WithoutExempt(p *policy.Policy) []checks.Finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f checks.Finding) bool {
+		return slices.ContainsFunc(r.Facts.Bundles, func(b facts.Bundle) bool { return b.Name == f.Bundle && p.Exempts("", "", b.Package) })
+	})
+}
+
 // Engine holds the caches of facts. It is safe for concurrent use.
 type Engine struct {
 	options    Options
@@ -87,6 +104,7 @@ type Engine struct {
 	resolver   *resolver.Resolver
 	images     *images.Inspector
 	history    *catalogHistory
+	resources  *resources.Validator
 
 	// Tests put faults in through these.
 	catalogs   catalogStore
@@ -99,6 +117,7 @@ type catalogStore interface {
 	Bundle(context.Context, catalog.Source, facts.Pick) (*catalog.Listing, error)
 	Warm(catalog.Source)
 	Forget(types.NamespacedName)
+	OnChange(func(types.NamespacedName))
 	Close()
 }
 
@@ -123,6 +142,7 @@ func New(options Options) *Engine {
 		resolver:   resolver.New(),
 		images:     inspector,
 		history:    newCatalogHistory(),
+		resources:  resources.NewValidator(options.Live, work),
 		catalogs:   catalog.NewStore(options.Log),
 		beginPulls: func(ctx context.Context, env images.Env) imageSession { return inspector.Begin(ctx, env) },
 		now:        time.Now,
@@ -140,6 +160,11 @@ func (e *Engine) Close() {
 // GlobalNamespace returns the namespace whose catalogs every other can see.
 func (e *Engine) GlobalNamespace(ctx context.Context) (string, error) {
 	return e.global.Get(ctx, time.Time{})
+}
+
+// OnNewContent has changed called when a catalog turns out to serve other content than before.
+func (e *Engine) OnNewContent(changed func(catalog types.NamespacedName)) {
+	e.catalogs.OnChange(changed)
 }
 
 // Images returns a session that pulls as the cluster's nodes would.

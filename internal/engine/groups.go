@@ -13,11 +13,11 @@ import (
 	"github.com/subgate/subgate/internal/facts"
 )
 
-func (g *gathering) gatherOtherGroups(ctx context.Context) {
+func (g *gathering) gatherOtherGroups(ctx context.Context, bundles []facts.Bundle) {
 	s := g.snapshot
 	var apis []string
-	for i := range s.Bundles {
-		apis = append(apis, s.Bundles[i].OwnedAPIs()...)
+	for i := range bundles {
+		apis = append(apis, bundles[i].OwnedAPIs()...)
 	}
 	// Without a group there are no targets either, which is a gap of its own.
 	if s.Group() == nil || len(apis) == 0 {

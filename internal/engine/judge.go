@@ -62,7 +62,11 @@ func (e *Engine) judgeOnce(ctx context.Context, request Request) Report {
 	cachedCtx, cancel := context.WithTimeout(ctx, timeLeft(ctx, 0.6))
 	defer cancel()
 	cached := e.pass(cachedCtx, request, Reads{Reader: e.options.Cached})
-	if !slices.ContainsFunc(cached.Findings, request.needsConfirming) && !cached.cutShort {
+	news := slices.ContainsFunc(cached.Findings, func(f checks.Finding) bool {
+		return request.needsConfirming(f) && !slices.ContainsFunc(request.Confirmed, func(c checks.Finding) bool { return c.SameFault(f) && c.Class == f.Class })
+	})
+	// OLM may have seen a catalog's new content first.
+	if !news && !cached.cutShort && len(cached.Facts.Unmatched) == 0 {
 		return cached
 	}
 
@@ -93,6 +97,9 @@ func (r Request) needsConfirming(f checks.Finding) bool {
 
 // catalogProof returns how much of the live catalogs it takes to confirm a report.
 func (r Request) catalogProof(report Report, since time.Time) catalog.Freshness {
+	if len(report.Facts.Unmatched) > 0 && !r.NoDenial {
+		return catalog.Freshness{Since: since}
+	}
 	if !slices.ContainsFunc(report.Findings, func(f checks.Finding) bool {
 		return r.needsConfirming(f) && !codes.Of(f.Code).Is(codes.IndependentOfContent)
 	}) {
@@ -128,7 +135,8 @@ func (e *Engine) awaitCatalogs(ctx context.Context, s *facts.Snapshot, until tim
 			awaited = append(awaited, c)
 		}
 	}
-	if len(awaited) == 0 {
+	// An InstallPlan whose bundles have been found needs nothing more of a catalog.
+	if len(awaited) == 0 || s.Subscription == nil && len(s.Unmatched) == 0 {
 		return false
 	}
 	// A pod's progress does not show on the CatalogSource, so look again after a while regardless.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -14,8 +15,13 @@ import (
 )
 
 func (g *gathering) gatherGroup(ctx context.Context, namespace string) {
-	s := g.snapshot
 	groups, err := cluster.Groups(ctx, g.reads, namespace)
+	g.useGroups(ctx, groups, err)
+}
+
+// useGroups takes the outcome of listing a namespace's OperatorGroups, and reads what the only one refers to.
+func (g *gathering) useGroups(ctx context.Context, groups []operatorsv1.OperatorGroup, err error) {
+	s := g.snapshot
 	s.Groups = toFact(g, "OperatorGroups and install modes", groups, err)
 	s.GroupAccount.Gap = facts.NotNeeded()
 	group := s.Group()

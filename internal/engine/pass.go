@@ -54,6 +54,7 @@ func (e *Engine) pass(ctx context.Context, request Request, reads Reads) Report 
 	s := &facts.Snapshot{Now: e.now(), Assumptions: request.assumptions()}
 	g := &gathering{Engine: e, request: request, reads: reads, snapshot: s, served: map[types.NamespacedName]servedCatalog{}}
 	s.Plan = request.Subject.plan(ctx, g)
+	g.gatherHolds(ctx)
 	g.gatherBundles(ctx)
 
 	slices.Sort(g.skipped)
@@ -64,7 +65,7 @@ func (r Request) assumptions() facts.Assumptions {
 	spec := r.Policy.Spec()
 	a := facts.Assumptions{
 		ImagePolicy: spec.Images, GracePeriod: spec.Budgets.CatalogGracePeriod.Duration,
-		AllObjectsApplied: r.AllObjectsApplied, Offline: r.Offline, GlobalNamespaceGuessed: r.GlobalNamespaceGuessed,
+		AllObjectsApplied: r.AllObjectsApplied, Offline: r.Offline, GlobalNamespaceGuessed: r.GlobalNamespaceGuessed, ClusterUpgrade: r.ClusterUpgrade,
 	}
 	for code, action := range spec.Actions {
 		if action == v1alpha1.ActionIgnore {
@@ -143,4 +144,16 @@ func (g *gathering) within(ctx context.Context, share float64, step func(context
 	defer cancel()
 	step(ctx)
 	g.cutShort = g.cutShort || ctx.Err() != nil
+}
+
+// gatherHolds asks only where an upgrade may be at hand, so that a namespace at rest costs no request.
+func (g *gathering) gatherHolds(ctx context.Context) {
+	s := g.snapshot
+	upgrading := !s.Resolved() || len(s.Unmatched) > 0 || slices.ContainsFunc(s.Steps.Value, func(step facts.Step) bool { return step.Installed != nil })
+	if !g.request.Holding || g.options.Holds == nil || !upgrading {
+		s.Holds.Gap = facts.NotNeeded()
+		return
+	}
+	holds, err := g.options.Holds(ctx, s.Namespace)
+	s.Holds = toFact(g, "held upgrades", holds, err)
 }

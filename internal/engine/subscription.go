@@ -30,6 +30,13 @@ func (p subscriptionPlanner) plan(ctx context.Context, g *gathering) facts.Plan 
 	down, err := cluster.DownAPIServices(ctx, g.reads)
 	s.DownAPIServices = toFact(g, "aggregated APIs", down, err)
 	g.gatherCatalogs(ctx, namespace, s.Source())
+	if g.request.Offline {
+		if err := g.assumeInstalled(ctx); err != nil {
+			s.CSVs = facts.Fact[[]operators.ClusterServiceVersion]{Gap: facts.Failed(err.Error())}
+		}
+	}
+	g.gatherRunning()
+	g.gatherInstallPlan(ctx)
 	return g.resolve(ctx)
 }
 
@@ -46,6 +53,17 @@ func (g *gathering) separateFromNeighbours() {
 		s.Subscription = &current
 	}
 	s.Neighbours.Value = slices.Delete(s.Neighbours.Value, at, at+1)
+}
+
+func (g *gathering) gatherInstallPlan(ctx context.Context) {
+	s := g.snapshot
+	status := &s.Subscription.Status
+	if status.InstallPlanRef == nil || len(s.RunningBundles) > 0 && status.CurrentCSV == status.InstalledCSV {
+		s.InstallPlan.Gap = facts.NotNeeded()
+		return
+	}
+	plan := &operators.InstallPlan{}
+	s.InstallPlan = lookUp(g, "InstallPlans", plan, g.reads.Get(ctx, types.NamespacedName{Namespace: s.Subscription.Namespace, Name: status.InstallPlanRef.Name}, plan))
 }
 
 func (g *gathering) gatherOrphans(ctx context.Context) {
@@ -94,6 +112,7 @@ func (g *gathering) resolve(ctx context.Context) facts.Plan {
 		plan.Steps.Gap = cluster.GapOf(err)
 	case resolution.Refusal == nil:
 		plan.Steps = facts.Known(stepsOf(s, resolution.Picks))
+		plan.Path = g.pathAfter(plan.Steps.Value)
 	case unread && !resolution.Refusal.IsTypo():
 		// That catalog may hold the solution.
 		plan.Steps.Gap = facts.CatalogUnread()
@@ -107,8 +126,10 @@ func stepsOf(s *facts.Snapshot, picks []facts.Pick) []facts.Step {
 	steps := make([]facts.Step, len(picks))
 	for i, pick := range picks {
 		steps[i] = facts.Step{Pick: pick, Installed: facts.FindCSV(s.CSVs.Value, pick.Replaces)}
+		// OLM makes a plan only once every bundle is unpacked.
+		steps[i].Unpacked = pick.Name == s.Subscription.Status.CurrentCSV && s.InstallPlan.State == facts.Present || facts.FindCSV(s.CSVs.Value, pick.Name) != nil
 		if pick.Reason == facts.Subscribed {
-			steps[i].Config = s.Subscription.Spec.Config
+			steps[i].Subscription, steps[i].Config = s.Subscription.Name, s.Subscription.Spec.Config
 		}
 	}
 	return steps
@@ -118,11 +139,19 @@ func stepsOf(s *facts.Snapshot, picks []facts.Pick) []facts.Step {
 func (g *gathering) resolveUnfinished(ctx context.Context, input resolver.Input) (facts.Resolution, error) {
 	resolution, err := g.resolver.Resolve(ctx, input)
 	unfinished := unfinishedCSV(g.snapshot)
+	// Once its replacement has failed, the old CSV is left over in the resolver's eyes. The cause lies in the replacement.
+	if refusal := resolution.Refusal; refusal != nil && unfinished != nil && refusal.Cause == facts.Leftover && facts.Replacement(input.CSVs, refusal.Other) == unfinished {
+		resolution.Refusal = nil
+	}
 	if err != nil || resolution.Refusal != nil || unfinished == nil || failsForward(g.snapshot, resolution) {
 		return resolution, err
 	}
 	next := resolution.Picks
 	resolution, err = g.replay(ctx, input, unfinished)
+	resolution.Picks = slices.Clone(resolution.Picks)
+	if at := slices.IndexFunc(resolution.Picks, func(p facts.Pick) bool { return p.Name == unfinished.Name }); at >= 0 {
+		resolution.Picks[at].Replaces = unfinished.Spec.Replaces
+	}
 	// An upgrade that OLM will take on top of the unfinished CSV is checked too, with what it brings.
 	resolution.Picks = slices.Concat(resolution.Picks, slices.DeleteFunc(slices.Clone(next), func(p facts.Pick) bool {
 		return slices.ContainsFunc(resolution.Picks, func(replayed facts.Pick) bool { return replayed.Name == p.Name })

@@ -15,9 +15,11 @@ import (
 
 // unpackJob finds the finished Job, if any, whose outcome OLM will take for the bundle.
 func (g *gathering) unpackJob(ctx context.Context, source *operators.CatalogSource, b *facts.Bundle) facts.Fact[facts.UnpackJob] {
-	// Once its CSV exists, a bundle is not unpacked again.
-	if b.Image == "" || facts.FindCSV(g.snapshot.CSVs.Value, b.Name) != nil {
+	switch {
+	case b.Image == "", b.Reason == facts.Later:
 		return facts.Fact[facts.UnpackJob]{Gap: facts.NotNeeded()}
+	case b.Unpacked:
+		return facts.Known(facts.UnpackJob{Complete: true})
 	}
 	jobs, err := cluster.UnpackJobs(ctx, g.reads.Reader, source.Namespace, b.Image)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // GroupAPIs returns the APIs that an OperatorGroup provides, as Kind.version.group.
@@ -42,6 +43,12 @@ func OwnedCRD(owned operators.CRDDescription) schema.GroupVersionKind {
 type ExistingCRD struct {
 	StoredVersions []string
 	Deleting       bool
+	// Schemas are those of the served versions.
+	Schemas map[string]Schema
+	// Webhook is set when a webhook converts between the versions. Its name is empty if it has a URL.
+	Webhook *types.NamespacedName
+	// Revision changes with the CRD.
+	Revision string
 }
 
 // VersionsNotIn returns those of the versions that the CRD does not define.

@@ -19,6 +19,12 @@ type Bundle struct {
 	Images    []Image
 	// Unpack is Absent when OLM will start a new Job.
 	Unpack Fact[UnpackJob]
+	// Resources has an entry for each CRD version whose existing resources matter to the bundle.
+	Resources []Resources
+	// NotUpgradeable is the installed operator's reason for refusing upgrades. It is Absent if it has none.
+	NotUpgradeable Fact[string]
+	// MaxOpenShift is the bundle's olm.maxOpenShiftVersion. It is looked up only for a cluster upgrade.
+	MaxOpenShift string
 	// Omissions says what else could not be checked, a sentence each.
 	Omissions []string
 }
@@ -27,6 +33,9 @@ type Bundle struct {
 func (b *Bundle) Describe() string {
 	if b.Reason == Dependency {
 		return "dependency " + b.Name
+	}
+	if b.Reason == Running {
+		return "the installed " + b.Name
 	}
 	return "bundle " + b.Name
 }
@@ -39,6 +48,7 @@ type Content struct {
 	Objects []Object
 	// CRDs have no schemas. Those of v1beta1 are only in Objects.
 	CRDs            []apiextensionsv1.CustomResourceDefinition
+	Schemas         map[SchemaKey]Schema `json:"-"`
 	ServiceAccounts []corev1.ServiceAccount
 }
 

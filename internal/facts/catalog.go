@@ -56,3 +56,13 @@ func CatalogReady(source *operators.CatalogSource) bool {
 	}
 	return state.Address == "" || state.Address == CatalogAddress(source)
 }
+
+// CatalogChange is a CatalogSource as it is about to be. OLM has yet to act on it, so its status says nothing.
+type CatalogChange struct {
+	Catalog
+	Deleted bool
+	// Connected says that OLM is connected to the catalog as it is now.
+	Connected bool
+	// Subscribers name this catalog, as namespace/name.
+	Subscribers Fact[[]string]
+}

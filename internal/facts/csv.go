@@ -2,6 +2,7 @@ package facts
 
 import (
 	"slices"
+	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 )
@@ -30,3 +31,43 @@ func PastFirstInstall(sub *operators.Subscription, csvs []operators.ClusterServi
 	csv := FindCSV(csvs, sub.Status.InstalledCSV)
 	return csv == nil || HasSucceeded(csv) || FindCSV(csvs, csv.Spec.Replaces) != nil
 }
+
+// LastFailure returns the condition with which the CSV last failed, unless it has succeeded since. OLM takes a failed CSV through its phases again and again.
+func LastFailure(csv *operators.ClusterServiceVersion) *operators.ClusterServiceVersionCondition {
+	status := &csv.Status
+	now := operators.ClusterServiceVersionCondition{Phase: status.Phase, Reason: status.Reason, Message: status.Message}
+	for _, c := range slices.Backward(append(slices.Clip(status.Conditions), now)) {
+		switch c.Phase {
+		case operators.CSVPhaseSucceeded, operators.CSVPhaseReplacing:
+			return nil
+		case operators.CSVPhaseFailed:
+			return &c
+		}
+	}
+	return nil
+}
+
+// Replacement returns the CSV that is taking over from the named one, or nil.
+func Replacement(csvs []operators.ClusterServiceVersion, name string) *operators.ClusterServiceVersion {
+	for i := range csvs {
+		if name != "" && csvs[i].Spec.Replaces == name && csvs[i].Name != name {
+			return &csvs[i]
+		}
+	}
+	return nil
+}
+
+// StalledUpgrade returns a CSV that has been replacing another for longer than OLM gives an install, or has failed to.
+func StalledUpgrade(csvs []operators.ClusterServiceVersion, now time.Time) *operators.ClusterServiceVersion {
+	const installTimeout = 5 * time.Minute
+	for i := range csvs {
+		if next := Replacement(csvs, csvs[i].Name); next != nil && next.Status.Phase != operators.CSVPhaseSucceeded &&
+			(LastFailure(next) != nil || !next.CreationTimestamp.IsZero() && now.Sub(next.CreationTimestamp.Time) > installTimeout) {
+			return next
+		}
+	}
+	return nil
+}
+
+// MaxOpenShiftProperty names the last OpenShift that a bundle supports.
+const MaxOpenShiftProperty = "olm.maxOpenShiftVersion"

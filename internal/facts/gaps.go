@@ -26,6 +26,10 @@ func note[T any](gaps *gapList, what string, fact Fact[T]) {
 // Gaps lists every fact that was needed and is unknown. A test fails for a fact of a Snapshot that is left out here.
 func (s *Snapshot) Gaps() []NamedGap {
 	var gaps gapList
+	if s.CatalogChange != nil {
+		note(&gaps, "who subscribes to it", s.CatalogChange.Subscribers)
+		return gaps
+	}
 	if note(&gaps, "global catalogs", s.GlobalNamespace); len(gaps) > 0 && s.GlobalNamespace.Unreadable() {
 		gaps[0].Why, gaps[0].Fix = "their namespace is not known, as "+gaps[0].Why, "set --catalog-namespace"
 	}
@@ -39,6 +43,14 @@ func (s *Snapshot) Gaps() []NamedGap {
 	if s.Subscription != nil {
 		note(&gaps, "InstallPlans", s.Orphans)
 		note(&gaps, "aggregated APIs", s.DownAPIServices)
+		note(&gaps, "its InstallPlan", s.InstallPlan)
+	}
+	for _, name := range s.Unmatched {
+		gaps = append(gaps, NamedGap{What: "bundle " + name, Gap: Failed("no catalog that the gate can read has it")})
+	}
+	note(&gaps, "held upgrades", s.Holds)
+	if len(s.Bundles) > 0 || s.Subscription == nil && len(s.RunningBundles) > 0 {
+		note(&gaps, "overlapping OperatorGroups", s.OtherGroups)
 	}
 	// Only the bundle checks read the rest.
 	if len(s.Bundles) == 0 {
@@ -46,13 +58,13 @@ func (s *Snapshot) Gaps() []NamedGap {
 	}
 	note(&gaps, "OLM's version", s.Installer)
 	note(&gaps, "copied CSVs", s.Copies)
-	note(&gaps, "overlapping OperatorGroups", s.OtherGroups)
 	note(&gaps, "the Kubernetes version", s.KubeVersion)
 	note(&gaps, "served APIs", s.APIs)
 	note(&gaps, "existing CRDs", s.ExistingCRDs)
 	note(&gaps, "nodes", s.Nodes)
 	for i := range s.Bundles {
 		note(&gaps, "the manifests of "+s.Bundles[i].Describe(), s.Bundles[i].Content)
+		note(&gaps, "the OperatorCondition", s.Bundles[i].NotUpgradeable)
 	}
 	for _, b := range slices.Concat(s.Bundles, s.NeighbourBundles) {
 		note(&gaps, "the unpack Job of "+b.Name, b.Unpack)

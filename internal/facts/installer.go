@@ -43,8 +43,10 @@ type Behaviour struct {
 
 // The one table of OLM's behaviour by version.
 var (
-	InstallsConsolePlugins  = Behaviour{upstream: 32, openShift: 20}
-	InstallsNetworkPolicies = Behaviour{upstream: 32, openShift: 20, backported: true}
+	// TrustsConversionWebhooks lets resources that fail a new schema pass, if the new CRD converts them.
+	TrustsConversionWebhooks = Behaviour{upstream: 28, openShift: 17, backported: true}
+	InstallsConsolePlugins   = Behaviour{upstream: 32, openShift: 20}
+	InstallsNetworkPolicies  = Behaviour{upstream: 32, openShift: 20, backported: true}
 )
 
 // Does reports whether this OLM has the behaviour, and whether that is known.

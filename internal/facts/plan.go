@@ -15,15 +15,40 @@ type Plan struct {
 	// Refusal is set when OLM's resolver finds no solution.
 	Refusal *Refusal
 	Doubts  Doubts
+	// Unmatched are the CSVs that an InstallPlan names and the gate cannot find.
+	Unmatched []string
+	// Path is what follows the steps. Only a Subscription has one.
+	Path Path
 }
 
 // Step is one bundle that OLM will install.
 type Step struct {
 	Pick
-	// Config is the spec.config of the Subscription that asks for the bundle.
-	Config *operators.SubscriptionConfig
+	// Subscription names the one that asks for the bundle, if any, and Config is its spec.config.
+	Subscription string
+	Config       *operators.SubscriptionConfig
 	// Installed is the CSV that the bundle replaces, or nil for a first install.
 	Installed *operators.ClusterServiceVersion
+	// Unpacked is set when OLM is past pulling the bundle image.
+	Unpacked bool
+}
+
+// Path is the way from one version to the head of its channel.
+type Path struct {
+	// From is the CSV that the plan leads to, or else the installed one.
+	From, Version string
+	Hops          []Hop
+	// Head is set when no edge leads on from From although it is not the head. Channels are those that have one.
+	Head     string
+	Channels []string
+}
+
+// Hop is one upgrade.
+type Hop struct {
+	Pick
+	Version string
+	// MaxOpenShift is the bundle's olm.maxOpenShiftVersion, or empty.
+	MaxOpenShift string
 }
 
 // Doubts are the reasons why OLM may see other catalogs, or other content, than the plan was made from.

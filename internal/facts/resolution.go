@@ -41,6 +41,10 @@ const (
 	Subscribed
 	// Dependency is required, directly or not, by the judged Subscription's bundle.
 	Dependency
+	// Later is a bundle that follows the Subscribed one on the way to the channel's head.
+	Later
+	// Running is the bundle of an installed operator.
+	Running
 )
 
 // Cause sorts the resolver's refusals.

@@ -1,11 +1,14 @@
 package facts
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -18,6 +21,10 @@ type Snapshot struct {
 	Assumptions
 	// Subscription is nil when the subject is something else.
 	Subscription *operators.Subscription
+	// InstallPlan is the one that the Subscription's status names.
+	InstallPlan Fact[*operators.InstallPlan]
+	// CatalogChange is set when the subject is a CatalogSource.
+	CatalogChange *CatalogChange
 
 	GlobalNamespace Fact[string]
 	// Catalogs are the visible ones: the namespace's own, then the global ones, each in order of name.
@@ -42,6 +49,12 @@ type Snapshot struct {
 	Bundles []Bundle
 	// NeighbourBundles are the other bundles that the same InstallPlan must unpack.
 	NeighbourBundles []Bundle
+	// LaterBundles are the hops of the path, as far as they were looked into.
+	LaterBundles []Bundle
+	// RunningBundles are the installed operators that the subject concerns.
+	RunningBundles []Bundle
+	// Holds are the namespace's upgrades that were proven broken earlier.
+	Holds Fact[[]Hold]
 
 	Installer   Fact[Installer]
 	KubeVersion Fact[string]
@@ -67,6 +80,8 @@ type Assumptions struct {
 	Offline bool
 	// GlobalNamespaceGuessed says that it was inferred from the manifests.
 	GlobalNamespaceGuessed bool
+	// ClusterUpgrade is set to judge for the cluster as it will be after one.
+	ClusterUpgrade *ClusterUpgrade
 	// Unconfirmed says that the facts came from caches, and that time did not allow to read them again.
 	Unconfirmed bool
 }
@@ -89,6 +104,16 @@ func (s *Snapshot) Group() *operatorsv1.OperatorGroup {
 		return &groups[0]
 	}
 	return nil
+}
+
+// GroupSettings are the annotations of an OperatorGroup that change what OLM does.
+var GroupSettings = []string{hideGlobalCatalogs, UnpackTimeoutAnnotation, UnpackRetryAnnotation}
+
+// SameGroupSettings reports whether OLM treats two versions of an OperatorGroup alike.
+func SameGroupSettings(a, b *operatorsv1.OperatorGroup) bool {
+	specs := []operatorsv1.OperatorGroupSpec{a.Spec, b.Spec}
+	specs[0].UpgradeStrategy, specs[1].UpgradeStrategy = a.UpgradeStrategy(), b.UpgradeStrategy()
+	return equality.Semantic.DeepEqual(specs[0], specs[1]) && !slices.ContainsFunc(GroupSettings, func(key string) bool { return a.Annotations[key] != b.Annotations[key] })
 }
 
 // GlobalCatalogsHidden reports whether the OperatorGroup opts out of the global catalogs.
@@ -116,4 +141,14 @@ func (s *Snapshot) Catalog(key types.NamespacedName) *Catalog {
 		}
 	}
 	return nil
+}
+
+// ClusterUpgrade gives the minor versions that a cluster is to reach: 1.x and 4.x. OpenShift is 0 for plain Kubernetes.
+type ClusterUpgrade struct{ Kubernetes, OpenShift uint64 }
+
+func (u *ClusterUpgrade) String() string {
+	if u.OpenShift > 0 {
+		return fmt.Sprintf("OpenShift 4.%d", u.OpenShift)
+	}
+	return fmt.Sprintf("Kubernetes 1.%d", u.Kubernetes)
 }

@@ -3,7 +3,13 @@ package facts
 import operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
 // Target is the part of a spec that says what is subscribed to. Only a change to it is judged.
-type Target struct{ Package, Channel, Source, SourceNamespace, StartingCSV string }
+type Target struct {
+	Package         string `json:"name"`
+	Channel         string `json:"channel,omitempty"`
+	Source          string `json:"source,omitempty"`
+	SourceNamespace string `json:"sourceNamespace,omitempty"`
+	StartingCSV     string `json:"startingCSV,omitempty"`
+}
 
 // TargetOf returns the zero Target for a Subscription with no spec.
 func TargetOf(sub *operators.Subscription) Target {

@@ -3,6 +3,8 @@ package images
 import (
 	"context"
 	"fmt"
+	"strings"
+	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -26,7 +28,13 @@ func (s *Session) pullCatalog(ctx context.Context, source *operators.CatalogSour
 
 // CheckCatalogImage says what a node would get for a catalog's own image.
 func (s *Session) CheckCatalogImage(ctx context.Context, source *operators.CatalogSource) facts.Image {
-	return s.pullCatalog(ctx, source).Image
+	found := s.pullCatalog(ctx, source).Image
+	// OLM pulls a tag every time, and a digest only if the node lacks it.
+	if image, err := parseName(source.Spec.Image, s.settings().search); err == nil && found.Status == facts.ImageMissing && strings.Contains(source.Spec.Image, "@") {
+		nodes, _ := s.nodes(ctx, time.Time{})
+		found.OnNode = holds(nodes, image)
+	}
+	return found
 }
 
 // CatalogImage opens a catalog's own image, whose layers are fetched under ctx. It also returns what a node would get.

@@ -26,7 +26,7 @@ type inspectionKey struct {
 	catalogNamespace, secrets string
 	namespace, config         string
 	bundle, image             string
-	neighbour                 bool
+	reason                    facts.PickReason
 	listed                    *operators.ClusterServiceVersion
 	inline                    *string
 }
@@ -128,7 +128,7 @@ func (j *job) key() inspectionKey {
 	key := inspectionKey{
 		settings: j.session.settings(), catalog: j.catalog, subscriber: j.subscriber,
 		catalogNamespace: j.source.Namespace, secrets: strings.Join(j.source.Spec.Secrets, "\x00"), namespace: j.namespace,
-		bundle: j.bundle.Name, image: j.bundle.Image, neighbour: j.bundle.Reason == facts.ForNeighbour, listed: j.bundle.Listed,
+		bundle: j.bundle.Name, image: j.bundle.Image, reason: j.bundle.Reason, listed: j.bundle.Listed,
 	}
 	if len(j.inline) > 0 {
 		key.inline = &j.inline[0]

@@ -76,8 +76,8 @@ func New(options Options) *Inspector {
 	in := &Inspector{
 		options:     options,
 		group:       group,
-		global:      newBudget(group, 12<<20),
-		tenants:     newBudget(group, 6<<20),
+		global:      newBudget(group, 24<<20),
+		tenants:     newBudget(group, 12<<20),
 		secrets:     memo.NewCache[types.NamespacedName, pullSecret]("secret", group, 2<<20),
 		accounts:    memo.NewCache[types.NamespacedName, *corev1.ServiceAccount]("account", group, 1<<20),
 		authorities: memo.NewCache[string, *corev1.ConfigMap]("authority", group, 4<<20),

@@ -69,6 +69,10 @@ func listImages(b *facts.Bundle, csv *operators.ClusterServiceVersion) (w imageL
 		}
 	}
 
+	// Only what would stall OLM is worth asking about a later upgrade.
+	if b.Reason == facts.Later {
+		return w
+	}
 	if b.Listed != nil && b.Listed != csv {
 		related = append(related, b.Listed.Spec.RelatedImages...)
 	}

@@ -20,8 +20,12 @@ var (
 	}, []string{"webhook"})
 
 	Stalled = prometheus.NewGaugeVec(prometheus.GaugeOpts{
-		Namespace: namespace, Name: "stalled_subscriptions", Help: "Unfinished Subscriptions whose verdict is broken or waiting. Only the leader reports it.",
+		Namespace: namespace, Name: "stalled_subscriptions", Help: "Subscriptions whose verdict is broken or waiting. Only the leader reports it.",
 	}, []string{"verdict"})
+
+	BrokenUpgrades = prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Namespace: namespace, Name: "broken_upgrades", Help: "Installed operators whose next upgrade is proven broken. Only the leader reports it.",
+	}, []string{"held"})
 
 	PolicyValid = prometheus.NewGauge(prometheus.GaugeOpts{
 		Namespace: namespace, Name: "policy_valid", Help: "0 while the GatePolicy has an unusable entry, which is left out.",
@@ -45,7 +49,7 @@ func CacheLookup(cache string, hit bool) {
 
 // Register adds every series to r.
 func Register(r prometheus.Registerer) {
-	r.MustRegister(Decisions, ObjectDecisions, Findings, RegistryErrors, CatalogErrors, cacheLookups, Duration, Stalled, PolicyValid)
+	r.MustRegister(Decisions, ObjectDecisions, Findings, RegistryErrors, CatalogErrors, cacheLookups, Duration, Stalled, BrokenUpgrades, PolicyValid)
 	// From zero, so that the first error of a cause shows as an increase.
 	for _, cause := range []string{"connection", "dns", "tls", "timeout", "rate_limited", "protocol", "limit", "refused"} {
 		RegistryErrors.WithLabelValues(cause)

@@ -24,6 +24,7 @@ import (
 
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/holds"
 	"github.com/subgate/subgate/internal/metrics"
 	"github.com/subgate/subgate/internal/server/certs"
 	"github.com/subgate/subgate/internal/server/followup"
@@ -117,9 +118,10 @@ func addGate(ctx context.Context, mgr manager.Manager, options Options, log logr
 	}
 
 	policies := engine.NewPolicies(log)
-	judge := engine.New(engine.Options{Cached: objects, Live: objects.Live(), Discovery: apis, CatalogNamespace: options.CatalogNamespace, Log: log})
+	proofs := &holds.Store{Live: objects.Live(), Writer: mgr.GetClient(), Namespace: options.Namespace}
+	judge := engine.New(engine.Options{Cached: objects, Live: objects.Live(), Discovery: apis, CatalogNamespace: options.CatalogNamespace, Holds: proofs.Load, Log: log})
 	gate := &admission.Gate{
-		Judge: judge.Judge, Policy: policies.Load, Cached: objects, Live: objects.Live(), Username: self.Status.UserInfo.Username, Log: log,
+		Judge: judge.Judge, Policy: policies.Load, Cached: objects, Live: objects.Live(), Username: self.Status.UserInfo.Username, Holds: proofs, Log: log,
 	}
 	mgr.GetWebhookServer().Register(admission.MutatePath, closingAfter(ctx, gate.Mutating()))
 	mgr.GetWebhookServer().Register(admission.ValidatePath, closingAfter(ctx, gate.Validating()))
@@ -128,7 +130,7 @@ func addGate(ctx context.Context, mgr manager.Manager, options Options, log logr
 	if err != nil || !options.FollowUp {
 		return judge.Close, err
 	}
-	followUp := manager.RunnableFunc(followup.New(mgr, judge, policies, objects).Run)
+	followUp := manager.RunnableFunc(followup.New(mgr, judge, policies, objects, proofs).Run)
 	if options.LeaderElect {
 		if followUp, err = whileLeading(mgr, options.Namespace, followUp, log); err != nil {
 			return judge.Close, err

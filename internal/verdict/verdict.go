@@ -1,4 +1,4 @@
-// Package verdict maps findings to the annotations that the gate writes on a Subscription.
+// Package verdict maps findings to the annotations that the gate writes, and compares the findings of two judgements.
 package verdict
 
 import (
@@ -14,7 +14,7 @@ import (
 // Annotations holds the gate's own annotations and no others.
 type Annotations map[string]string
 
-var keys = []string{v1alpha1.VerdictAnnotation, v1alpha1.FindingsAnnotation, v1alpha1.MessageAnnotation, v1alpha1.BundleAnnotation}
+var keys = []string{v1alpha1.VerdictAnnotation, v1alpha1.FindingsAnnotation, v1alpha1.MessageAnnotation, v1alpha1.BundleAnnotation, v1alpha1.HeldAnnotation}
 
 const maxMessageLength = 512
 

@@ -18,7 +18,7 @@ import (
 
 // annotate writes the verdict when the target changes, and otherwise keeps the stored one from being edited.
 func (g *Gate) annotate(ctx context.Context, r *review) outcome {
-	rules := g.rulesFor(ctx, g.Cached, r)
+	rules := g.rulesFor(ctx, g.Cached, r.AdmissionRequest, facts.TargetOf(r.sub).Package)
 	o := skip(rules.mode)
 	var want verdict.Annotations
 	switch {
@@ -31,7 +31,7 @@ func (g *Gate) annotate(ctx context.Context, r *review) outcome {
 	case rules.exempt:
 		// Nothing was judged, so no verdict may stand, whether earlier or submitted.
 	default:
-		report := g.judge(ctx, engine.Request{Subject: engine.Subscription(r.sub), Policy: rules.policy, NoDenial: true})
+		report := g.judge(ctx, engine.Request{Subject: engine.Subscription(r.sub), Policy: rules.policy, NoDenial: true, Holding: rules.holding()})
 		o.decision = allowed
 		want = verdict.Of(rules.policy.Decide(policy.Request{Mode: v1alpha1.ModeAudit}, report.Findings).Findings, report.Bundle)
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -135,7 +136,7 @@ func (e *endpoint) handle(ctx context.Context, request *admissionv1.AdmissionReq
 		return other(ctx, request)
 	}
 	// A webhook configuration may be wider than ours.
-	if kindOf(request) != subscriptionKind || request.Operation != admissionv1.Create && request.Operation != admissionv1.Update {
+	if kindOf(request) != olmKind(operators.SubscriptionKind) || request.Operation != admissionv1.Create && request.Operation != admissionv1.Update {
 		return skip("")
 	}
 	r, err := parseReview(request)

@@ -14,6 +14,7 @@ import (
 	"github.com/subgate/subgate/internal/codes"
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/verdict"
 	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/pkg/policy"
 )
@@ -62,18 +63,7 @@ func (g *Gate) createdByPlan(ctx context.Context, r *review, s *facts.Snapshot) 
 	})
 }
 
-// existedBeforeUpdate reports whether the Subscription had the fault before this update. One fault hides the next, so a fault
-// that shows only once another is repaired counts as old, unless it is in a field that the update changed.
+// existedBeforeUpdate does not let a repair excuse a new fault in a field that the update changed.
 func existedBeforeUpdate(f checks.Finding, was, is facts.Target, before, after []checks.Finding) bool {
-	if slices.ContainsFunc(before, f.SameFault) {
-		return true
-	}
-	if was.Differs(is, codes.Of(f.Code).Field) {
-		return false
-	}
-	return slices.ContainsFunc(before, func(old checks.Finding) bool {
-		gone := !slices.ContainsFunc(after, func(now checks.Finding) bool { return now.Code == old.Code })
-		// An incomplete judgement of the old object cannot show that the fault is new.
-		return gone && old.Class.AtLeast(checks.Waiting) || old.Code == checks.CheckIncomplete
-	})
+	return slices.ContainsFunc(before, f.SameFault) || !was.Differs(is, codes.Of(f.Code).Field) && verdict.ExistedBefore(f, before, after)
 }

@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -16,7 +19,7 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/engine"
-	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/holds"
 	"github.com/subgate/subgate/pkg/policy"
 )
 
@@ -40,7 +43,9 @@ type Gate struct {
 	Cached, Live client.Reader
 	// Username is the gate's own, whose writes to the annotations stand.
 	Username string
-	Log      logr.Logger
+	// Holds keeps the proof of each held upgrade. Without it, a hold lasts only while it can be proven afresh.
+	Holds *holds.Store
+	Log   logr.Logger
 }
 
 // Mutating returns the webhook that writes the verdict annotations.
@@ -52,7 +57,12 @@ func (g *Gate) Mutating() http.Handler {
 
 // Validating returns the webhook that warns and denies.
 func (g *Gate) Validating() http.Handler {
-	e := &endpoint{name: validating, answer: g.validate, others: map[schema.GroupKind]handler{policyKind: validatePolicy}, log: g.Log}
+	e := &endpoint{name: validating, answer: g.validate, others: map[schema.GroupKind]handler{
+		policyKind:                             validatePolicy,
+		olmKind(operators.InstallPlanKind):     g.validateInstallPlan,
+		olmKind(operators.CatalogSourceKind):   g.validateCatalogSource,
+		olmKind(operatorsv1.OperatorGroupKind): g.validateOperatorGroup,
+	}, log: g.Log}
 	e.startSeries()
 	return e
 }
@@ -68,7 +78,10 @@ type rules struct {
 
 func (r rules) skip() bool { return r.exempt || r.mode == v1alpha1.ModeOff }
 
-func (g *Gate) rulesFor(ctx context.Context, reader client.Reader, r *review) rules {
+func (r rules) holding() bool { return r.policy.Enforces(r.mode, v1alpha1.InstallPlans) }
+
+// rulesFor takes the package that the request is about, if it is about one.
+func (g *Gate) rulesFor(ctx context.Context, reader client.Reader, r *admissionv1.AdmissionRequest, pkg string) rules {
 	p := g.Policy(ctx, reader)
 	var namespace corev1.Namespace
 	key := types.NamespacedName{Name: r.Namespace}
@@ -77,7 +90,7 @@ func (g *Gate) rulesFor(ctx context.Context, reader client.Reader, r *review) ru
 		err = client.IgnoreNotFound(g.Live.Get(ctx, key, &namespace))
 	}
 
-	found := rules{policy: p, mode: p.Mode(namespace.Labels), exempt: p.Exempts(r.Namespace, r.UserInfo.Username, facts.TargetOf(r.sub).Package)}
+	found := rules{policy: p, mode: p.Mode(namespace.Labels), exempt: p.Exempts(r.Namespace, r.UserInfo.Username, pkg)}
 	if label, set := namespace.Labels[v1alpha1.ModeLabel]; set && !policy.IsMode(label) {
 		found.notice = "the namespace's " + v1alpha1.ModeLabel + " label is ignored: " + label + " is not off, audit, warn, enforce or strict"
 	}
@@ -98,4 +111,23 @@ func (g *Gate) judge(ctx context.Context, request engine.Request) engine.Report 
 	ctx, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
 	return g.Judge(ctx, request)
+}
+
+// confirmingRules answers by the cached rules, and before a denial again by the live ones, which the same apply may have changed.
+func (g *Gate) confirmingRules(ctx context.Context, r *admissionv1.AdmissionRequest, answer func(rules) outcome) outcome {
+	cached := g.rulesFor(ctx, g.Cached, r, "")
+	if cached.skip() {
+		return skip(cached.mode)
+	}
+	o := answer(cached)
+	if o.response.Allowed {
+		return o
+	}
+	switch live := g.rulesFor(ctx, g.Live, r, ""); {
+	case live.skip():
+		return skip(live.mode)
+	case live != cached:
+		return answer(live)
+	}
+	return o
 }

@@ -12,7 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/pkg/policy"
 )
 
 // review is a request to create or update a Subscription.
@@ -22,7 +24,9 @@ type review struct {
 	sub, old *operators.Subscription
 }
 
-var subscriptionKind = schema.GroupKind{Group: operators.GroupName, Kind: operators.SubscriptionKind}
+func olmKind(kind string) schema.GroupKind {
+	return schema.GroupKind{Group: operators.GroupName, Kind: kind}
+}
 
 func kindOf(request *admissionv1.AdmissionRequest) schema.GroupKind {
 	return schema.GroupKind{Group: request.Kind.Group, Kind: request.Kind.Kind}
@@ -62,13 +66,30 @@ func (r *review) changesTarget() bool {
 	return r.old == nil || facts.TargetOf(r.old) != facts.TargetOf(r.sub)
 }
 
-func (r *review) dryRun() bool { return r.DryRun != nil && *r.DryRun }
+func isDryRun(r *admissionv1.AdmissionRequest) bool { return r.DryRun != nil && *r.DryRun }
 
-func (r *review) fieldManager() string {
+// asker says who asks, and how.
+func asker(r *admissionv1.AdmissionRequest, mode v1alpha1.Mode) policy.Request {
+	request := policy.Request{Mode: mode, User: r.UserInfo.Username, Update: r.Operation == admissionv1.Update, DryRun: isDryRun(r)}
 	// Create, update and patch options share this field. Options that do not parse name no manager.
 	var options metav1.CreateOptions
-	if r.dryRun() && json.Unmarshal(r.Options.Raw, &options) == nil {
-		return options.FieldManager
+	if request.DryRun && json.Unmarshal(r.Options.Raw, &options) == nil {
+		request.FieldManager = options.FieldManager
 	}
-	return ""
+	return request
+}
+
+// parseChange returns an object before and after a request. One of them is nil for a create or a delete.
+func parseChange[T any](r *admissionv1.AdmissionRequest) (before, after *T, err error) {
+	if r.Operation != admissionv1.Create {
+		if before, err = parse[T](r.OldObject.Raw); err != nil {
+			return nil, nil, fmt.Errorf("its old object is no %s: %w", r.Kind.Kind, err)
+		}
+	}
+	if r.Operation != admissionv1.Delete {
+		if after, err = parse[T](r.Object.Raw); err != nil {
+			return nil, nil, fmt.Errorf("its object is no %s: %w", r.Kind.Kind, err)
+		}
+	}
+	return before, after, nil
 }

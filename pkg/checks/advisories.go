@@ -25,7 +25,8 @@ func deprecations(_ *facts.Snapshot, b *facts.Bundle) []Finding {
 // and many operators treat that as fatal at start.
 func aggregatedAPIs(s *facts.Snapshot) []Finding {
 	down := s.DownAPIServices.Value
-	if len(down) == 0 {
+	// An operator that is running has started already.
+	if len(down) == 0 || len(s.Bundles) == 0 && len(s.RunningBundles) > 0 {
 		return nil
 	}
 	return []Finding{{

@@ -11,47 +11,14 @@ import (
 	"github.com/subgate/subgate/internal/text"
 )
 
-// removedAPIs will not come back. A version with a list of kinds is still in use for other kinds.
-var removedAPIs = map[string][]string{
-	"admissionregistration.k8s.io/v1beta1": {"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"},
-	"apiextensions.k8s.io/v1beta1":         nil,
-	"apiregistration.k8s.io/v1beta1":       nil,
-	"apps/v1beta1":                         nil,
-	"apps/v1beta2":                         nil,
-	"autoscaling/v2beta1":                  nil,
-	"autoscaling/v2beta2":                  nil,
-	"batch/v1beta1":                        nil,
-	"certificates.k8s.io/v1beta1":          {"CertificateSigningRequest"},
-	"coordination.k8s.io/v1beta1":          {"Lease"},
-	"discovery.k8s.io/v1beta1":             nil,
-	"events.k8s.io/v1beta1":                nil,
-	"extensions/v1beta1":                   nil,
-	"flowcontrol.apiserver.k8s.io/v1beta1": nil,
-	"flowcontrol.apiserver.k8s.io/v1beta2": nil,
-	"flowcontrol.apiserver.k8s.io/v1beta3": nil,
-	"networking.k8s.io/v1beta1":            {"Ingress", "IngressClass"},
-	"node.k8s.io/v1beta1":                  nil,
-	"policy/v1beta1":                       nil,
-	"rbac.authorization.k8s.io/v1beta1":    nil,
-	"scheduling.k8s.io/v1beta1":            {"PriorityClass"},
-	"storage.k8s.io/v1beta1":               {"CSIDriver", "CSINode", "CSIStorageCapacity", "StorageClass", "VolumeAttachment"},
-}
-
-func isRemoved(api schema.GroupVersionKind) bool {
-	kinds, listed := removedAPIs[api.GroupVersion().String()]
-	return listed && (kinds == nil || slices.Contains(kinds, api.Kind))
-}
-
 // servedAPIs finds APIs that a bundle ships objects of, or requires, and that neither the cluster nor the plan provides.
 // A shipped one fails the InstallPlan; a required one leaves the CSV Pending.
 func servedAPIs(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
 	cluster, known := s.APIs.Get()
-	if !known {
-		return nil
-	}
 	var removed, absent, undiscovered []string
 	for _, api := range neededAPIs(b) {
-		if slices.Contains(cluster.Versions[api.GroupKind()], api.Version) || planProvides(s, b, api) {
+		doomed := s.ClusterUpgrade != nil && removedBy(api, s.ClusterUpgrade.Kubernetes)
+		if !doomed && (!known || slices.Contains(cluster.Versions[api.GroupKind()], api.Version) || planProvides(s, b, api)) {
 			continue
 		}
 		list := &absent
@@ -88,7 +55,8 @@ func neededAPIs(b *facts.Bundle) []schema.GroupVersionKind {
 		needed = append(needed, schema.GroupVersionKind(api))
 	}
 	content, known := b.Content.Get()
-	if !known {
+	// What an installed operator shipped is stored by now, and the API server converts it.
+	if !known || b.Reason == facts.Running {
 		return needed
 	}
 	for _, object := range content.Objects {
@@ -107,7 +75,7 @@ func neededAPIs(b *facts.Bundle) []schema.GroupVersionKind {
 }
 
 func planProvides(s *facts.Snapshot, needer *facts.Bundle, api schema.GroupVersionKind) bool {
-	for _, b := range slices.Concat(s.Bundles, s.NeighbourBundles) {
+	for _, b := range slices.Concat(s.Bundles, s.NeighbourBundles, []facts.Bundle{*needer}) {
 		content, known := b.Content.Get()
 		// A bundle's own claim to an API counts only until its manifests show otherwise.
 		if (!known || b.Name != needer.Name) && slices.Contains(b.Provides, api) {

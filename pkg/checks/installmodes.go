@@ -16,10 +16,10 @@ import (
 func installModes(s *facts.Snapshot, b *facts.Bundle) []Finding {
 	csv, targets := b.CSV(), s.Targets.Value
 	// A catalog's copy of the CSV may simply leave the modes out.
-	if csv == nil || !mayGetOwnCSV(s, b) || len(csv.Spec.InstallModes) == 0 && b.Content.State != facts.Present {
+	if csv == nil || !mayGetOwnCSV(s, b) || len(csv.Spec.InstallModes) == 0 && (b.Content.State != facts.Present || b.Reason == facts.Running) {
 		return nil
 	}
-	f := Finding{Code: InstallModeUnsupported, Class: Broken}
+	f := Finding{Code: InstallModeUnsupported, Class: Broken, Culprit: strings.Join(targets, ",")}
 	modes, err := operators.NewInstallModeSet(csv.Spec.InstallModes)
 	if err != nil {
 		f.Summary, f.Fix = b.Describe()+" lists an install mode twice, which OLM refuses", "pick another bundle"

@@ -23,6 +23,15 @@ func kubeVersion(s *facts.Snapshot, b *facts.Bundle) []Finding {
 			Summary: fmt.Sprintf("%s has minKubeVersion %q, which OLM cannot parse as major.minor.patch", b.Describe(), csv.Spec.MinKubeVersion),
 		}}
 	}
+	if upgrade := s.ClusterUpgrade; upgrade != nil {
+		if needed.Major < 1 || needed.Major == 1 && uint64(needed.Minor) <= upgrade.Kubernetes {
+			return nil
+		}
+		return []Finding{{
+			Code: KubeVersionUnsupported, Class: Broken, Fix: "stay on an older bundle",
+			Summary: fmt.Sprintf("%s needs Kubernetes %s, which is newer than %s", b.Describe(), needed, upgrade),
+		}}
+	}
 	server, known := s.KubeVersion.Get()
 	if !known {
 		return nil

@@ -24,7 +24,7 @@ func operatorGroup(s *facts.Snapshot) []Finding {
 	case len(groups) == 0:
 		return []Finding{{
 			Code: OperatorGroupMissing, Class: Broken, restsOn: nothingToCome,
-			Summary: fmt.Sprintf("namespace %q has no OperatorGroup, so OLM will not start the install", namespace), Fix: "create one",
+			Summary: fmt.Sprintf("namespace %q has no OperatorGroup, so OLM installs and manages nothing there", namespace), Fix: "create one",
 		}}
 	case len(groups) > 1:
 		var names []string

@@ -27,16 +27,8 @@ func groupOverlap(s *facts.Snapshot, b *facts.Bundle) []Finding {
 	if lacking < 0 || !mayGetOwnCSV(s, b) {
 		return nil
 	}
-	for _, api := range owned {
-		for i := range s.OtherGroups.Value {
-			if other := &s.OtherGroups.Value[i]; slices.Contains(facts.GroupAPIs(other), api) && facts.GroupsOverlap(group.Namespace, s.Targets.Value, other) {
-				return []Finding{{
-					Code: APIConflict, Class: Broken, Culprit: api, Fix: "use that operator, or separate the groups' targets",
-					Summary: fmt.Sprintf("%s provides %s, and so does an operator of OperatorGroup %s/%s, whose namespaces overlap this group's",
-						b.Describe(), api, other.Namespace, other.Name),
-				}}
-			}
-		}
+	if findings := rivalGroup(s, b); findings != nil {
+		return findings
 	}
 	if !group.Spec.StaticProvidedAPIs {
 		return nil
@@ -45,6 +37,22 @@ func groupOverlap(s *facts.Snapshot, b *facts.Bundle) []Finding {
 		Code: APIConflict, Class: Broken, Culprit: owned[lacking], Fix: "add it to the group's olm.providedAPIs annotation",
 		Summary: fmt.Sprintf("%s provides %s, which is not among the static APIs of OperatorGroup %q", b.Describe(), owned[lacking], group.Name),
 	}}
+}
+
+// rivalGroup finds another group that provides one of the bundle's APIs to one of the same namespaces.
+func rivalGroup(s *facts.Snapshot, b *facts.Bundle) []Finding {
+	for _, api := range b.OwnedAPIs() {
+		for i := range s.OtherGroups.Value {
+			if other := &s.OtherGroups.Value[i]; slices.Contains(facts.GroupAPIs(other), api) && facts.GroupsOverlap(s.Namespace, s.Targets.Value, other) {
+				return []Finding{{
+					Code: APIConflict, Class: Broken, Culprit: api, Fix: "use that operator, or separate the groups' targets",
+					Summary: fmt.Sprintf("%s provides %s, and so does an operator of OperatorGroup %s/%s, whose namespaces overlap this group's",
+						b.Describe(), api, other.Namespace, other.Name),
+				}}
+			}
+		}
+	}
+	return nil
 }
 
 // mayGetOwnCSV is false when OLM will, or may, find a copied CSV of the bundle's name here. It then counts the copy as

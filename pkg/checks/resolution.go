@@ -20,7 +20,10 @@ func resolution(s *facts.Snapshot) []Finding {
 		return nil
 	}
 	var f Finding
-	if refusal.AlreadyStuck {
+	if next := facts.Replacement(s.CSVs.Value, refusal.Other); refusal.Cause == facts.Leftover && next != nil {
+		// To the resolver the old CSV is left over, but it is the only one that works.
+		f = stalledUpgrade(next)
+	} else if refusal.AlreadyStuck {
 		f = alreadyStuck(s, refusal)
 	} else {
 		f = ownRefusal(s, refusal)
@@ -94,7 +97,7 @@ func ownRefusal(s *facts.Snapshot, r *facts.Refusal) Finding {
 	case facts.Leftover:
 		return leftover(r)
 	case facts.SharedAPI:
-		return Finding{Code: APIConflict, Bundle: r.Bundle, Summary: sharedAPI(r), Fix: "a namespace takes one provider of an API, so remove the other operator"}
+		return Finding{Code: APIConflict, Bundle: r.Bundle, Summary: sharedAPI(r), Fix: "a namespace takes one provider of an API, so use the one that is there or another namespace"}
 	default:
 		return Finding{Code: ResolutionFailed, Summary: "OLM cannot resolve it: " + r.Reason, Fix: "pick another channel or version, or have the catalog corrected"}
 	}
@@ -166,6 +169,6 @@ func leftover(r *facts.Refusal) Finding {
 	return Finding{
 		Code:    UnownedCSV,
 		Summary: fmt.Sprintf("ClusterServiceVersion %q is left over with no Subscription, and blocks this one", r.Other),
-		Fix:     "delete it, which stops that operator but keeps its CRDs",
+		Fix:     "OLM cannot adopt it: leave it without a Subscription, or delete it to have the operator reinstalled with its CRDs kept",
 	}
 }

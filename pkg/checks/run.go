@@ -12,14 +12,19 @@ import (
 type (
 	check       func(*facts.Snapshot) []Finding
 	bundleCheck func(*facts.Snapshot, *facts.Bundle) []Finding
+	// A closingCheck also needs to know what has been found so far.
+	closingCheck func(*facts.Snapshot, []Finding) []Finding
 )
 
 // all lists the checks in the order in which OLM would meet their faults.
 var all = []check{
+	catalogChange,
 	ofSubscription(catalogReference),
 	ofSubscription(catalogHealth),
 	operatorGroup,
+	runningOperators,
 	ofSubscription(resolution),
+	ofSubscription(stalledNeighbour),
 	ofSubscription(orphanedSubscription),
 	neighbourUnpack,
 	ofEachBundle(imageFindings),
@@ -27,14 +32,23 @@ var all = []check{
 	ofEachBundle(manifestKinds),
 	ofEachBundle(servedAPIs),
 	ofEachBundle(storedVersions),
+	ofEachBundle(customResources),
 	ofEachBundle(installModes),
 	ofEachBundle(groupOverlap),
 	ofEachBundle(kubeVersion),
+	ofEachBundle(operatorCondition),
+	ofEachBundle(deploymentSelectors),
 	ofEachBundle(matchingNodes),
+	ofSubscription(failedPlan),
+	heldNeighbours,
+	ofSubscription(upgradePath),
+	ofSubscription(clusterUpgrade),
 	ofSubscription(manualApproval),
 	ofEachBundle(deprecations),
 	aggregatedAPIs,
 }
+
+var closing = []closingCheck{earlierProofs, failedCSV, laterUpgrades, incomplete}
 
 func ofSubscription(inner check) check {
 	return func(s *facts.Snapshot) []Finding {
@@ -65,9 +79,11 @@ func Run(s *facts.Snapshot) []Finding { return run(all, s) }
 
 func run(checks []check, s *facts.Snapshot) []Finding {
 	var findings []Finding
-	// The last check needs to know what the others have said.
-	last := func(s *facts.Snapshot) []Finding { return incomplete(s, findings) }
-	for _, check := range append(slices.Clip(checks), last) {
+	checks = slices.Clip(checks)
+	for _, last := range closing {
+		checks = append(checks, func(s *facts.Snapshot) []Finding { return last(s, findings) })
+	}
+	for _, check := range checks {
 		for _, f := range guarded(check, s) {
 			for _, field := range []*string{&f.Summary, &f.Detail, &f.Fix, &f.Bundle, &f.Culprit} {
 				*field = text.Truncate(text.Line(*field), maxFieldLength)

@@ -32,7 +32,7 @@ var community = types.NamespacedName{Namespace: "olm", Name: "community"}
 func bundleOf(pick facts.Pick) facts.Bundle {
 	pick.Catalog = community
 	return facts.Bundle{
-		Step: facts.Step{Pick: pick}, Unpack: facts.Missing[facts.UnpackJob](),
+		Step: facts.Step{Pick: pick}, Unpack: facts.Missing[facts.UnpackJob](), NotUpgradeable: facts.Missing[string](),
 		Content: facts.Known(&facts.Content{CSV: &operators.ClusterServiceVersion{Spec: operators.ClusterServiceVersionSpec{
 			InstallModes: []operators.InstallMode{{Type: operators.InstallModeTypeOwnNamespace, Supported: true}},
 		}}}),
@@ -44,6 +44,7 @@ func healthySnapshot() *facts.Snapshot {
 	crd := schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
 	etcd := bundleOf(facts.Pick{Name: "etcd.v1", Reason: facts.Subscribed, FirstChoice: true})
 	etcd.CSV().Spec.CustomResourceDefinitions.Owned = []operators.CRDDescription{{Name: "clusters.etcd.test", Version: "v1", Kind: "Cluster"}}
+	etcd.Resources = []facts.Resources{{Invalid: facts.Known(facts.InvalidResources{})}}
 	etcd.Content.Value.Objects = []facts.Object{{GroupVersionKind: crd, Name: "clusters.etcd.test"}}
 	return &facts.Snapshot{
 		Now: time.Now(), Assumptions: facts.Assumptions{GracePeriod: time.Minute},
@@ -51,6 +52,8 @@ func healthySnapshot() *facts.Snapshot {
 			ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "etcd"},
 			Spec:       &operators.SubscriptionSpec{Package: "etcd", Channel: "stable", CatalogSource: "community", CatalogSourceNamespace: "olm"},
 		},
+		InstallPlan:     facts.Missing[*operators.InstallPlan](),
+		Holds:           facts.Known[[]facts.Hold](nil),
 		GlobalNamespace: facts.Known("olm"),
 		Catalogs:        facts.Known([]facts.Catalog{servingCatalog("olm", "community")}),
 		Groups:          facts.Known([]operatorsv1.OperatorGroup{{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "group"}}}),

@@ -12,6 +12,8 @@ import (
 // Request is who asks, and how.
 type Request struct {
 	Mode v1alpha1.Mode
+	// Kind is empty for a Subscription.
+	Kind v1alpha1.EnforcedKind
 	User string
 	// FieldManager is chosen by the client, so it excuses only dry runs, which store nothing.
 	FieldManager   string
@@ -47,7 +49,7 @@ func (p *Policy) Decide(r Request, findings []checks.Finding) Decision {
 		if r.Mode == v1alpha1.ModeAudit {
 			continue
 		}
-		denies := p.denies(r.Mode, f) && !p.neverDenied(r, f) && (r.Excused == nil || !r.Excused(f))
+		denies := p.Enforces(r.Mode, r.Kind) && p.denies(r.Mode, f) && !p.neverDenied(r, f) && (r.Excused == nil || !r.Excused(f))
 		if denies && !bypass {
 			d.Deny = append(d.Deny, f)
 			continue
@@ -56,6 +58,11 @@ func (p *Policy) Decide(r Request, findings []checks.Finding) Decision {
 		d.Warn = append(d.Warn, f)
 	}
 	return d
+}
+
+// Enforces reports whether an object of the kind can be denied in that mode. An empty kind is Subscription.
+func (p *Policy) Enforces(mode v1alpha1.Mode, kind v1alpha1.EnforcedKind) bool {
+	return rank(mode) >= rank(v1alpha1.ModeEnforce) && (kind == "" || slices.Contains(p.spec.AlsoEnforce, kind))
 }
 
 func (p *Policy) denies(mode v1alpha1.Mode, f checks.Finding) bool {
@@ -83,7 +90,8 @@ func (p *Policy) neverDenied(r Request, f checks.Finding) bool {
 	if r.DryRun && (r.Update || gitOps || slices.Contains(fluxFieldManagers, r.FieldManager)) {
 		return true
 	}
-	return p.restore.match(r.User) || p.olm.match(r.User) || gitOps && liesInAnotherObject(f)
+	// It is OLM that creates the plan which a hold denies.
+	return p.restore.match(r.User) || r.Kind != v1alpha1.InstallPlans && p.olm.match(r.User) || gitOps && liesInAnotherObject(f)
 }
 
 // liesInAnotherObject picks the faults that the same commit may repair. Flux stops at its first error and prunes last,

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/test/fixture"
 	"github.com/subgate/subgate/test/scenario"
 )
@@ -41,6 +43,9 @@ func (c *cluster) StartCatalog(ctx context.Context, catalog *scenario.Catalog, c
 	}
 	if err != nil {
 		return err
+	}
+	if catalog.State != "" {
+		source.Annotations = map[string]string{v1alpha1.BypassAnnotation: "part of the set-up"}
 	}
 	if err := c.Create(ctx, source); err != nil {
 		return err
@@ -105,7 +110,8 @@ func (c *cluster) pushCatalog(ctx context.Context, catalog *scenario.Catalog, co
 	if err != nil {
 		return "", err
 	}
-	ref := fmt.Sprintf("%s/olm:%s.%s", c.env.Site.Public, catalog.Namespace, catalog.Name)
+	// New content gets a new tag, which is what makes OLM replace the pod.
+	ref := fmt.Sprintf("%s/olm:%s.%s.%x", c.env.Site.Public, catalog.Namespace, catalog.Name, crc32.ChecksumIEEE(file))
 	return ref, c.env.Site.Push(ctx, ref, img)
 }
 

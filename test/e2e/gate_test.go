@@ -39,7 +39,7 @@ func (c *cluster) gateImage(t *testing.T) string {
 }
 
 // gateComponents are the optional rights that the scenarios assume.
-const gateComponents = "pull-secrets"
+const gateComponents = "pull-secrets,custom-resources"
 
 // deployGate installs the gate as a user would, or puts it back as it should be, and waits until it answers.
 func (c *cluster) deployGate(t *testing.T, components ...string) {
@@ -116,7 +116,7 @@ func (c *cluster) ask(ctx context.Context, write func(client.Client) error) (sce
 
 	var answer scenario.Answer
 	if err := write(api); err != nil {
-		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), "validate.subgate.io") {
+		if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), `.subgate.io" denied`) {
 			return answer, err
 		}
 		answer.Denied = true
@@ -134,7 +134,7 @@ func (c *cluster) ask(ctx context.Context, write func(client.Client) error) (sce
 			return answer, fmt.Errorf("%w: %s", errNoAnswer, webhook)
 		}
 	}
-	answer.Findings = scenario.ParseFindings(audit["validate.subgate.io/findings"])
+	answer.Findings = scenario.ParseFindings(audit["validate.subgate.io/findings"] + audit["objects.subgate.io/findings"])
 	return answer, nil
 }
 

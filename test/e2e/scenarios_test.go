@@ -30,6 +30,7 @@ func TestScenarios(t *testing.T) {
 	c := connect(t)
 	if !olmOnly {
 		c.deployGate(t)
+		c.enforceEveryKind(t)
 		defer c.assertGateNeverCrashed(t)
 	}
 	all, err := scenario.Load(c.env)
@@ -72,7 +73,10 @@ func turn(s *scenario.Scenario) int {
 	podFault := slices.ContainsFunc(s.Gate.Findings, func(f scenario.Finding) bool {
 		return strings.HasPrefix(string(f), "Image") || f.Code() == checks.RegistryUnreachable || f.Code() == checks.NoMatchingNode
 	})
-	turn := -len(s.Before) - len(s.Catalogs())
+	turn := -len(s.Before) - len(s.Catalogs()) - len(s.Then)
+	if slices.ContainsFunc(s.Then, func(act scenario.Act) bool { return act.Quiet != nil }) {
+		turn -= 100
+	}
 	if podFault && len(s.OLM.Stalls) > 0 {
 		turn += 100
 	}
@@ -109,7 +113,8 @@ func (c *cluster) play(t *testing.T, s *scenario.Scenario, results *table, settl
 	}
 
 	seen, err := c.awaitOutcome(t.Context(), sub, s.OLM)
-	if err == nil {
+	// What follows tests that outcome longer than waiting would.
+	if err == nil && len(s.Then) == 0 {
 		settled()
 		time.Sleep(lastWord)
 		seen, err = c.awaitOutcome(t.Context(), sub, s.OLM)
@@ -130,6 +135,13 @@ func (c *cluster) play(t *testing.T, s *scenario.Scenario, results *table, settl
 	}
 	if !olmOnly {
 		assert.NoError(t, scenario.Disagreement(answer.Findings, stalled))
+	}
+	for i := 0; i < len(s.Then) && !olmOnly && !t.Failed(); i++ {
+		if s.Then[i].Quiet != nil {
+			settled()
+		}
+		c.act(t, s, sub, i)
+		result.gate, result.olm = "as the story expects", fmt.Sprintf("%d acts", i+1)
 	}
 }
 

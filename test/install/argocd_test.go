@@ -52,6 +52,7 @@ func TestArgoCDHealth(t *testing.T) {
 		installed  = `installedCSV: etcd.v1, state: AtLatestKnown`
 		unresolved = `conditions: [{type: ResolutionFailed, status: "True", message: no operators found}]`
 		unapproved = `conditions: [{type: InstallPlanPending, status: "True", reason: RequiresApproval}]`
+		denied     = `conditions: [{type: BundleUnpackFailed, status: "True", reason: EnsureInstallPlanFailed}]`
 		planGone   = `conditions: [{type: InstallPlanMissing, status: "True"}]`
 	)
 	finding := func(verdict, code string) string {
@@ -75,7 +76,12 @@ func TestArgoCDHealth(t *testing.T) {
 		"a pass does not hide OLM's failure": {"{subgate.io/verdict: pass}", "{" + unresolved + "}", "Degraded: ResolutionFailed: no operators found"},
 		"unpacking failed": {"{}", `{conditions: [{type: BundleUnpackFailed, status: "True", reason: DeadlineExceeded}]}`,
 			"Degraded: BundleUnpackFailed: DeadlineExceeded"},
-		"install awaits approval": {"{}", "{" + unapproved + "}", "Progressing: InstallPlanPending: RequiresApproval"},
+		"a held upgrade is no failure": {"{subgate.io/verdict: broken, subgate.io/message: the cause, subgate.io/held: etcd.v2}", "{" + installed + ", " + denied + "}",
+			"Healthy: etcd.v1 is installed; subgate holds the upgrade to etcd.v2: the cause"},
+		"nor is waiting behind one":        {finding("waiting", "UpgradeHeld"), "{" + installed + ", " + denied + "}", "Healthy: etcd.v1 is installed; subgate: the cause (UpgradeHeld)"},
+		"a first install waits behind one": {finding("waiting", "UpgradeHeld"), "{" + denied + "}", "Progressing: subgate: the cause (UpgradeHeld)"},
+		"the denial outlasts its hold":     {"{subgate.io/verdict: pass}", "{" + installed + ", " + denied + "}", "Healthy: etcd.v1 is installed"},
+		"install awaits approval":          {"{}", "{" + unapproved + "}", "Progressing: InstallPlanPending: RequiresApproval"},
 		"upgrade awaits approval": {"{}", "{installedCSV: etcd.v1, state: UpgradePending, " + unapproved + "}",
 			"Healthy: etcd.v1 is installed; an upgrade awaits approval"},
 		"plan deleted early": {"{}", "{state: UpgradePending, " + planGone + "}", "Degraded: InstallPlanMissing: no reason given"},

@@ -33,6 +33,7 @@ func TestChartMatchesConfig(t *testing.T) {
 		"openshift":         {"OVERLAY=openshift", "openshift=true"},
 		"fail-closed":       {"COMPONENTS=fail-closed", "failClosed=true"},
 		"pull secrets":      {"COMPONENTS=pull-secrets", "pullSecrets=true"},
+		"custom resources":  {"COMPONENTS=custom-resources", "customResources=true"},
 		"monitoring":        {"COMPONENTS=monitoring", "monitoring.enabled=true"},
 		"everything": {
 			"OVERLAY=openshift CATALOG_NAMESPACE=catalogs COMPONENTS=fail-closed,pull-secrets,monitoring",

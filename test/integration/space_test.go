@@ -115,7 +115,7 @@ func settle(t *testing.T, want []string, request func() testbed.Response) (respo
 				require.Failf(t, "a false finding", "got %v, want %v: %s", got, want, response.Text())
 			}
 		}
-		if response.Audit["validate.subgate.io/verdict"] == "" {
+		if response.Audit["validate.subgate.io/verdict"]+response.Audit["objects.subgate.io/verdict"] == "" {
 			return fmt.Errorf("the gate did not judge the request: %s", response.Text())
 		}
 		if !slices.Equal(got, want) || (response.Err != nil && !denied(response)) {
@@ -186,7 +186,7 @@ func (s *space) awaitVerdict(name, verdict, findings string) (sub *operators.Sub
 }
 
 func denied(response testbed.Response) bool {
-	return response.Err != nil && strings.Contains(response.Err.Error(), `admission webhook "validate.subgate.io" denied the request`)
+	return response.Err != nil && strings.Contains(response.Err.Error(), `.subgate.io" denied the request`)
 }
 
 // requireDenied checks for a 403 from the gate: on a 409 or a 422, Flux and kubectl --force delete the live object.

@@ -141,11 +141,13 @@ func (s *Scenario) validate() error {
 		return errors.New("about is empty")
 	case !slices.Contains([]Place{"", OnNode, InIntegration}, s.Only):
 		return fmt.Errorf("unknown place %q", s.Only)
+	case len(s.Then) > 0 && s.Only != OnNode:
+		return errors.New("then needs only: node")
 	case count(len(s.OLM.Installs) > 0, s.OLM.AwaitsApproval != "", len(s.OLM.Stalls) > 0) != 1:
 		return errors.New("olm needs exactly one of installs, awaitsApproval and stalls")
 	}
 	for i, step := range s.Before {
-		if count(step.Install != nil, step.Subscribe != nil, step.Create != nil, step.Patch != nil, step.Delete != nil, step.Push != nil, step.Unpush != "") != 1 {
+		if step.actions() != 1 {
 			return fmt.Errorf("step %d needs exactly one action", i+1)
 		}
 	}
@@ -162,4 +164,8 @@ func (s *Scenario) validate() error {
 
 func count(conditions ...bool) int {
 	return len(slices.DeleteFunc(conditions, func(holds bool) bool { return !holds }))
+}
+
+func (step *Step) actions() int {
+	return count(step.Install != nil, step.Subscribe != nil, step.Create != nil, step.Patch != nil, step.Delete != nil, step.Push != nil, step.Unpush != "")
 }

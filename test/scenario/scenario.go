@@ -54,6 +54,8 @@ type Scenario struct {
 	Subscription Subscription `json:"subscription,omitzero"`
 	Gate         Expectation  `json:"gate,omitzero"`
 	OLM          Outcome      `json:"olm,omitzero"`
+	// Then goes on from OLM's outcome, on a real OLM only.
+	Then []Act `json:"then,omitempty"`
 
 	env Env
 }
@@ -149,7 +151,7 @@ type Step struct {
 	Unpush string `json:"unpush,omitempty"`
 }
 
-// Reference names a Subscription, ClusterServiceVersion or CatalogSource in the scenario's namespace.
+// Reference names one of OLM's objects in the scenario's namespace.
 type Reference struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`

@@ -9,8 +9,10 @@ import (
 	"strings"
 	"time"
 
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -91,6 +93,9 @@ func (s *Scenario) run(ctx context.Context, api client.Client, olm OLM, step Ste
 	case step.Delete != nil:
 		object := &unstructured.Unstructured{}
 		object.SetGroupVersionKind(operators.SchemeGroupVersion.WithKind(step.Delete.Kind))
+		if step.Delete.Kind == operatorsv1.OperatorGroupKind {
+			object.SetAPIVersion(operatorsv1.SchemeGroupVersion.String())
+		}
 		object.SetNamespace(s.Name)
 		object.SetName(step.Delete.Name)
 		return remove(ctx, api, object)
@@ -181,9 +186,11 @@ func (s *Scenario) TearDown(ctx context.Context, api client.Client) error {
 	return errors.Join(failures...)
 }
 
+var patiently = wait.Backoff{Steps: 100, Duration: 300 * time.Millisecond}
+
 func create(ctx context.Context, api client.Client, object client.Object) error {
 	kind := object.GetObjectKind().GroupVersionKind().Kind
-	err := api.Create(ctx, object)
+	err := retry.OnError(patiently, meta.IsNoMatchError, func() error { return api.Create(ctx, object) })
 	// A namespace's default service account races with the set-up, where a controller manager runs.
 	if apierrors.IsAlreadyExists(err) && kind == "ServiceAccount" {
 		err = api.Patch(ctx, object, client.Merge)
@@ -195,7 +202,8 @@ func create(ctx context.Context, api client.Client, object client.Object) error 
 }
 
 func patch(ctx context.Context, api client.Client, object *unstructured.Unstructured, until string) error {
-	if err := api.Patch(ctx, object, client.Merge); err != nil {
+	// Its kind may have only just been defined.
+	if err := retry.OnError(patiently, meta.IsNoMatchError, func() error { return api.Patch(ctx, object, client.Merge) }); err != nil {
 		return err
 	}
 	return poll(ctx, func(ctx context.Context) (bool, error) {

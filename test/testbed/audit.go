@@ -18,7 +18,7 @@ rules:
 - level: Metadata
   verbs: [create, update, patch, delete]
   resources:
-  - {group: operators.coreos.com, resources: [subscriptions]}
+  - {group: operators.coreos.com, resources: [subscriptions, installplans, catalogsources, operatorgroups]}
 `
 
 // auditLog follows the API server's audit log, which records the writes to Subscriptions.

@@ -172,7 +172,7 @@ func (c *Cluster) environment(options Options) (_ *envtest.Environment, err erro
 func (c *Cluster) InstallOLM(ctx context.Context) error {
 	var definitions []*apiextensionsv1.CustomResourceDefinition
 	for _, crd := range []*apiextensionsv1.CustomResourceDefinition{
-		crds.CatalogSource(), crds.ClusterServiceVersion(), crds.InstallPlan(), crds.OperatorGroup(), crds.Subscription(),
+		crds.CatalogSource(), crds.ClusterServiceVersion(), crds.InstallPlan(), crds.OperatorCondition(), crds.OperatorGroup(), crds.Subscription(),
 	} {
 		definitions = append(definitions, crd.DeepCopy())
 	}

@@ -36,6 +36,15 @@ func OperatorGroup(namespace, name string, targets ...string) *operatorsv1.Opera
 	}
 }
 
+// InstallPlan is a plan as OLM creates it, with nothing but the names of its CSVs.
+func InstallPlan(namespace string, approval operatorsv1alpha1.Approval, csvs ...string) *operatorsv1alpha1.InstallPlan {
+	return &operatorsv1alpha1.InstallPlan{
+		TypeMeta:   metav1.TypeMeta{APIVersion: operatorsv1alpha1.SchemeGroupVersion.String(), Kind: operatorsv1alpha1.InstallPlanKind},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "install-"},
+		Spec:       operatorsv1alpha1.InstallPlanSpec{ClusterServiceVersionNames: csvs, Approval: approval, Approved: approval == operatorsv1alpha1.ApprovalAutomatic},
+	}
+}
+
 // CatalogOperator is the Deployment of OLM's catalog operator.
 func CatalogOperator(namespace string, args ...string) *appsv1.Deployment {
 	labels := map[string]string{"app": "catalog-operator"}

@@ -68,7 +68,7 @@ func (u *User) Do(ctx context.Context, write func(context.Context) error) Respon
 
 // Findings lists what the validating webhook found, sorted and without repeats, each as "Code=Class".
 func (r Response) Findings() []string {
-	findings := strings.FieldsFunc(r.Audit["validate.subgate.io/findings"], func(c rune) bool { return c == ',' })
+	findings := strings.FieldsFunc(r.Audit["validate.subgate.io/findings"]+r.Audit["objects.subgate.io/findings"], func(c rune) bool { return c == ',' })
 	slices.Sort(findings)
 	return slices.Compact(findings)
 }

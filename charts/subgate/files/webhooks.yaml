@@ -67,9 +67,25 @@ webhooks:
     clientConfig:
       service: {name: subgate, namespace: subgate-system, path: /validate}
     failurePolicy: Ignore
-    sideEffects: None
+    # Holding an upgrade stores its proof.
+    sideEffects: NoneOnDryRun
     timeoutSeconds: 15
     rules:
+      - apiGroups: [operators.coreos.com]
+        apiVersions: [v1alpha1]
+        resources: [installplans]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+      - apiGroups: [operators.coreos.com]
+        apiVersions: [v1alpha1]
+        resources: [catalogsources]
+        operations: [CREATE, UPDATE, DELETE]
+        scope: Namespaced
+      - apiGroups: [operators.coreos.com]
+        apiVersions: [v1]
+        resources: [operatorgroups]
+        operations: [CREATE, UPDATE, DELETE]
+        scope: Namespaced
       - apiGroups: [subgate.io]
         apiVersions: [v1alpha1]
         resources: [gatepolicies]
@@ -78,3 +94,11 @@ webhooks:
     namespaceSelector:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [subgate-system]}
+    matchConditions:
+      - name: spec-or-olm-settings-change
+        expression: >-
+          request.operation != 'UPDATE' ||
+          object.?spec != oldObject.?spec ||
+          [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(key,
+          key.contains('operatorframework.io/') &&
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))

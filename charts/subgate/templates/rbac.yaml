@@ -13,20 +13,22 @@ kind: ServiceAccount
 {{- if .Values.pullSecrets }}
 {{- $files = append $files "rbac-pull-secrets.yaml" }}
 {{- end }}
+{{- if .Values.customResources }}
+{{- $files = append $files "rbac-custom-resources.yaml" }}
+{{- end }}
 {{- $moved := dict "subgate-system" .Release.Namespace "olm" (include "subgate.catalogNamespace" .) }}
 
 {{- range $file := $files }}
 {{- range regexSplit "(?m)^---" ($.Files.Get (print "files/" $file)) -1 }}
 {{- $role := fromYaml . }}
-{{- if $role.rules }}
+{{- if or $role.rules $role.aggregationRule }}
 {{- $namespace := $role.metadata.namespace | default "" }}
 {{- $metadata := include "subgate.metadata" (list $role.metadata.name (get $moved $namespace | default $namespace)) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $role.kind }}
 {{ $metadata }}
-rules:
-  {{- toYaml $role.rules | nindent 2 }}
+{{ toYaml (pick $role "rules" "aggregationRule") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $role.kind }}Binding

@@ -34,7 +34,10 @@ func Explain(ctx context.Context, reader client.Reader, sub *operators.Subscript
 // cause prefers a proven finding, then the deepest object that reports a fault: those above it only echo it.
 func (s *survey) cause(result report.Result, plan *operators.InstallPlan) (cause, fix string, stuck bool) {
 	first := func(class checks.Class) *report.Finding {
-		if i := slices.IndexFunc(result.Findings, func(f report.Finding) bool { return f.Class == class }); i >= 0 {
+		// A CSV that keeps failing only echoes its pods.
+		if i := slices.IndexFunc(result.Findings, func(f report.Finding) bool {
+			return f.Class == class && (f.Code != checks.InstallFailed || class == checks.Broken)
+		}); i >= 0 {
 			return &result.Findings[i]
 		}
 		return nil
@@ -52,7 +55,12 @@ func (s *survey) cause(result report.Result, plan *operators.InstallPlan) (cause
 		}
 		return lead + f.Summary, f.Fix, true
 	}
-	for _, state := range slices.Backward(s.states) {
+	// A failed plan leaves its CSV short of what it needs, so there the lower object is the echo.
+	states := s.states
+	if at := slices.IndexFunc(states, func(state report.State) bool { return state.Kind == "InstallPlan" && state.Failing }); at >= 0 && plan.Status.Phase != operators.InstallPlanPhaseComplete {
+		states = states[:at+1]
+	}
+	for _, state := range slices.Backward(states) {
 		if state.Failing {
 			cause = fmt.Sprintf("%s%s %s is %s", lead, state.Kind, state.Name, state.Status)
 			if len(state.Messages) > 0 {

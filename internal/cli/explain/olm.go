@@ -166,7 +166,7 @@ func (s *survey) installPlan(ctx context.Context) *operators.InstallPlan {
 	}
 	failed := plan.Status.Phase == operators.InstallPlanPhaseFailed
 	if failed {
-		s.suggest(kind, &plan, "OLM does not retry a failed plan: remove the cause, then delete the Subscription and its CSV and apply it again")
+		s.suggest(kind, &plan, "OLM does not retry a failed plan: "+facts.RestartPlan(&plan))
 	}
 	if plan.Status.Message != "" && plan.Status.Phase != operators.InstallPlanPhaseComplete {
 		faults = append(faults, plan.Status.Message)

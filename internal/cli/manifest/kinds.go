@@ -22,6 +22,7 @@ const (
 	subscriptionKind = "Subscription"
 	catalogKind      = "CatalogSource"
 	groupKind        = "OperatorGroup"
+	csvKind          = "ClusterServiceVersion"
 )
 
 // kind says how one kind of manifest is read.
@@ -56,6 +57,7 @@ var kinds = map[string]kind{
 	},
 	"GatePolicy": {group: "subgate.io", versions: []string{"v1alpha1"}, prototype: &v1alpha1.GatePolicy{}, clusterScoped: true, strict: true},
 
+	csvKind:          {group: olmGroup, versions: []string{"v1alpha1"}, prototype: &operators.ClusterServiceVersion{}},
 	"Namespace":      {versions: []string{"v1"}, prototype: &corev1.Namespace{}, clusterScoped: true},
 	"Secret":         {versions: []string{"v1"}, prototype: &corev1.Secret{}},
 	"ServiceAccount": {versions: []string{"v1"}, prototype: &corev1.ServiceAccount{}},
@@ -103,7 +105,7 @@ func headerFault(v value, gvk schema.GroupVersionKind) *Remark {
 }
 
 // olmKinds are all the kinds of OLM's group, those that are read first.
-var olmKinds = []string{subscriptionKind, catalogKind, groupKind, "ClusterServiceVersion", "InstallPlan", "OLMConfig", "Operator", "OperatorCondition"}
+var olmKinds = []string{subscriptionKind, catalogKind, groupKind, csvKind, "InstallPlan", "OLMConfig", "Operator", "OperatorCondition"}
 
 // meantFor reports whether a wrong apiVersion is a slip for k's, and not another project's group.
 func meantFor(k kind, gvk schema.GroupVersionKind, apiVersion string) bool {

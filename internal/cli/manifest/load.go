@@ -26,11 +26,13 @@ type Input struct {
 	Kustomization string
 	// Namespace goes to the objects that name none.
 	Namespace string
+	// Exported says that the manifests show a cluster as it is, so that ClusterServiceVersions and each Subscription's status count.
+	Exported bool
 }
 
 // Load reads a set. Its error is Problems, with every fault found and not only the first.
 func Load(in Input) (*Set, error) {
-	l := &loader{namespace: in.Namespace, seen: map[identity]Object{}}
+	l := &loader{namespace: in.Namespace, exported: in.Exported, seen: map[identity]Object{}}
 	for _, path := range in.Paths {
 		l.path(path, in)
 	}
@@ -45,6 +47,7 @@ func Load(in Input) (*Set, error) {
 
 type loader struct {
 	namespace string
+	exported  bool
 	set       Set
 	problems  Problems
 	seen      map[identity]Object

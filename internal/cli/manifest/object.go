@@ -69,7 +69,7 @@ func (l *loader) object(v value, in scope) {
 		if slices.ContainsFunc(v.get("objects").items(), func(item value) bool { return item.get("kind").string() == subscriptionKind }) {
 			l.fail(v.at, "unrendered template with a Subscription in it; pipe the result of oc process to -f -")
 		}
-	case Reads(gvk.GroupKind()):
+	case Reads(gvk.GroupKind()) && (gvk.Kind != csvKind || l.exported):
 		l.typed(gvk.Kind, v, in)
 	}
 }
@@ -93,7 +93,11 @@ func (l *loader) typed(name string, v value, in scope) {
 		l.unusable(name, faults, in)
 		return
 	}
-	v.data = applied(k, name, v)
+	fields := applied(k, name, v)
+	if status := v.get("status").data; status != nil && l.exported && (name == subscriptionKind || name == csvKind) {
+		fields["status"] = status
+	}
+	v.data = fields
 	shape := checkShape(v, reflect.TypeOf(k.prototype))
 	faults := shape.wrong
 	if k.strict {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -99,4 +100,13 @@ func (s *Set) Subscriptions() []Object {
 		}
 	}
 	return found
+}
+
+// IsSurrounding reports whether a change to the object can break Subscriptions that are not in the set.
+func IsSurrounding(object Object) bool {
+	switch object.Object.(type) {
+	case *operators.CatalogSource, *operatorsv1.OperatorGroup:
+		return true
+	}
+	return false
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -106,7 +107,7 @@ func (o *Overlay) Manifest(object client.Object) (manifest.Object, bool) {
 // pruned reports whether the sync will delete a live object that is not in the set.
 // What a controller made often inherits the labels, but no GitOps tool prunes it.
 func (o *Overlay) pruned(kind schema.GroupKind, object client.Object) bool {
-	return o.prune != nil && manifest.Reads(kind) && metav1.GetControllerOf(object) == nil && o.prune.Matches(labels.Set(object.GetLabels()))
+	return o.prune != nil && manifest.Reads(kind) && kind.Kind != operators.ClusterServiceVersionKind && metav1.GetControllerOf(object) == nil && o.prune.Matches(labels.Set(object.GetLabels()))
 }
 
 // Manifests returns the objects that the set applies, by namespace and name.

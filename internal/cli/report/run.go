@@ -25,14 +25,19 @@ type Result struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	manifest.Location
-	Package string `json:"package,omitempty"`
-	Channel string `json:"channel,omitempty"`
-	Catalog string `json:"catalog,omitempty"`
+	// Affected marks one that is not in the manifests, but whose catalogs or OperatorGroups they change.
+	Affected bool   `json:"affected,omitempty"`
+	Package  string `json:"package,omitempty"`
+	Channel  string `json:"channel,omitempty"`
+	Catalog  string `json:"catalog,omitempty"`
 	// Bundle is the CSV that OLM will pick, or the one that it has installed.
 	Bundle string `json:"bundle,omitempty"`
 	// Installed says that InstalledCSV has succeeded.
 	Installed    bool   `json:"installed"`
 	InstalledCSV string `json:"installedCSV,omitempty"`
+
+	// Upgrades is set by the command of that name.
+	Upgrades *Upgrades `json:"upgrades,omitempty"`
 
 	Verdict  string    `json:"verdict"`
 	Failed   bool      `json:"failed"`

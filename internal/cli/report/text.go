@@ -42,6 +42,9 @@ func (p *Printer) heading(r *Result) {
 	case r.Bundle != "":
 		format, args = format+" (%s)", append(args, r.Bundle)
 	}
+	if r.Affected {
+		format += ", affected by the manifests"
+	}
 	p.Line(format, args...)
 }
 
@@ -82,6 +85,10 @@ func (p *Printer) Audit(run *Run) {
 		}
 		p.table("", rows)
 	}
+	p.afterTable(run)
+}
+
+func (p *Printer) afterTable(run *Run) {
 	for _, result := range run.Results {
 		if result.hasBody() {
 			p.Line("")

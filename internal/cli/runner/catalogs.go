@@ -35,6 +35,9 @@ type localCatalog struct {
 // loadCatalogs reads the catalogs that are new, changed or given, if any of the namespaces can see them.
 func (r *Runner) loadCatalogs(ctx context.Context, namespaces []string) error {
 	for _, object := range r.view.Manifests() {
+		if len(namespaces) == 0 {
+			break
+		}
 		wanted, ok := object.Object.(*operators.CatalogSource)
 		key := client.ObjectKeyFromObject(object)
 		if !ok || r.local[key] != nil || key.Namespace != r.global && !slices.Contains(namespaces, key.Namespace) {

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -49,12 +50,14 @@ func (r *Runner) decide(ctx context.Context, s subject, result *report.Result, f
 		result.Enforce = allow
 	}
 
-	waiver := r.waiver(ctx, s)
+	waiver, oldFault := r.waiver(ctx, s), r.oldFaultWaiver(ctx, s)
 	for _, f := range decision.Findings {
 		blocks := r.FailOn != "never" && r.policy.Blocks(f, r.FailOn.class())
 		fails := blocks || r.FailOn.reachedBy(f.Class)
 		switch {
 		case r.NoWaivers:
+		case fails && oldFault != "" && !slices.ContainsFunc(s.caused, f.SameFault):
+			fails, result.Waiver = false, oldFault
 		case fails && waiver != "":
 			fails, result.Waiver = false, waiver
 		case fails && !blocks:
@@ -68,12 +71,20 @@ func (r *Runner) decide(ctx context.Context, s subject, result *report.Result, f
 	}
 }
 
-// waiver says why no finding may fail this Subscription, if that is so.
-func (r *Runner) waiver(ctx context.Context, s subject) string {
+// oldFaultWaiver says why only the findings that the set causes may fail this Subscription, if that is so.
+func (r *Runner) oldFaultWaiver(ctx context.Context, s subject) string {
+	switch {
+	case s.outside:
+		return "the manifests do not cause this"
 	// With --catalog the question is how today's Subscriptions fare against other content.
-	if s.unchanged && len(r.given) == 0 && r.pastFirstInstall(ctx, s.sub) {
+	case s.unchanged && len(r.given) == 0 && r.pastFirstInstall(ctx, s.sub):
 		return "it is installed, and the manifests do not change it"
 	}
+	return ""
+}
+
+// waiver says why no finding may fail this Subscription, if that is so.
+func (r *Runner) waiver(ctx context.Context, s subject) string {
 	if reason := strings.TrimSpace(s.sub.Annotations[v1alpha1.BypassAnnotation]); reason != "" && !r.policy.Spec().ForbidBypass {
 		return fmt.Sprintf("it has the annotation %s: %s", v1alpha1.BypassAnnotation, reason)
 	}

@@ -32,6 +32,11 @@ type subject struct {
 	source manifest.Object
 	// unchanged is set when the manifest leaves what is subscribed to as it is.
 	unchanged bool
+	// affected is set when the set changes its catalogs or OperatorGroups instead, and caused holds the findings that this brings.
+	affected bool
+	caused   []checks.Finding
+	// outside is set for one that is not in the set, and bystander if it merely sees a catalog that changes.
+	outside, bystander bool
 }
 
 const parallelJudgements = 4
@@ -54,6 +59,10 @@ func (r *Runner) JudgeSet(ctx context.Context) ([]Judgement, error) {
 
 	var subjects []subject
 	for _, object := range objects {
+		if r.OnlyInstalled && object.Object.(*operators.Subscription).Status.InstalledCSV == "" {
+			r.Notes = append(r.Notes, fmt.Sprintf("%s: Subscription %s has no status.installedCSV, so it was left out", object.Location, object.GetName()))
+			continue
+		}
 		applied, current, err := r.view.Applied(ctx, object.Object)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", object.Location, err)
@@ -61,6 +70,10 @@ func (r *Runner) JudgeSet(ctx context.Context) ([]Judgement, error) {
 		s := subject{sub: applied.(*operators.Subscription), source: object}
 		s.unchanged = current != nil && facts.TargetOf(s.sub) == facts.TargetOf(current.(*operators.Subscription))
 		subjects = append(subjects, s)
+	}
+	subjects, err := r.addAffected(ctx, subjects)
+	if err != nil {
+		return nil, err
 	}
 	judgements, err := r.judgeAll(ctx, subjects)
 	for _, remark := range r.Set.Unjudged {
@@ -72,17 +85,20 @@ func (r *Runner) JudgeSet(ctx context.Context) ([]Judgement, error) {
 // Judge judges Subscriptions that exist.
 func (r *Runner) Judge(ctx context.Context, subs []operators.Subscription) ([]Judgement, error) {
 	var subjects []subject
-	var namespaces []string
 	for i := range subs {
-		subjects, namespaces = append(subjects, subject{sub: &subs[i]}), append(namespaces, subs[i].Namespace)
-	}
-	if err := r.loadCatalogs(ctx, namespaces); err != nil {
-		return nil, err
+		subjects = append(subjects, subject{sub: &subs[i]})
 	}
 	return r.judgeAll(ctx, subjects)
 }
 
 func (r *Runner) judgeAll(ctx context.Context, subjects []subject) ([]Judgement, error) {
+	var namespaces []string
+	for _, s := range subjects {
+		namespaces = append(namespaces, s.sub.Namespace)
+	}
+	if err := r.loadCatalogs(ctx, namespaces); err != nil {
+		return nil, err
+	}
 	outcomes := make([]engine.Report, len(subjects))
 	var group errgroup.Group
 	var started atomic.Int64
@@ -100,11 +116,17 @@ func (r *Runner) judgeAll(ctx context.Context, subjects []subject) ([]Judgement,
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	judgements := make([]Judgement, len(subjects))
+	if err := r.judgeBefore(ctx, subjects, outcomes); err != nil {
+		return nil, err
+	}
+	var judgements []Judgement
 	for i, s := range subjects {
+		if s.bystander && len(s.caused) == 0 {
+			continue
+		}
 		findings := slices.Concat(outcomes[i].Findings, conflictsWithEarlier(outcomes[i], outcomes[:i]))
 		checks.Sort(findings)
-		judgements[i] = Judgement{r.result(ctx, s, outcomes[i], findings), outcomes[i].Facts}
+		judgements = append(judgements, Judgement{r.result(ctx, s, outcomes[i], findings), outcomes[i].Facts})
 	}
 	return judgements, ctx.Err()
 }
@@ -121,7 +143,7 @@ func (r *Runner) result(ctx context.Context, s subject, outcome engine.Report, f
 			result.Catalog = facts.SourceOf(s.sub).String()
 		}
 	}
-	result.Installed = cluster.Installed(s.sub, outcome.Facts.CSVs.Value)
+	result.Installed, result.Affected = cluster.Installed(s.sub, outcome.Facts.CSVs.Value), s.outside
 	if r.exempts(s.sub) {
 		csvs, _ := cluster.CSVs(ctx, r.view, s.sub.Namespace)
 		result.Verdict, result.Enforce, result.Installed = report.Exempt, allow, cluster.Installed(s.sub, csvs)
@@ -142,6 +164,6 @@ func (r *Runner) ask(ctx context.Context, sub *operators.Subscription, skipImage
 		Subject: engine.Subscription(sub), Policy: r.policy, CatalogWait: r.CatalogWait, SkipImages: skipImages,
 		// Without a cluster, or with manifests left out, what is absent from the set may exist all the same.
 		AllObjectsApplied: r.Cluster != nil && r.Set != nil && !r.Set.Partial,
-		Offline:           r.Cluster == nil, GlobalNamespaceGuessed: r.globalIsGuessed,
+		Offline:           r.Cluster == nil, GlobalNamespaceGuessed: r.globalIsGuessed, ClusterUpgrade: r.ClusterUpgrade,
 	})
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/subgate/subgate/internal/cli/overlay"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/pkg/policy"
 )
 
@@ -37,6 +38,11 @@ type Options struct {
 	FailOn           Threshold
 	// NoWaivers lets a finding fail even where admission would let it through: a bypassed install is stuck all the same.
 	NoWaivers bool
+	// OnlyInstalled leaves out the set's Subscriptions that name no installed CSV.
+	OnlyInstalled bool
+	// FindAffected adds the Subscriptions whose catalogs or OperatorGroups the set changes.
+	FindAffected   bool
+	ClusterUpgrade *facts.ClusterUpgrade
 	// Timeout bounds each catalog image and each Subscription.
 	Timeout, CatalogWait time.Duration
 	// Progress is told what is taking time.

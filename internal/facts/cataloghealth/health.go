@@ -3,11 +3,13 @@
 package cataloghealth
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
+	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/facts"
 )
 
@@ -75,6 +77,27 @@ func Assess(c *facts.Catalog, s *facts.Snapshot) Health {
 		return Health{State: Unhealthy, Reason: "has an invalid spec: " + fault}
 	}
 	return assessNotServing(c, s, young)
+}
+
+// Foresee judges a spec that OLM has yet to act on. It is Serving if nothing speaks against that.
+func Foresee(change *facts.CatalogChange, policy *v1alpha1.Images) Health {
+	c := &change.Catalog
+	switch fault := specFault(c.Source); {
+	case fault != "" && c.Source.Spec.Publisher == "operator-sdk":
+	case fault != "" && change.Connected:
+		return Health{State: Starting, Reason: "has an invalid spec, and will serve only until OLM's connection ends: " + fault, Fix: "correct it"}
+	case fault != "":
+		return Health{State: Unhealthy, Reason: "has an invalid spec: " + fault, Fix: "correct it"}
+	case c.Image.ProvenAbsent(policy):
+		return Health{State: Unhealthy, Reason: "will never be READY: " + imageProblem(c), Fix: imageFix}
+	case c.ConfigMap.State == facts.Absent:
+		return Health{State: Starting, Reason: fmt.Sprintf("will not be READY until its ConfigMap %q exists", c.Source.Spec.ConfigMap), Fix: "create it"}
+	case c.Image.Reference != "" && c.Image.Status != facts.ImagePullable:
+		return Health{State: Unreachable, Reason: "has an image that could not be verified: " + cmp.Or(c.Image.Doubt, c.Image.Reason), Fix: "watch it turn READY"}
+	case c.Packages.Unreadable() || c.ConfigMap.Unreadable():
+		return Health{State: Unreachable, Reason: "could not be verified: " + cmp.Or(c.Packages.Why, c.ConfigMap.Why), Fix: "watch it turn READY"}
+	}
+	return Health{State: Serving}
 }
 
 const imageFix = "correct the CatalogSource's spec.image, or push or mirror that image"

@@ -61,6 +61,7 @@ type Store struct {
 	catalogs map[types.NamespacedName]*tracked
 	serial   uint64
 	closed   bool
+	changed  func(types.NamespacedName)
 }
 
 // NewStore returns an empty store. Close it when done.
@@ -164,6 +165,13 @@ func (s *Store) Warm(source Source) {
 		c.failure = nil
 		s.launch(c)
 	}
+}
+
+// OnChange has changed called whenever a listing shows other content than the one before. It replaces an earlier function.
+func (s *Store) OnChange(changed func(types.NamespacedName)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.changed = changed
 }
 
 // Forget drops a catalog's index and connection.

@@ -230,6 +230,9 @@ func (s *Store) land(c *tracked, conn *session, index *Index, err error) {
 	}
 
 	if c.last == nil || c.last.digest != index.digest {
+		if changed, key := s.changed, c.source.Key; changed != nil && c.last != nil {
+			s.work.Go(func() { changed(key) })
+		}
 		c.last = index
 		s.log.V(1).Info("indexed a catalog", "catalog", c.source.Key, "packages", len(index.names), "bytes", index.size, "took", f.ended.Sub(f.started))
 	}

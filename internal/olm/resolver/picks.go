@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/olm/catalog"
 	"github.com/subgate/subgate/internal/text"
 )
 
@@ -22,7 +23,7 @@ func (p *problem) picks(solution []*cache.Entry, judged *member) []facts.Pick {
 	root := judged.current
 	for i, solved := range solution {
 		entries[i] = p.original(solved)
-		picks[i] = p.describe(entries[i])
+		picks[i] = describe(entries[i])
 		if slices.ContainsFunc(p.subs, func(m *member) bool { return m.current != nil && m.current.Name == solved.Replaces && m.wants(solved) }) {
 			picks[i].Replaces = solved.Replaces
 		}
@@ -83,19 +84,20 @@ func (p *problem) original(solved *cache.Entry) *cache.Entry {
 	return cache.Filter(entries, cache.CSVNamePredicate(solved.Name), cache.ChannelPredicate(channel))[0]
 }
 
-func (w *visibleCatalogs) describe(e *cache.Entry) facts.Pick {
+func describe(e *cache.Entry) facts.Pick {
 	pick := facts.Pick{
 		Name: e.Name, Package: e.Package(), Channel: e.Channel(), Image: e.BundlePath,
 		Catalog: types.NamespacedName{Namespace: e.SourceInfo.Catalog.Namespace, Name: e.SourceInfo.Catalog.Name},
 	}
-	for _, t := range w.exclusiveTraits(e) {
-		if t.Type == registry.GVKType {
+	for _, property := range e.Properties {
+		if t, ok := catalog.TraitOf(property); ok && t.Type == registry.GVKType {
 			pick.Provides = append(pick.Provides, schema.GroupVersionKind{Group: t.Group, Version: t.Version, Kind: t.Name})
 		}
 	}
 	slices.SortFunc(pick.Provides, func(a, b schema.GroupVersionKind) int {
 		return cmp.Or(strings.Compare(a.Group, b.Group), strings.Compare(a.Version, b.Version), strings.Compare(a.Kind, b.Kind))
 	})
+	pick.Provides = slices.Compact(pick.Provides)
 	if d := e.SourceInfo.Deprecations; d != nil {
 		for _, notice := range []*api.Deprecation{d.Package, d.Channel, d.Bundle} {
 			if notice != nil {

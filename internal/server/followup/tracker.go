@@ -1,136 +1,109 @@
 package followup
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
-	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/subgate/subgate/api/v1alpha1"
-	"github.com/subgate/subgate/internal/codes"
 	"github.com/subgate/subgate/internal/metrics"
 	"github.com/subgate/subgate/internal/verdict"
-	"github.com/subgate/subgate/pkg/checks"
 )
 
-// tracker holds the Subscriptions that have not finished, with the last verdict on each, and keeps the gauge in step.
+// tracker holds the last judgement of each subject, and keeps the gauges in step.
 type tracker struct {
-	mu   sync.Mutex
-	open map[types.NamespacedName]tracked
-	// sound holds the spec with which each installed Subscription was last found to have no fault.
-	sound map[types.NamespacedName]specVersion
+	mu          sync.Mutex
+	byNamespace map[string]map[subject]*record
 }
 
-type specVersion struct {
-	uid        types.UID
-	generation int64
+func newTracker() *tracker { return &tracker{byNamespace: map[string]map[subject]*record{}} }
+
+// get returns an empty record for a subject that has not been judged.
+func (t *tracker) get(key subject) *record {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return cmp.Or(t.byNamespace[key.Namespace][key], &record{})
 }
 
-type tracked struct {
-	verdict verdict.Annotations
-	since   time.Time
-	// worst is the finding that the message came from.
-	worst checks.Finding
-}
-
-func newTracker() *tracker {
-	return &tracker{open: map[types.NamespacedName]tracked{}, sound: map[types.NamespacedName]specVersion{}}
-}
-
-var stalledVerdicts = []string{"broken", "waiting"}
-
-func count(a verdict.Annotations, by float64) {
-	for _, stalled := range stalledVerdicts {
-		if a[v1alpha1.VerdictAnnotation] == stalled {
-			metrics.Stalled.WithLabelValues(stalled).Add(by)
-		}
+// set needs no more than the lock, since one worker at a time has a subject. nil removes it.
+func (t *tracker) set(key subject, now *record) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	records := t.byNamespace[key.Namespace]
+	if records == nil {
+		records = map[subject]*record{}
+		t.byNamespace[key.Namespace] = records
+	}
+	if last := records[key]; last != nil {
+		last.count(key, -1)
+	}
+	if now != nil {
+		now.count(key, +1)
+		records[key] = now
+	} else if delete(records, key); len(records) == 0 {
+		delete(t.byNamespace, key.Namespace)
 	}
 }
 
-func (t *tracker) watch(key types.NamespacedName) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if _, known := t.open[key]; !known {
-		t.open[key] = tracked{}
+func (t *tracker) watch(key subject) { t.set(key, t.get(key)) }
+
+func (t *tracker) forget(key subject) { t.set(key, nil) }
+
+// put returns whether the record is news.
+func (t *tracker) put(key subject, now *record) (news bool) {
+	last := t.get(key)
+	news = !last.verdict.SameVerdict(now.verdict) || !last.worst().SameFault(now.worst())
+	if now.since = last.since; news {
+		now.since = time.Now()
 	}
+	t.set(key, now)
+	return news
 }
 
-// note records a verdict. It returns whether that is news, and when to look again: nothing announces a change in a
-// registry, so the delay grows with the time for which the verdict has stood.
-func (t *tracker) note(key types.NamespacedName, current verdict.Annotations, findings []checks.Finding) (news bool, delay time.Duration) {
-	const soonest, soonestAfterPass, latest = 5 * time.Second, time.Minute, 5 * time.Minute
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	entry := t.open[key]
-	worst := entry.worst
-	if len(findings) > 0 {
-		worst = findings[0]
+// keep notes that a stored verdict stands.
+func (t *tracker) keep(key subject, stored verdict.Annotations) {
+	kept := *t.get(key)
+	kept.verdict, kept.installed, kept.pending = stored, true, true
+	t.set(key, &kept)
+}
+
+// debounce returns how much longer a passing trouble must last before it disturbs an installed operator's verdict.
+func (t *tracker) debounce(key subject, troubled bool) time.Duration {
+	const patience = 15 * time.Second
+	if !troubled {
+		return 0
 	}
-	if news = !entry.verdict.SameVerdict(current) || !worst.SameFault(entry.worst); news {
-		count(entry.verdict, -1)
-		count(current, +1)
-		entry = tracked{current, time.Now(), worst}
-		t.open[key] = entry
+	last := *t.get(key)
+	if last.troubledSince.IsZero() {
+		last.troubledSince = time.Now()
+		t.set(key, &last)
 	}
-	delay = min(max(time.Since(entry.since), soonest), latest)
-	if current[v1alpha1.VerdictAnnotation] == checks.Pass {
-		delay = max(delay, soonestAfterPass)
-	}
-	return news, delay
+	return patience - time.Since(last.troubledSince)
 }
 
-// onlyRewords reports whether the worst finding is the one last noted, and of a kind whose wording is not worth a write.
-func (t *tracker) onlyRewords(key types.NamespacedName, findings []checks.Finding) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return len(findings) > 0 && codes.Of(findings[0].Code).Is(codes.WordingVaries) && findings[0].SameFault(t.open[key].worst)
-}
-
-func (t *tracker) markSound(sub *operators.Subscription) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.sound[client.ObjectKeyFromObject(sub)] = specVersion{sub.UID, sub.Generation}
-}
-
-func (t *tracker) foundSound(sub *operators.Subscription) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.sound[client.ObjectKeyFromObject(sub)] == specVersion{sub.UID, sub.Generation}
-}
-
-func (t *tracker) finish(key types.NamespacedName) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	count(t.open[key].verdict, -1)
-	delete(t.open, key)
-}
-
-// forget is for a Subscription that has been deleted.
-func (t *tracker) forget(key types.NamespacedName) {
-	t.finish(key)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	delete(t.sound, key)
-}
-
-// reset also withdraws the gauge, which is the next leader's to report.
+// reset also withdraws the gauges, which are the next leader's to report.
 func (t *tracker) reset() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	clear(t.open)
-	clear(t.sound)
+	clear(t.byNamespace)
 	metrics.Stalled.Reset()
+	metrics.BrokenUpgrades.Reset()
 }
 
-// in returns the tracked Subscriptions of a namespace, or of all when it is empty.
-func (t *tracker) in(namespace string) (keys []types.NamespacedName) {
+// in returns the subjects of a namespace, or of all when it is empty, whose record matches.
+func (t *tracker) in(namespace string, matches func(*record) bool) (keys []subject) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for key := range t.open {
-		if namespace == "" || key.Namespace == namespace {
-			keys = append(keys, key)
+	namespaces := []string{namespace}
+	if namespace == "" {
+		namespaces = slices.Collect(maps.Keys(t.byNamespace))
+	}
+	for _, name := range namespaces {
+		for key, r := range t.byNamespace[name] {
+			if matches(r) {
+				keys = append(keys, key)
+			}
 		}
 	}
 	return keys

@@ -3,82 +3,137 @@ package followup
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
+	configv1 "github.com/openshift/api/config/v1"
+	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	operatorsv2 "github.com/operator-framework/api/pkg/operators/v2"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
-	"github.com/subgate/subgate/internal/metrics"
+	"github.com/subgate/subgate/internal/facts/cataloghealth"
 	"github.com/subgate/subgate/internal/verdict"
 )
 
 // One apply brings a burst of changes, and one look after it is enough.
 const settle = time.Second
 
-// subscribe queues the Subscriptions that a change can affect, until ctx ends.
-func (r *Controller) subscribe(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
-	for _, stalled := range stalledVerdicts {
-		metrics.Stalled.WithLabelValues(stalled).Add(0)
-	}
-	queueIn := func(namespace string) {
-		for _, key := range r.open.in(namespace) {
-			queue.AddAfter(reconcile.Request{NamespacedName: key}, settle)
+// on calls changed for each object that comes or goes, and for each update after which same is false.
+func on[T interface {
+	client.Object
+	comparable
+}](ctx context.Context, cache *cluster.Cache, kind T, same func(before, after T) bool, changed func(T)) {
+	cache.Watch(ctx, kind, cluster.OnAnyChange(func(before, after T) {
+		var none T
+		if before == none || after == none || !same(before, after) {
+			changed(cmp.Or(after, before))
+		}
+	}))
+}
+
+func sameGeneration[T client.Object](before, after T) bool {
+	return before.GetGeneration() == after.GetGeneration()
+}
+
+func sameVersion[T client.Object](before, after T) bool {
+	return before.GetResourceVersion() == after.GetResourceVersion()
+}
+
+// subscribe queues the subjects that a change can affect, until ctx ends.
+func (r *Controller) subscribe(ctx context.Context, queue workqueue.TypedRateLimitingInterface[subject]) {
+	queueWhere := func(namespace string, matches func(*record) bool) {
+		for _, key := range r.known.in(namespace, matches) {
+			queue.AddAfter(key, settle)
 		}
 	}
-	// A change of policy also concerns those that have finished.
-	queueAll := func(namespace string) {
-		subs, _ := cluster.Subscriptions(ctx, r.cache, namespace)
-		for i := range subs {
-			queue.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&subs[i])}, settle)
-		}
-	}
-	queueSeeing := func(catalogNamespace string) {
+	queueIn := func(namespace string) { queueWhere(namespace, func(*record) bool { return true }) }
+	// What only a bundle check reads concerns only those that have a bundle to install.
+	queuePending := func(namespace string) { queueWhere(namespace, func(r *record) bool { return r.pending }) }
+	seeing := func(catalogNamespace string) string {
 		if global, err := r.engine.GlobalNamespace(ctx); err != nil || global == catalogNamespace {
-			catalogNamespace = ""
+			return metav1.NamespaceAll
 		}
-		queueIn(catalogNamespace)
+		return catalogNamespace
 	}
 
-	r.cache.Watch(ctx, &operators.Subscription{}, cluster.OnAnyChange(func(before, after *operators.Subscription) {
-		if before != nil && after != nil && before.Generation == after.Generation &&
-			before.Status.CurrentCSV == after.Status.CurrentCSV && before.Status.InstalledCSV == after.Status.InstalledCSV &&
-			before.Annotations[facts.GeneratedByAnnotation] == after.Annotations[facts.GeneratedByAnnotation] &&
-			verdict.In(before.Annotations).SameVerdict(verdict.In(after.Annotations)) {
-			return
-		}
-		sub := cmp.Or(after, before)
-		queue.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(sub)}, settle)
+	on(ctx, r.cache, &operators.Subscription{}, sameSubscription, func(sub *operators.Subscription) {
+		queue.AddAfter(subject{NamespacedName: client.ObjectKeyFromObject(sub)}, settle)
 		queueIn(sub.Namespace)
-	}))
-	r.cache.Watch(ctx, &operators.ClusterServiceVersion{}, cluster.OnAnyChange(func(before, after *operators.ClusterServiceVersion) {
-		if before == nil || after == nil || before.Status.Phase != after.Status.Phase {
-			queueIn(cmp.Or(after, before).Namespace)
+	})
+	on(ctx, r.cache, &operators.InstallPlan{}, func(before, after *operators.InstallPlan) bool {
+		return sameGeneration(before, after) && before.Status.Phase == after.Status.Phase && maps.Equal(verdict.In(before.Annotations), verdict.In(after.Annotations))
+	}, func(plan *operators.InstallPlan) {
+		if awaitsApproval(plan) || len(verdict.In(plan.Annotations)) > 0 {
+			queue.AddAfter(subject{client.ObjectKeyFromObject(plan), true}, settle)
 		}
-	}))
-	r.cache.Watch(ctx, &operatorsv1.OperatorGroup{}, cluster.OnAnyChange(func(before, after *operatorsv1.OperatorGroup) {
-		queueIn(cmp.Or(after, before).Namespace)
-	}))
-	r.cache.Watch(ctx, &operators.CatalogSource{}, cluster.OnAnyChange(func(before, after *operators.CatalogSource) {
-		if before == nil || after == nil || before.Generation != after.Generation || facts.CatalogReady(before) != facts.CatalogReady(after) {
-			queueSeeing(cmp.Or(after, before).Namespace)
+		queueIn(plan.Namespace)
+	})
+	on(ctx, r.cache, &operators.ClusterServiceVersion{}, func(before, after *operators.ClusterServiceVersion) bool {
+		return sameGeneration(before, after) && before.Status.Phase == after.Status.Phase
+	}, func(csv *operators.ClusterServiceVersion) { queueIn(csv.Namespace) })
+	on(ctx, r.cache, &operatorsv1.OperatorGroup{}, func(before, after *operatorsv1.OperatorGroup) bool {
+		return facts.SameGroupSettings(before, after) && slices.Equal(before.Status.Namespaces, after.Status.Namespaces) && slices.Equal(facts.GroupAPIs(before), facts.GroupAPIs(after))
+	}, func(group *operatorsv1.OperatorGroup) { queueIn(group.Namespace) })
+	on(ctx, r.cache, &operatorsv2.OperatorCondition{}, sameGeneration, func(c *operatorsv2.OperatorCondition) { queuePending(c.Namespace) })
+
+	on(ctx, r.cache, &operators.CatalogSource{}, func(before, after *operators.CatalogSource) bool {
+		return sameGeneration(before, after) && facts.CatalogReady(before) == facts.CatalogReady(after)
+	}, func(source *operators.CatalogSource) { queueIn(seeing(source.Namespace)) })
+	on(ctx, r.cache, &corev1.Pod{}, samePod, func(pod *corev1.Pod) {
+		if pod.Labels[cluster.CatalogPodLabel] != "" {
+			queueIn(seeing(pod.Namespace))
 		}
-	}))
-	r.cache.Watch(ctx, &corev1.Pod{}, cluster.OnAnyChange(func(before, after *corev1.Pod) {
-		if pod := cmp.Or(after, before); pod.Labels[cluster.CatalogPodLabel] != "" {
-			queueSeeing(pod.Namespace)
+	})
+	r.engine.OnNewContent(func(catalog types.NamespacedName) { queueIn(seeing(catalog.Namespace)) })
+	on(ctx, r.cache, &batchv1.Job{}, func(before, after *batchv1.Job) bool {
+		return (cluster.JobEnd(before) == nil) == (cluster.JobEnd(after) == nil)
+	},
+		func(job *batchv1.Job) {
+			if end := cluster.JobEnd(job); end != nil && end.Type == batchv1.JobFailed {
+				queuePending(seeing(job.Namespace))
+			}
+		})
+
+	// A CRD's stored versions are in its status.
+	on(ctx, r.cache, cluster.CRDMetadata(), sameVersion, func(crd *metav1.PartialObjectMetadata) {
+		queueWhere(metav1.NamespaceAll, func(r *record) bool { return slices.Contains(r.crds, crd.Name) })
+	})
+	on(ctx, r.cache, &corev1.Namespace{}, func(before, after *corev1.Namespace) bool { return maps.Equal(before.Labels, after.Labels) },
+		func(namespace *corev1.Namespace) { queueIn(namespace.Name) })
+	for _, kind := range []client.Object{&configv1.ImageDigestMirrorSet{}, &configv1.ImageTagMirrorSet{}, &openshiftoperator.ImageContentSourcePolicy{}, &configv1.Image{}} {
+		on(ctx, r.cache, kind, sameGeneration, func(client.Object) { queuePending(metav1.NamespaceAll) })
+	}
+	on(ctx, r.cache, &v1alpha1.GatePolicy{}, sameGeneration, func(*v1alpha1.GatePolicy) { queueIn(metav1.NamespaceAll) })
+}
+
+func sameSubscription(before, after *operators.Subscription) bool {
+	was, is := &before.Status, &after.Status
+	return sameGeneration(before, after) && was.CurrentCSV == is.CurrentCSV && was.InstalledCSV == is.InstalledCSV &&
+		ptr.Deref(was.InstallPlanRef, corev1.ObjectReference{}).Name == ptr.Deref(is.InstallPlanRef, corev1.ObjectReference{}).Name &&
+		before.Annotations[facts.GeneratedByAnnotation] == after.Annotations[facts.GeneratedByAnnotation] &&
+		before.Annotations[v1alpha1.BypassAnnotation] == after.Annotations[v1alpha1.BypassAnnotation] &&
+		verdict.In(before.Annotations).SameVerdict(verdict.In(after.Annotations))
+}
+
+func samePod(before, after *corev1.Pod) bool {
+	waiting := func(pod *corev1.Pod) (reasons []string) {
+		for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+			reasons = append(reasons, ptr.Deref(status.State.Waiting, corev1.ContainerStateWaiting{}).Reason)
 		}
-	}))
-	r.cache.Watch(ctx, &corev1.Namespace{}, cluster.OnAnyChange(func(before, after *corev1.Namespace) {
-		if before != nil && after != nil && before.Labels[v1alpha1.ModeLabel] != after.Labels[v1alpha1.ModeLabel] {
-			queueAll(after.Name)
-		}
-	}))
-	r.cache.Watch(ctx, &v1alpha1.GatePolicy{}, cluster.OnAnyChange(func(_, _ client.Object) { queueAll("") }))
+		return reasons
+	}
+	return before.Labels[cluster.CatalogPodLabel] == after.Labels[cluster.CatalogPodLabel] && before.DeletionTimestamp.Equal(after.DeletionTimestamp) &&
+		cataloghealth.PodReady(before) == cataloghealth.PodReady(after) && slices.Equal(waiting(before), waiting(after))
 }

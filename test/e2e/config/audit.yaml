@@ -4,5 +4,5 @@ kind: Policy
 omitStages: [RequestReceived]
 rules:
   - level: Metadata
-    verbs: [create, update, patch]
-    resources: [{group: operators.coreos.com, resources: [subscriptions]}]
+    verbs: [create, update, patch, delete]
+    resources: [{group: operators.coreos.com, resources: [subscriptions, subscriptions/status, installplans, catalogsources, operatorgroups]}]

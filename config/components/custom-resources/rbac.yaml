@@ -1,0 +1,17 @@
+# OLM makes a read-only role for each API that an operator provides. This collects those, and so grants nothing on Secrets.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: subgate-custom-resources
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: {olm.managed: "true", rbac.authorization.k8s.io/aggregate-to-view: "true"}
+    - matchLabels: {subgate.io/aggregate-to-custom-resources: "true"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: subgate-custom-resources
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: subgate-custom-resources}
+subjects:
+  - {kind: ServiceAccount, name: subgate, namespace: subgate-system}

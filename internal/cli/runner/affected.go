@@ -1,0 +1,80 @@
+package runner
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/verdict"
+	"github.com/subgate/subgate/pkg/checks"
+)
+
+// addAffected marks the subjects whose catalogs or OperatorGroups the set changes, and adds the cluster's other such Subscriptions.
+func (r *Runner) addAffected(ctx context.Context, subjects []subject) ([]subject, error) {
+	if r.Cluster == nil || !r.FindAffected {
+		return subjects, nil
+	}
+	changed, err := r.view.Surroundings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Content that --catalog gives is no change that the set makes.
+	changed.Catalogs = slices.DeleteFunc(changed.Catalogs, func(key client.ObjectKey) bool { _, given := r.given[key]; return given })
+	namespaces := slices.Clone(changed.GroupsIn)
+	for _, key := range changed.Catalogs {
+		namespaces = append(namespaces, key.Namespace)
+	}
+	if slices.ContainsFunc(changed.Catalogs, func(key client.ObjectKey) bool { return key.Namespace == r.global }) {
+		namespaces = []string{metav1.NamespaceAll}
+	}
+	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(namespaces))) {
+		subs, err := r.Subscriptions(ctx, namespace)
+		if err != nil {
+			r.Notes = append(r.Notes, "the Subscriptions that the set's CatalogSources and OperatorGroups affect were not checked: "+err.Error())
+		}
+		for i := range subs {
+			sub := &subs[i]
+			at := slices.IndexFunc(subjects, func(s subject) bool { return s.sub.Namespace == sub.Namespace && s.sub.Name == sub.Name })
+			if at < 0 {
+				direct := slices.Contains(changed.GroupsIn, sub.Namespace) || slices.Contains(changed.Catalogs, facts.SourceOf(sub))
+				at, subjects = len(subjects), append(subjects, subject{sub: sub, unchanged: true, outside: true, bystander: !direct})
+			}
+			subjects[at].affected = subjects[at].unchanged
+		}
+	}
+	return subjects, nil
+}
+
+// judgeBefore gives each affected subject that has findings those that it has on the cluster as it is.
+func (r *Runner) judgeBefore(ctx context.Context, subjects []subject, outcomes []engine.Report) error {
+	var before *Runner
+	var judging errgroup.Group
+	judging.SetLimit(parallelJudgements)
+	for i := range subjects {
+		s := &subjects[i]
+		if !s.affected || len(outcomes[i].Findings) == 0 {
+			continue
+		}
+		if before == nil {
+			options := r.Options
+			options.Set, options.Prune, options.Catalogs, options.CatalogNamespace, options.CatalogWait = nil, nil, nil, r.global, 0
+			var err error
+			if before, err = Open(ctx, options); err != nil {
+				return err
+			}
+			defer before.Close()
+			before.policy = r.policy
+		}
+		judging.Go(func() error {
+			old := before.ask(ctx, s.sub, r.SkipImages).Findings
+			s.caused = slices.DeleteFunc(slices.Clone(outcomes[i].Findings), func(f checks.Finding) bool { return verdict.ExistedBefore(f, old, outcomes[i].Findings) })
+			return ctx.Err()
+		})
+	}
+	return judging.Wait()
+}

@@ -1,0 +1,54 @@
+package facts
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/klauspost/compress/s2"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+)
+
+// Schema is a CRD version's openAPIV3Schema as compressed JSON. Decoded, one can take megabytes.
+type Schema []byte
+
+// PackSchema compresses a schema's JSON.
+func PackSchema(raw []byte) Schema { return bytes.Clone(s2.EncodeBetter(nil, raw)) }
+
+// Props decodes the schema. A version that has none accepts anything.
+func (s Schema) Props() (*apiextensionsv1.JSONSchemaProps, error) {
+	props := &apiextensionsv1.JSONSchemaProps{}
+	raw, err := s2.Decode(nil, s)
+	if len(s) == 0 || err == nil && len(raw) == 0 {
+		return props, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(raw, props)
+	}
+	return props, err
+}
+
+// SchemaKey names one version of one CRD.
+type SchemaKey struct{ CRD, Version string }
+
+// Resources is how the custom resources of one CRD version fare under a bundle's schema for it.
+type Resources struct {
+	SchemaKey
+	// Stricter says where the new schema may refuse what the present one accepts, if anywhere.
+	Stricter string
+	// Converted is set when the new CRD has a conversion webhook.
+	Converted bool
+	// Invalid is Absent when the API server could not list them, and its Why then has the error.
+	Invalid Fact[InvalidResources]
+	// WebhookGone names the present conversion webhook's Service, if that does not exist.
+	WebhookGone string
+}
+
+// InvalidResources are the resources that fail a schema.
+type InvalidResources struct {
+	// Namespaces gives the first one in each namespace. The key of cluster-scoped ones is empty.
+	Namespaces map[string]InvalidResource
+	Count      int
+}
+
+// InvalidResource holds no value of the resource, which may be another tenant's.
+type InvalidResource struct{ Name, Field, Problem string }

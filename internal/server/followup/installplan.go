@@ -1,0 +1,45 @@
+package followup
+
+import (
+	"context"
+	"time"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/pkg/policy"
+)
+
+// awaitsApproval is false for a plan with no phase yet: an edit then would make OLM create a second one.
+func awaitsApproval(plan *operators.InstallPlan) bool {
+	return plan != nil && plan.Status.Phase == operators.InstallPlanPhaseRequiresApproval && !plan.Spec.Approved
+}
+
+// followPlan keeps a verdict on a plan for as long as it waits for a person.
+func (r *Controller) followPlan(ctx context.Context, key subject, p *policy.Policy, mode v1alpha1.Mode) (time.Duration, error) {
+	var plan operators.InstallPlan
+	if err := r.cache.Get(ctx, key.NamespacedName, &plan); err != nil || !awaitsApproval(&plan) {
+		r.known.forget(key)
+		// Once OLM is done with it, a verdict on what would happen is out of date.
+		if err == nil && plan.Status.Phase == operators.InstallPlanPhaseComplete {
+			err = r.write(ctx, &plan, nil)
+		}
+		return 0, err
+	}
+	r.known.watch(key)
+	if mode == v1alpha1.ModeOff || p.Exempts(key.Namespace, "", "") {
+		return 0, r.publish(ctx, key, &plan, &record{})
+	}
+	report, err := r.judge(ctx, engine.Request{Subject: engine.InstallPlan(&plan), Policy: p, Confirmed: r.known.get(key).confirmed})
+	if err != nil {
+		return 0, err
+	}
+	now := newRecord(report, shown(p, report.WithoutExempt(p)))
+	// Like an installed operator, it can wait for months.
+	now.installed = true
+	if err := r.publish(ctx, key, &plan, now); err != nil {
+		return 0, err
+	}
+	return now.nextLook(), nil
+}

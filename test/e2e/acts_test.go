@@ -1,0 +1,162 @@
+package e2e
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/test/fixture"
+	"github.com/subgate/subgate/test/scenario"
+)
+
+func (c *cluster) enforceEveryKind(t *testing.T) {
+	t.Helper()
+	mustRun(t, "kubectl", "patch", "gatepolicy", "cluster", "--type", "merge", "-p", `{"spec": {"alsoEnforce": ["InstallPlans", "CatalogSources", "OperatorGroups"]}}`)
+}
+
+// act plays one part of a scenario's story.
+func (c *cluster) act(t *testing.T, s *scenario.Scenario, sub *operators.Subscription, number int) {
+	t.Helper()
+	ctx, act, start := t.Context(), &s.Then[number], time.Now()
+	must := func(err error) { t.Helper(); require.NoError(t, err, "act %d", number+1) }
+	if act.Publish != nil {
+		must(c.publish(ctx, s, act))
+	}
+	if change := c.changeOf(t, s, sub, act); change != nil && act.Answer == nil {
+		must(change(c))
+	} else if change != nil {
+		answer, err := c.ask(ctx, change)
+		must(err)
+		must(act.Answer.Check(answer))
+	}
+	if act.Restart != "" {
+		_, command, _ := strings.Cut(facts.RestartPlan(c.awaitPlan(t, sub, act.Restart)), "then: ")
+		mustRun(t, "sh", "-c", command)
+	}
+	if act.Held != "" {
+		must(await(ctx, func() error { return c.holds(ctx, sub, act.Held) }))
+	}
+	if act.OLM != nil {
+		_, err := c.awaitOutcome(ctx, sub, *act.OLM)
+		must(err)
+	}
+	for _, want := range act.Verdicts {
+		var object client.Object = &operators.Subscription{ObjectMeta: metav1.ObjectMeta{Namespace: sub.Namespace, Name: cmp.Or(want.Of, sub.Name)}}
+		if want.Plan != "" {
+			object = c.awaitPlan(t, sub, want.Plan)
+		}
+		must(await(ctx, func() error {
+			return cmp.Or(c.watched.Get(ctx, client.ObjectKeyFromObject(object), object), want.Check(object.GetAnnotations()))
+		}))
+	}
+	if act.Explain != "" {
+		_, out := subgate(ctx, "", "explain", sub.Name, "-n", sub.Namespace)
+		first, _, _ := strings.Cut(out, "\n")
+		assert.Contains(t, first, act.Explain, out)
+		assert.NotContains(t, out, "delete the Subscription")
+	}
+	if act.Quiet != nil {
+		c.assertNoLoop(t, sub, act.Quiet.Duration)
+		must(c.holds(ctx, sub, act.Held))
+	}
+	t.Logf("act %d took %s", number+1, time.Since(start).Round(time.Second))
+}
+
+// changeOf returns the act's write, or nil.
+func (c *cluster) changeOf(t *testing.T, s *scenario.Scenario, sub *operators.Subscription, act *scenario.Act) func(client.Client) error {
+	switch {
+	case act.Approve != "":
+		plan := c.awaitPlan(t, sub, act.Approve)
+		return func(api client.Client) error {
+			return api.Patch(t.Context(), plan, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"approved": true}}`)))
+		}
+	case act.Changes():
+		return func(api client.Client) error { return s.Change(t.Context(), api, c, act) }
+	}
+	return nil
+}
+
+// publish does not wait for the new pod: the gate must be ready for OLM however soon that resolves.
+func (c *cluster) publish(ctx context.Context, s *scenario.Scenario, act *scenario.Act) error {
+	content, err := c.env.Site.Build(append([]fixture.Package{{Name: s.Name, Bundles: act.Publish}}, act.Packages...)...)
+	if err == nil {
+		err = content.Push(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	source := s.Catalog.Source()
+	before := client.MergeFrom(source.DeepCopy())
+	if source.Spec.Image, err = c.pushCatalog(ctx, s.Catalog, content); err != nil {
+		return err
+	}
+	return c.Patch(ctx, source, before)
+}
+
+// awaitPlan returns the plan for a CSV once it has a phase, before which an edit would make OLM create another.
+func (c *cluster) awaitPlan(t *testing.T, sub *operators.Subscription, csv string) (plan *operators.InstallPlan) {
+	t.Helper()
+	require.NoError(t, await(t.Context(), func() error {
+		o, err := c.observe(t.Context(), sub)
+		if err != nil {
+			return err
+		}
+		for i := range o.plans.Items {
+			if plan = &o.plans.Items[i]; plan.Status.Phase != "" && slices.Contains(plan.Spec.ClusterServiceVersionNames, csv) {
+				return nil
+			}
+		}
+		return fmt.Errorf("there is no plan for %s; OLM shows: %s", csv, o.evidence())
+	}))
+	return plan
+}
+
+// holds returns nil if OLM has been denied the upgrade and has touched nothing.
+func (c *cluster) holds(ctx context.Context, sub *operators.Subscription, csv string) error {
+	o, err := c.observe(ctx, sub)
+	if err != nil {
+		return err
+	}
+	planned := slices.ContainsFunc(o.plans.Items, func(plan operators.InstallPlan) bool {
+		return slices.Contains(plan.Spec.ClusterServiceVersionNames, csv)
+	})
+	if planned || !o.succeeded(o.sub.Status.InstalledCSV) || len(lacking(o.evidence(), []string{"to " + csv + " is held"})) > 0 || o.sub.Annotations[v1alpha1.HeldAnnotation] != csv {
+		return fmt.Errorf("%s is not held; the annotations are %v, and OLM shows:\n  %s", csv, o.sub.Annotations, strings.Join(o.evidence(), "\n  "))
+	}
+	return nil
+}
+
+// assertNoLoop counts OLM's writes to the namespace's plans and Subscriptions. A loop makes several a second.
+func (c *cluster) assertNoLoop(t *testing.T, sub *operators.Subscription, period time.Duration) {
+	count := func() (writes int) {
+		events, err := os.ReadFile(filepath.Join(c.state, "log", "audit.json"))
+		require.NoError(t, err)
+		for line := range strings.Lines(string(events)) {
+			if strings.Contains(line, "/namespaces/"+sub.Namespace+"/") && strings.Contains(line, "olm-operator-serviceaccount") {
+				writes++
+			}
+		}
+		return writes
+	}
+	before := count()
+	require.Positive(t, before)
+	time.Sleep(period)
+	writes := count() - before
+	t.Logf("under the hold, OLM made %d writes in %s", writes, period)
+	assert.Less(t, writes, int(period/(5*time.Second)))
+}
