@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -29,10 +30,16 @@ func TestTheEstimatedSizeOfARealCatalog(t *testing.T) {
 		return mustIndex(t, store, sourceAt("olm", server.Addr), Freshness{})
 	}
 
-	read()
-	before := heap()
-	indexes := []*Index{read(), read(), read(), read()}
-	measured := (heap() - before) / int64(len(indexes))
+	// Earlier tests may still be giving memory back, which the median leaves out.
+	var indexes []*Index
+	var growth []int64
+	for range 7 {
+		before := heap()
+		indexes = append(indexes, read())
+		growth = append(growth, heap()-before)
+	}
+	slices.Sort(growth)
+	measured := growth[len(growth)/2]
 	t.Logf("estimated %d bytes, measured %d", indexes[0].size, measured)
 	assert.InEpsilon(t, measured, indexes[0].size, 0.5)
 }
