@@ -81,6 +81,7 @@ about: An installed operator moves to a channel that has no upgrade for it. It s
 bundles: [{}, {channels: [fast], operator: {missing: true}}]
 before: [{install: {}}]
 subscription: {channel: fast}
+gate: {findings: [NoUpgradePath=Advisory], mentions: [stable]}
 olm: {installs: [$name.v1.0.0]}
 ---
 name: channel-change-typo
