@@ -21,7 +21,7 @@ linters:
     depguard:
       rules:
         facts:
-          files: ["**/internal/facts/**", "**/internal/codes/**", "**/internal/workload/**", "**/internal/text/**", "!$test"]
+          files: ["**/internal/facts/**", "**/internal/codes/**", "**/internal/workload/**", "**/internal/rights/**", "**/internal/text/**", "!$test"]
           deny:
             - {pkg: github.com/subgate/subgate/pkg, desc: facts know nothing of findings}
         checks:
@@ -29,7 +29,7 @@ linters:
           deny:
             - {pkg: github.com/subgate/subgate/pkg/policy, desc: checks pick no action}
         no-io:
-          files: ["**/internal/facts/**", "**/internal/codes/**", "**/internal/workload/**", "**/internal/text/**", "**/pkg/checks/**", "**/pkg/policy/**", "!$test"]
+          files: ["**/internal/facts/**", "**/internal/codes/**", "**/internal/workload/**", "**/internal/rights/**", "**/internal/text/**", "**/pkg/checks/**", "**/pkg/policy/**", "!$test"]
           deny:
             - {pkg: os$, desc: no I/O here}
             - {pkg: net$, desc: no I/O here}

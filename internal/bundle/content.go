@@ -8,8 +8,7 @@ import (
 	"fmt"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"github.com/operator-framework/operator-registry/pkg/lib/encoding"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	exact "k8s.io/apimachinery/pkg/util/json"
 
@@ -25,7 +24,7 @@ func Parse(files [][]byte) (*facts.Content, error) {
 	if len(files) > maxManifests {
 		return nil, overLimit("its number of manifests", maxManifests, "")
 	}
-	content := &facts.Content{Schemas: map[facts.SchemaKey]facts.Schema{}}
+	content := &facts.Content{Schemas: map[facts.SchemaKey]facts.Schema{}, ConfigMapKeys: map[string][]string{}}
 	total := 0
 	for _, data := range files {
 		if total += len(data); total > maxKeptBytes {
@@ -54,7 +53,25 @@ func Parse(files [][]byte) (*facts.Content, error) {
 			return nil, fmt.Errorf("its %s %q is malformed: %s", object.Kind, text.Truncate(object.Name, longestPath), describe(err))
 		}
 	}
-	return content, nil
+	var err error
+	content.PackedBytes, err = packedBytes(files, total)
+	return content, err
+}
+
+// packedBytes encodes the files as opm does, unless they are too small to come near its limit whatever they hold.
+func packedBytes(files [][]byte, total int) (packed int, err error) {
+	const gzipFrame = 64
+	if (total+gzipFrame*len(files))*4/3 < facts.UnpackLimit*9/10 {
+		return 0, nil
+	}
+	for _, data := range files {
+		encoded, err := encoding.GzipBase64Encode(data)
+		if err != nil {
+			return 0, err
+		}
+		packed += len(encoded)
+	}
+	return packed, nil
 }
 
 // describe names the field at fault without quoting its value.
@@ -63,70 +80,6 @@ func describe(err error) string {
 		return "field " + text.Truncate(mismatch.Field, longestPath) + " has the wrong type"
 	}
 	return "a field has an invalid value"
-}
-
-// keep decodes the kinds that the checks look into.
-func keep(content *facts.Content, object facts.Object, document []byte) error {
-	switch {
-	case object.Kind == operators.ClusterServiceVersionKind:
-		csv := &operators.ClusterServiceVersion{}
-		if err := json.Unmarshal(document, csv); err != nil {
-			return err
-		}
-		// These are most of a CSV's bytes, and only consoles read them.
-		csv.Spec.Icon, csv.Spec.Description = nil, ""
-		delete(csv.Annotations, "alm-examples")
-		for _, described := range [][]operators.CRDDescription{csv.Spec.CustomResourceDefinitions.Owned, csv.Spec.CustomResourceDefinitions.Required} {
-			for i := range described {
-				described[i].SpecDescriptors, described[i].StatusDescriptors = nil, nil
-			}
-		}
-		content.CSV = csv
-	case object.GroupVersionKind == apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"):
-		return keepCRD(content, object, document)
-	case object.Kind == "ServiceAccount":
-		var account corev1.ServiceAccount
-		if err := json.Unmarshal(document, &account); err != nil {
-			return err
-		}
-		content.ServiceAccounts = append(content.ServiceAccounts, account)
-	}
-	return nil
-}
-
-// keepCRD sets the schemas aside undecoded, since only a CRD that exists already needs them.
-func keepCRD(content *facts.Content, object facts.Object, document []byte) error {
-	var crd apiextensionsv1.CustomResourceDefinition
-	var outline struct {
-		Spec struct {
-			Group    string
-			Names    apiextensionsv1.CustomResourceDefinitionNames
-			Scope    apiextensionsv1.ResourceScope
-			Versions []struct {
-				Name            string
-				Served, Storage bool
-				Schema          struct{ OpenAPIV3Schema json.RawMessage }
-			}
-			Conversion *struct {
-				Strategy apiextensionsv1.ConversionStrategyType
-			}
-		}
-	}
-	if err := json.Unmarshal(document, &outline); err != nil {
-		return err
-	}
-	crd.SetGroupVersionKind(object.GroupVersionKind)
-	crd.Name = object.Name
-	crd.Spec = apiextensionsv1.CustomResourceDefinitionSpec{Group: outline.Spec.Group, Names: outline.Spec.Names, Scope: outline.Spec.Scope}
-	for _, v := range outline.Spec.Versions {
-		crd.Spec.Versions = append(crd.Spec.Versions, apiextensionsv1.CustomResourceDefinitionVersion{Name: v.Name, Served: v.Served, Storage: v.Storage})
-		content.Schemas[facts.SchemaKey{CRD: crd.Name, Version: v.Name}] = facts.PackSchema(v.Schema.OpenAPIV3Schema)
-	}
-	if conversion := outline.Spec.Conversion; conversion != nil {
-		crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: conversion.Strategy}
-	}
-	content.CRDs = append(content.CRDs, crd)
-	return nil
 }
 
 // Bytes estimates the memory that the content holds.

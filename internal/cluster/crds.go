@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,9 +17,7 @@ import (
 
 // CRDMetadata returns an empty object for reading or watching CRDs without their schemas, which can be a megabyte each.
 func CRDMetadata() *metav1.PartialObjectMetadata {
-	crd := &metav1.PartialObjectMetadata{}
-	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-	return crd
+	return metadataOf(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
 }
 
 // CRDs reads a CRD in full only when its metadata shows a new revision.
@@ -54,6 +53,9 @@ func (c *CRDs) Existing(ctx context.Context, r client.Reader, name string) (fact
 func summariseCRD(crd *apiextensionsv1.CustomResourceDefinition) (existing facts.ExistingCRD, size int, err error) {
 	existing = facts.ExistingCRD{
 		StoredVersions: crd.Status.StoredVersions, Deleting: crd.DeletionTimestamp != nil, Schemas: map[string]facts.Schema{}, Revision: crd.ResourceVersion,
+	}
+	if apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
+		existing.Scope, existing.Kind = crd.Spec.Scope, crd.Spec.Names.Kind
 	}
 	if conversion := crd.Spec.Conversion; conversion != nil && conversion.Strategy == apiextensionsv1.WebhookConverter {
 		existing.Webhook = &types.NamespacedName{}

@@ -48,6 +48,8 @@ func discoverInstaller(ctx context.Context, live client.Reader) (found facts.Ins
 			home = d.Namespace
 			if timeout, err := time.ParseDuration(argument(d, "bundle-unpack-timeout", "10m")); err == nil {
 				found.Unpacker = &facts.Unpacker{UtilImage: argument(d, "util-image", ""), Timeout: timeout}
+				// A bare flag is followed by another argument, not by its value.
+				found.Unpacker.SetsUser = argument(d, "set-workload-user-id", "false") != "false"
 			}
 		}
 	}

@@ -79,6 +79,9 @@ func watchedKinds() []watchedKind {
 			return nil
 		}},
 		{object: CRDMetadata(), transform: trim(func(crd *metav1.PartialObjectMetadata) { crd.Annotations, crd.Labels = nil, nil })},
+		{object: DeploymentMetadata(), transform: trim(func(d *metav1.PartialObjectMetadata) { d.Annotations, d.Labels, d.OwnerReferences = nil, nil, nil })},
+		{object: &corev1.ResourceQuota{}, list: &corev1.ResourceQuotaList{}, transform: whole},
+		{object: &corev1.LimitRange{}, list: &corev1.LimitRangeList{}, transform: whole},
 		{object: &v1alpha1.GatePolicy{}, list: &v1alpha1.GatePolicyList{}, transform: whole},
 		{object: &configv1.ImageDigestMirrorSet{}, list: &configv1.ImageDigestMirrorSetList{}, transform: whole},
 		{object: &configv1.ImageTagMirrorSet{}, list: &configv1.ImageTagMirrorSetList{}, transform: whole},
@@ -158,8 +161,9 @@ func trimInstallPlan(plan *operators.InstallPlan) {
 func trimNode(node *corev1.Node) {
 	node.Annotations = nil
 	node.Status = corev1.NodeStatus{
-		Images:   node.Status.Images,
-		NodeInfo: corev1.NodeSystemInfo{OperatingSystem: node.Status.NodeInfo.OperatingSystem, Architecture: node.Status.NodeInfo.Architecture},
+		Images:      node.Status.Images,
+		Allocatable: node.Status.Allocatable,
+		NodeInfo:    corev1.NodeSystemInfo{OperatingSystem: node.Status.NodeInfo.OperatingSystem, Architecture: node.Status.NodeInfo.Architecture},
 	}
 }
 

@@ -52,7 +52,7 @@ func trimJob(job *batchv1.Job) {
 			ImagePullSecrets: pod.ImagePullSecrets,
 			InitContainers:   []corev1.Container{{Name: pod.InitContainers[0].Name, Image: pod.InitContainers[0].Image}},
 		}
-		kept.Status.Conditions = job.Status.Conditions
+		kept.Status.Conditions, kept.Status.Active, kept.Status.Succeeded = job.Status.Conditions, job.Status.Active, job.Status.Succeeded
 	}
 	*job = kept
 }

@@ -75,6 +75,12 @@ var Table = []Row{
 		Fix:    "Create the account and give it the rights that the bundle needs.",
 	},
 	{
+		Code: "OperatorGroupAccountForbidden", Class: "Waiting",
+		Traits: InAnotherObject | Unwatched,
+		When:   "The group's service account may not create what the bundle ships, or grant what it asks for.",
+		Fix:    "Bind the account to the rules that the message lists.",
+	},
+	{
 		Code: "PackageNotFound", Class: brokenUnlessRolling,
 		Field: "name", Traits: Refusal,
 		When: "The catalog has no such package.",
@@ -129,6 +135,12 @@ var Table = []Row{
 		Fix:    "Pick another channel or version, or have the catalog corrected.",
 	},
 	{
+		Code: "UnpackPodRefused", Class: "Waiting if the quota of pods is used up, else Advisory",
+		Traits: InAnotherObject | Unwatched | WordingVaries,
+		When:   "The catalog's namespace will not admit the Job or the pod with which OLM unpacks the bundle image.",
+		Fix:    "Make room in that namespace's quota, or give it a LimitRange with default limits.",
+	},
+	{
 		Code: "ImageNotFound", Class: brokenUnlessOperand,
 		Traits: AboutImage | Unwatched,
 		When:   "Every endpoint for the image answered a GET with 404.",
@@ -165,9 +177,19 @@ var Table = []Row{
 		Fix:    "Check that nodes can reach it. Declare their mirrors and CAs in the GatePolicy.",
 	},
 	{
+		Code: "BundleTooLarge", Class: "Broken; Advisory within 2% of the limit",
+		When: "The manifests of the bundle image, each compressed and base64-encoded, take more than 1 MiB.",
+		Fix:  "Pick another bundle.",
+	},
+	{
 		Code: "BundleUnpackFailed", Class: "Broken; Waiting where OLM may try again by itself",
 		When: "The bundle image can be pulled, but an earlier Job to unpack it failed. Before v0.43, OLM keeps that Job and its outcome for good.",
 		Fix:  "Delete the Job and the ConfigMap that the message names.",
+	},
+	{
+		Code: "BundleInvalid", Class: "Broken",
+		When: "OLM or the API server refuses the bundle on any cluster: for its install strategy, a name, an RBAC rule, a webhook, an owned API, or the outline of a CRD.",
+		Fix:  "Pick another bundle. The message names the field, for its authors.",
 	},
 	{
 		Code: "KindUnsupported", Class: "Broken; Unverified if that depends on an OLM version that is not known",
@@ -220,6 +242,40 @@ var Table = []Row{
 		Fix:  "Wait for a release that keeps the selector or renames the Deployment.",
 	},
 	{
+		Code: "LeftoverConflict", Class: "Broken for a CRD or a CSV, else Waiting",
+		Traits: InAnotherObjectWhileWaiting | Unwatched,
+		When:   "An existing object is in the way: a CRD of another scope or kind, a CSV that owns the same CRD, a Deployment with another selector, a binding to another role, or a foreign APIService.",
+		Fix:    "Delete that object if nothing uses it.",
+	},
+	{
+		Code: "DeploymentInvalid", Class: "Broken",
+		When: "The API server refuses a Deployment of the bundle, with `spec.config` applied.",
+		Fix:  "Correct `spec.config` if the message blames it. Otherwise pick another bundle.",
+	},
+	{
+		Code: "PodReferenceMissing", Class: "Waiting; Advisory if another pod or an init container may create it",
+		Traits: InAnotherObject | Unwatched,
+		When:   "A pod needs a ServiceAccount, Secret, ConfigMap or key of one, PersistentVolumeClaim, PriorityClass or RuntimeClass that neither exists nor comes with the plan.",
+		Fix:    "Create it.",
+	},
+	{
+		Code: "LimitRangeViolated", Class: "Advisory",
+		Field: "config",
+		When:  "A pod's requests or limits are outside a LimitRange of the namespace.",
+		Fix:   "Use the `spec.config.resources` that the message gives, or change the LimitRange.",
+	},
+	{
+		Code: "PodSecurityViolated", Class: "Advisory",
+		When: "A pod violates the Pod Security level that the namespace's label enforces. On OpenShift only what `baseline` forbids counts, since an SCC fills in the rest.",
+		Fix:  "Label the namespace with the level that the message names.",
+	},
+	{
+		Code: "QuotaExceeded", Class: "Waiting if the quota of pods is used up, else Advisory",
+		Traits: InAnotherObject | Unwatched | WordingVaries,
+		When:   "A ResourceQuota has no room for the plan's pods or objects, or requires a request or limit that a container lacks.",
+		Fix:    "Raise the quota, or use the `spec.config.resources` that the message gives.",
+	},
+	{
 		Code: "InstallFailed", Class: "Broken; Waiting where OLM keeps trying",
 		Traits: IndependentOfContent,
 		When:   "The Subscription's InstallPlan has failed, or its CSV has and nothing else says why.",
@@ -255,9 +311,21 @@ var Table = []Row{
 		Fix:  "Label a node, or change `spec.config`.",
 	},
 	{
+		Code: "PodUnschedulable", Class: "Advisory",
+		Field: "config", Traits: Unwatched,
+		When: "Even when empty, the matching nodes have no place for the pods: for a taint, their allocatable resources, anti-affinity, a host port, a topology key or a scheduling gate.",
+		Fix:  "Use the `spec.config` that the message gives, or add a node.",
+	},
+	{
 		Code: "ManualApprovalInherited", Class: "Advisory",
 		When: "Another Subscription here is Manual, which makes every plan in the namespace Manual.",
 		Fix:  "Approve the InstallPlan, or use another namespace.",
+	},
+	{
+		Code: "ApprovalMistyped", Class: "Advisory",
+		Field: "installPlanApproval",
+		When:  "`installPlanApproval` is neither `Manual` nor `Automatic`. OLM takes any other value, even `manual`, for Automatic.",
+		Fix:   "Correct it.",
 	},
 	{
 		Code: "Deprecated", Class: "Advisory",

@@ -5,9 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/subgate/subgate/internal/bundle"
 	"github.com/subgate/subgate/internal/cluster"
@@ -50,7 +47,10 @@ func (g *gathering) gatherBundles(ctx context.Context) {
 	g.gatherOtherGroups(ctx, s.Bundles)
 	g.gatherCopies(ctx)
 	g.gatherExistingCRDs(ctx)
+	g.gatherPodRules(ctx)
+	g.gatherRights(ctx)
 	for i := range s.Bundles {
+		g.gatherLookups(ctx, &s.Bundles[i])
 		g.gatherCondition(ctx, &s.Bundles[i])
 		g.gatherResources(ctx, &s.Bundles[i])
 	}
@@ -112,33 +112,11 @@ func (g *gathering) gatherInstaller(ctx context.Context) {
 	s := g.snapshot
 	depends := slices.ContainsFunc(slices.Concat(s.Bundles, s.LaterBundles), func(b facts.Bundle) bool {
 		content, known := b.Content.Get()
-		return slices.ContainsFunc(b.Resources, func(r facts.Resources) bool { return r.Converted && r.Invalid.Value.Count > 0 }) ||
+		return workload.UnpacksUnderRestriction(s, &b) || slices.ContainsFunc(b.Resources, func(r facts.Resources) bool { return r.Converted && r.Invalid.Value.Count > 0 }) ||
 			known && slices.ContainsFunc(content.Objects, func(o facts.Object) bool { _, late := facts.LateKinds[o.Kind]; return late })
 	})
 	if s.Installer.Gap = facts.NotNeeded(); depends {
 		installer, err := g.installers.Get(ctx, g.reads.Since)
 		s.Installer = toFact(g, "what depends on OLM's version", installer, err)
 	}
-}
-
-// SkippedNodes is what goes unchecked without a cluster's nodes.
-const SkippedNodes = "nodes: image platforms and node selectors"
-
-// gatherNodes reads them live only to confirm that none will do, since there can be thousands.
-func (g *gathering) gatherNodes(ctx context.Context) {
-	s := g.snapshot
-	anyPod := func(holds func(*corev1.PodSpec) bool) bool {
-		return slices.ContainsFunc(s.Bundles, func(b facts.Bundle) bool {
-			return slices.ContainsFunc(b.Workloads, func(w facts.Workload) bool { return holds(w.Pod()) })
-		})
-	}
-	if !anyPod(workload.Placed) {
-		s.Nodes.Gap = facts.NotNeeded()
-		return
-	}
-	nodes, err := g.nodes.List(ctx, g.options.Cached, time.Time{})
-	if g.reads.Live() && anyPod(func(pod *corev1.PodSpec) bool { return len(workload.MatchingNodes(nodes, pod)) == 0 }) {
-		nodes, err = g.nodes.List(ctx, g.reads.Reader, g.reads.Since)
-	}
-	s.Nodes = toFact(g, SkippedNodes, nodes, err)
 }

@@ -101,6 +101,8 @@ type Engine struct {
 	discovery  *cluster.Discovery
 	crds       *cluster.CRDs
 	nodes      *cluster.Nodes
+	objects    *cluster.Objects
+	accounts   *cluster.Accounts
 	resolver   *resolver.Resolver
 	images     *images.Inspector
 	history    *catalogHistory
@@ -139,6 +141,8 @@ func New(options Options) *Engine {
 		discovery:  cluster.NewDiscovery(options.Discovery, work),
 		crds:       cluster.NewCRDs(options.Live, work),
 		nodes:      cluster.NewNodes(work),
+		objects:    cluster.NewObjects(options.Cached, options.Live, work),
+		accounts:   cluster.NewAccounts(options.Live, work),
 		resolver:   resolver.New(),
 		images:     inspector,
 		history:    newCatalogHistory(),

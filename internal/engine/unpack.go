@@ -13,7 +13,7 @@ import (
 	"github.com/subgate/subgate/internal/facts"
 )
 
-// unpackJob finds the finished Job, if any, whose outcome OLM will take for the bundle.
+// unpackJob finds the Job, if any, whose outcome OLM will take for the bundle.
 func (g *gathering) unpackJob(ctx context.Context, source *operators.CatalogSource, b *facts.Bundle) facts.Fact[facts.UnpackJob] {
 	switch {
 	case b.Image == "", b.Reason == facts.Later:
@@ -30,10 +30,13 @@ func (g *gathering) unpackJob(ctx context.Context, source *operators.CatalogSour
 		annotations = group.Annotations
 	}
 	job := latestAttempt(jobs)
-	if job == nil || cluster.JobEnd(job) == nil || isReplaced(job, source, annotations) {
+	if job == nil || isReplaced(job, source, annotations) {
 		return facts.Missing[facts.UnpackJob]()
 	}
 	end := cluster.JobEnd(job)
+	if end == nil {
+		return facts.Known(facts.UnpackJob{Name: job.Name, HasPod: job.Status.Active+job.Status.Succeeded > 0})
+	}
 	if end.Type == batchv1.JobComplete {
 		return facts.Known(facts.UnpackJob{Name: job.Name, Complete: true})
 	}

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -43,12 +44,27 @@ func OwnedCRD(owned operators.CRDDescription) schema.GroupVersionKind {
 type ExistingCRD struct {
 	StoredVersions []string
 	Deleting       bool
+	// Scope and Kind can no longer change. They are empty until the CRD is established.
+	Scope apiextensionsv1.ResourceScope
+	Kind  string
 	// Schemas are those of the served versions.
 	Schemas map[string]Schema
 	// Webhook is set when a webhook converts between the versions. Its name is empty if it has a URL.
 	Webhook *types.NamespacedName
 	// Revision changes with the CRD.
 	Revision string
+}
+
+// FixedField words the first change that the CRD would make to a field that cannot change, or returns "".
+func (e *ExistingCRD) FixedField(crd *apiextensionsv1.CustomResourceDefinition) string {
+	switch {
+	case e.Kind == "":
+	case e.Scope != crd.Spec.Scope:
+		return fmt.Sprintf("spec.scope from %s to %s", e.Scope, crd.Spec.Scope)
+	case e.Kind != crd.Spec.Names.Kind:
+		return fmt.Sprintf("spec.names.kind from %s to %s", e.Kind, crd.Spec.Names.Kind)
+	}
+	return ""
 }
 
 // VersionsNotIn returns those of the versions that the CRD does not define.

@@ -1,8 +1,11 @@
 package facts
 
 import (
+	"slices"
+
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -19,6 +22,10 @@ type Bundle struct {
 	Images    []Image
 	// Unpack is Absent when OLM will start a new Job.
 	Unpack Fact[UnpackJob]
+	// UnpackRules are those of the catalog's namespace, while the pod that unpacks the bundle is still to come.
+	UnpackRules PodRules
+	// Lookups are the objects that its pods need from elsewhere, and those that it would overwrite.
+	Lookups []Lookup
 	// Resources has an entry for each CRD version whose existing resources matter to the bundle.
 	Resources []Resources
 	// NotUpgradeable is the installed operator's reason for refusing upgrades. It is Absent if it has none.
@@ -50,6 +57,44 @@ type Content struct {
 	CRDs            []apiextensionsv1.CustomResourceDefinition
 	Schemas         map[SchemaKey]Schema `json:"-"`
 	ServiceAccounts []corev1.ServiceAccount
+	// ConfigMapKeys leaves out the ConfigMaps into which a controller injects more.
+	ConfigMapKeys map[string][]string
+	// ServingSecrets are those that OpenShift makes for the bundle's Services.
+	ServingSecrets []string
+	// Roles and Bindings are of both scopes.
+	Roles    []RBACRole
+	Bindings []Binding
+	// PackedBytes is the size that counts against UnpackLimit. It is zero for manifests that cannot come near that.
+	PackedBytes int
+}
+
+// RBACRole is a Role or a ClusterRole.
+type RBACRole struct {
+	ObjectName
+	Rules []rbacv1.PolicyRule
+}
+
+// Binding is a RoleBinding or a ClusterRoleBinding.
+type Binding struct {
+	ObjectName
+	RoleRef rbacv1.RoleRef
+}
+
+// Ships reports whether one of the manifests has that kind and name.
+func (c *Content) Ships(kind, name string) bool {
+	return slices.ContainsFunc(c.Objects, func(o Object) bool { return o.Kind == kind && o.Name == name })
+}
+
+// WritesAccount reports whether the InstallPlan has a step for the service account.
+func (c *Content) WritesAccount(name string) bool {
+	if c.CSV != nil && name != "default" {
+		strategy := &c.CSV.Spec.InstallStrategy.StrategySpec
+		grants := func(p operators.StrategyDeploymentPermissions) bool { return p.ServiceAccountName == name }
+		if slices.ContainsFunc(strategy.Permissions, grants) || slices.ContainsFunc(strategy.ClusterPermissions, grants) {
+			return true
+		}
+	}
+	return c.Ships("ServiceAccount", name)
 }
 
 // Object identifies one manifest.

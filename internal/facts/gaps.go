@@ -23,6 +23,12 @@ func note[T any](gaps *gapList, what string, fact Fact[T]) {
 	}
 }
 
+func (gaps *gapList) notePodRules(where string, rules *PodRules) {
+	note(gaps, "Pod Security"+where, rules.Labels)
+	note(gaps, "LimitRanges"+where, rules.LimitRanges)
+	note(gaps, "ResourceQuotas"+where, rules.Quotas)
+}
+
 // Gaps lists every fact that was needed and is unknown. A test fails for a fact of a Snapshot that is left out here.
 func (s *Snapshot) Gaps() []NamedGap {
 	var gaps gapList
@@ -62,7 +68,13 @@ func (s *Snapshot) Gaps() []NamedGap {
 	note(&gaps, "served APIs", s.APIs)
 	note(&gaps, "existing CRDs", s.ExistingCRDs)
 	note(&gaps, "nodes", s.Nodes)
+	note(&gaps, "the rights of the group's service account", s.GroupRights)
+	gaps.notePodRules("", &s.PodRules)
 	for i := range s.Bundles {
+		gaps.notePodRules(" in the catalog's namespace", &s.Bundles[i].UnpackRules)
+		for _, lookup := range s.Bundles[i].Lookups {
+			note(&gaps, lookup.String(), lookup.Found)
+		}
 		note(&gaps, "the manifests of "+s.Bundles[i].Describe(), s.Bundles[i].Content)
 		note(&gaps, "the OperatorCondition", s.Bundles[i].NotUpgradeable)
 	}

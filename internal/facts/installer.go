@@ -22,6 +22,8 @@ type Unpacker struct {
 	// UtilImage is empty when the flag is left to its default.
 	UtilImage string
 	Timeout   time.Duration
+	// SetsUser says that the pod is given a user other than root.
+	SetsUser bool
 }
 
 func (i Installer) String() string {

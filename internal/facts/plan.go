@@ -65,6 +65,8 @@ func (p *Plan) Resolved() bool { return p.Steps.State == Present || p.Refusal !=
 // Workload is one Deployment of an operator as OLM will create it, with spec.config applied.
 type Workload struct {
 	Name string
+	// Labels are the Deployment's own.
+	Labels map[string]string
 	appsv1.DeploymentSpec
 }
 

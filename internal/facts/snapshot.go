@@ -33,6 +33,8 @@ type Snapshot struct {
 	Groups Fact[[]operatorsv1.OperatorGroup]
 	// GroupAccount is the service account that the only group names.
 	GroupAccount Fact[struct{}]
+	// GroupRights are that account's, with which OLM installs.
+	GroupRights Fact[Rights]
 	// Targets are the namespaces that the only group selects. One empty name means all.
 	Targets Fact[[]string]
 
@@ -60,6 +62,7 @@ type Snapshot struct {
 	KubeVersion Fact[string]
 	APIs        Fact[*APIs]
 	Nodes       Fact[[]corev1.Node]
+	PodRules    PodRules
 	// OtherGroups are the groups in other namespaces that provide one of the bundles' APIs.
 	OtherGroups Fact[[]operatorsv1.OperatorGroup]
 	// Copies gives, by bundle name, the namespace whose CSV of that name has a copy here.
@@ -91,6 +94,15 @@ type APIs struct {
 	Versions map[schema.GroupKind][]string
 	// Failed are the versions whose discovery failed, so that nothing is known of their kinds.
 	Failed map[schema.GroupVersion]bool
+}
+
+// OnOpenShift reports whether OpenShift's controllers and admission run here, as far as is known.
+func (s *Snapshot) OnOpenShift() bool {
+	if apis, known := s.APIs.Get(); known {
+		return len(apis.Versions[schema.GroupKind{Group: "security.openshift.io", Kind: "SecurityContextConstraints"}]) > 0 ||
+			len(apis.Versions[schema.GroupKind{Group: "config.openshift.io", Kind: "Image"}]) > 0
+	}
+	return s.GlobalNamespace.Value == "openshift-marketplace"
 }
 
 // GeneratedByAnnotation names the InstallPlan that created a dependency's Subscription. Anyone can write it.

@@ -9,11 +9,16 @@ import (
 type UnpackJob struct {
 	Name     string
 	Complete bool
+	// HasPod is set while a Job that has not ended has a pod.
+	HasPod bool
 	// Failure is the reason for which the Job failed, if it has.
 	Failure string
 	// Final is set when OLM is known to keep a failed Job until someone deletes it.
 	Final bool
 }
+
+// UnpackLimit is the size of the ConfigMap into which OLM unpacks a bundle image.
+const UnpackLimit = 1 << 20
 
 // UnpackLabel holds the UnpackName on every attempt, since OLM v0.26.
 const UnpackLabel = "operatorframework.io/bundle-unpack-ref"

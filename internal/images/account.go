@@ -15,6 +15,7 @@ import (
 
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/memo"
+	"github.com/subgate/subgate/internal/workload"
 )
 
 // accountTTL is how old an account may be while its pod's images open. After a failure, objectTTL holds.
@@ -24,11 +25,11 @@ const accountTTL = time.Minute
 func (v *view) podCredentials(ctx context.Context, pod *corev1.PodSpec, content *facts.Content) credentials {
 	references, origin := pod.ImagePullSecrets, credentials{}
 	if len(references) == 0 {
-		references, origin = v.accountSecrets(ctx, cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, "default"), content)
+		references, origin = v.accountSecrets(ctx, workload.Account(pod), content)
 	}
 	var names []string
 	for _, reference := range references {
-		if ships(content, "Secret", reference.Name) {
+		if content.Ships("Secret", reference.Name) {
 			origin.unknown = fmt.Sprintf("secret %s comes with the bundle", reference.Name)
 		} else {
 			names = append(names, reference.Name)
@@ -49,7 +50,7 @@ func (v *view) accountSecrets(ctx context.Context, name string, content *facts.C
 		}
 	}
 	// The plan's step replaces the account's pull secrets, so the usual install needs no call to the API server.
-	written := planWrites(content, name)
+	written := content.WritesAccount(name)
 	if written && !v.confirming || len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return planned, origin
 	}
@@ -82,21 +83,9 @@ func (v *view) account(ctx context.Context, key types.NamespacedName) (*corev1.S
 	})
 }
 
-// planWrites reports whether the InstallPlan has a step for the account.
-func planWrites(content *facts.Content, account string) bool {
-	strategy := &content.CSV.Spec.InstallStrategy.StrategySpec
-	granted := slices.ContainsFunc(slices.Concat(strategy.Permissions, strategy.ClusterPermissions),
-		func(p operators.StrategyDeploymentPermissions) bool { return p.ServiceAccountName == account })
-	return granted && account != "default" || ships(content, "ServiceAccount", account)
-}
-
 // ownedBy shows that the step has run, so that the secrets now on the account will stay.
 func ownedBy(account *corev1.ServiceAccount, csv *operators.ClusterServiceVersion) bool {
 	return slices.ContainsFunc(account.OwnerReferences, func(o metav1.OwnerReference) bool {
 		return o.Kind == operators.ClusterServiceVersionKind && o.Name == csv.Name
 	})
-}
-
-func ships(content *facts.Content, kind, name string) bool {
-	return slices.ContainsFunc(content.Objects, func(o facts.Object) bool { return o.Kind == kind && o.Name == name })
 }

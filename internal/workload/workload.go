@@ -1,10 +1,17 @@
-// Package workload works out the pods that an operator will run, and the nodes that may run them. It does no I/O.
+// Package workload works out the pods that an operator will run, what they need, and whether Kubernetes will admit and schedule them. It does no I/O.
 package workload
 
 import (
+	"cmp"
+	"iter"
+	"slices"
+
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/install"
 	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/operators/olm/overrides/inject"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/subgate/subgate/internal/facts"
 )
@@ -12,7 +19,7 @@ import (
 // MaxDeployments is how many of a CSV's deployments are looked at.
 const MaxDeployments = 64
 
-// Build returns a CSV's Deployments, with spec.config put there by OLM's own code. csv and config may be nil.
+// Build returns a CSV's Deployments, with certificates and spec.config put there by OLM's own code. csv and config may be nil.
 func Build(csv *operators.ClusterServiceVersion, config *operators.SubscriptionConfig) []facts.Workload {
 	if csv == nil {
 		return nil
@@ -20,12 +27,46 @@ func Build(csv *operators.ClusterServiceVersion, config *operators.SubscriptionC
 	specs := csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs
 	workloads := make([]facts.Workload, min(len(specs), MaxDeployments))
 	for i := range workloads {
-		workloads[i] = facts.Workload{Name: specs[i].Name, DeploymentSpec: specs[i].Spec}
+		workloads[i] = facts.Workload{Name: specs[i].Name, Labels: specs[i].Label, DeploymentSpec: specs[i].Spec}
+		if secret := CertificateSecret(csv, specs[i].Name); secret != "" {
+			workloads[i].DeploymentSpec = *specs[i].Spec.DeepCopy()
+			install.AddDefaultCertVolumeAndVolumeMounts(&workloads[i].DeploymentSpec, secret)
+		}
 		if config != nil {
-			workloads[i].DeploymentSpec = configured(&specs[i].Spec, config.DeepCopy())
+			workloads[i].DeploymentSpec = configured(&workloads[i].DeploymentSpec, config.DeepCopy())
 		}
 	}
 	return workloads
+}
+
+// CertificateSecret names the Secret that OLM makes for a deployment that serves a webhook or an API. It is empty for any other.
+func CertificateSecret(csv *operators.ClusterServiceVersion, deployment string) string {
+	if slices.ContainsFunc(csv.Spec.WebhookDefinitions, func(w operators.WebhookDescription) bool { return w.DeploymentName == deployment }) ||
+		slices.ContainsFunc(csv.Spec.APIServiceDefinitions.Owned, func(a operators.APIServiceDescription) bool { return a.DeploymentName == deployment }) {
+		return install.SecretName(install.ServiceName(deployment))
+	}
+	return ""
+}
+
+// Account returns the service account that a pod runs as.
+func Account(pod *corev1.PodSpec) string {
+	return cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, "default")
+}
+
+// Containers yields a pod's containers and then its init containers, each with its path in the pod's spec.
+func Containers(pod *corev1.PodSpec, root *field.Path) iter.Seq2[*field.Path, *corev1.Container] {
+	return func(yield func(*field.Path, *corev1.Container) bool) {
+		for i := range pod.Containers {
+			if !yield(root.Child("containers").Index(i), &pod.Containers[i]) {
+				return
+			}
+		}
+		for i := range pod.InitContainers {
+			if !yield(root.Child("initContainers").Index(i), &pod.InitContainers[i]) {
+				return
+			}
+		}
+	}
 }
 
 func configured(spec *appsv1.DeploymentSpec, config *operators.SubscriptionConfig) appsv1.DeploymentSpec {

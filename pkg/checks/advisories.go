@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
 )
@@ -34,5 +36,17 @@ func aggregatedAPIs(s *facts.Snapshot) []Finding {
 		Summary: "an operator that runs API discovery at start may crash, because these aggregated APIs are down: " + text.List(down, 3),
 		Detail:  "Unavailable: " + text.List(down, 30) + ".",
 		Fix:     "repair or delete those APIServices",
+	}}
+}
+
+// mistypedApproval finds a value that the API server accepts and OLM takes for Automatic, as it does all but "Manual".
+func mistypedApproval(s *facts.Snapshot) []Finding {
+	approval := s.Subscription.Spec.InstallPlanApproval
+	if approval == "" || approval == operators.ApprovalManual || strings.EqualFold(string(approval), string(operators.ApprovalAutomatic)) {
+		return nil
+	}
+	return []Finding{{
+		Code: ApprovalMistyped, Class: Advisory, Fix: "write Manual, with a capital, or Automatic",
+		Summary: fmt.Sprintf("spec.installPlanApproval is %q, so OLM installs and upgrades without asking", text.Truncate(string(approval), 40)),
 	}}
 }

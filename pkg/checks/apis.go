@@ -64,10 +64,9 @@ func neededAPIs(b *facts.Bundle) []schema.GroupVersionKind {
 			needed = append(needed, object.GroupVersionKind)
 		}
 	}
-	// OLM also waits for each CRD that the CSV owns, whether or not the bundle ships it.
-	for _, owned := range csv.Spec.CustomResourceDefinitions.Owned {
-		shipped := slices.ContainsFunc(content.Objects, func(o facts.Object) bool { return o.Kind == "CustomResourceDefinition" && o.Name == owned.Name })
-		if !shipped {
+	// OLM also waits for each CRD that the CSV owns, at the version that it lists last, whether or not the bundle ships it.
+	for _, owned := range csv.GetAllCRDDescriptions() {
+		if csv.OwnsCRD(owned.Name) && !content.Ships("CustomResourceDefinition", owned.Name) {
 			needed = append(needed, facts.OwnedCRD(owned))
 		}
 	}

@@ -40,3 +40,41 @@ func placementRule(pod *corev1.PodSpec) string {
 	}
 	return strings.Join(rules, " and ")
 }
+
+// schedulable finds a pod for which the matching nodes have no place even when empty. An autoscaler may add one that has.
+func schedulable(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) []Finding {
+	report := func(why, fix string) []Finding {
+		return []Finding{{Code: PodUnschedulable, Class: Advisory, Fix: fix, Summary: fmt.Sprintf("deployment %q of %s cannot be scheduled: %s", w.Name, b.Describe(), why)}}
+	}
+	if gates := w.Pod().SchedulingGates; len(gates) > 0 {
+		return report(fmt.Sprintf("schedulingGates holds it until something removes %q", gates[0].Name), "install what removes that gate")
+	}
+	pod, count := admittedPod(s, b, w), max(workload.Needed(w), 1)
+	if existingDeployment(b, w).State == facts.Present && workload.Surges(w) && (b.Installed != nil || !begun(s, b)) {
+		count++
+	}
+	nodes := workload.MatchingNodes(s.Nodes.Value, &pod.Spec)
+	if len(nodes) == 0 && len(workload.MatchingNodes(s.Nodes.Value, w.Pod())) > 0 {
+		return report("no node matches the node selector of its runtimeClassName", "label a node")
+	}
+	switch o := workload.Schedule(pod, count, nodes); {
+	case o.Taint != nil && strings.HasPrefix(o.Taint.Key, "node.kubernetes.io/"):
+		return report("its nodes are out of service, with the taint "+o.Taint.Key, "repair or uncordon one")
+	case o.Taint != nil:
+		toleration := corev1.Toleration{Key: o.Taint.Key, Operator: corev1.TolerationOpExists, Effect: o.Taint.Effect}
+		return report("it does not tolerate the taint "+o.Taint.ToString(), setConfig(b, "tolerations", []corev1.Toleration{toleration}))
+	case o.Resource != "" && o.Most.IsZero():
+		return report(fmt.Sprintf("it requests %s, which no node has", o.Resource), "add such a node, or replace spec.config.resources")
+	case o.Resource != "":
+		return report(fmt.Sprintf("it requests %s %s, and no node has more than %s", &o.Asked, o.Resource, &o.Most),
+			fmt.Sprintf("lower spec.config.resources.requests.%s, which defaults to the limit", o.Resource))
+	case o.TopologyKey != "":
+		return report(fmt.Sprintf("topologySpreadConstraints needs the label %s, which no node has", o.TopologyKey), "label the nodes")
+	case o.Apart == "hostPort":
+		return report(fmt.Sprintf("it needs %d pods at once, and its hostPort leaves room for %d", count, o.Places), "add a node")
+	case o.Apart != "":
+		return report(fmt.Sprintf("it needs %d pods at once, and its %s leaves room for %d", count, o.Apart, o.Places),
+			"add a node, or "+setConfig(b, "affinity", corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{}}))
+	}
+	return nil
+}

@@ -34,7 +34,7 @@ func upgradePath(s *facts.Snapshot) []Finding {
 }
 
 // hopChecks hold for a later upgrade as they do today, since the upgrades before it do not change their outcome.
-var hopChecks = []bundleCheck{imageFindings, manifestKinds, servedAPIs, installModes, kubeVersion, deploymentSelectors}
+var hopChecks = []bundleCheck{imageFindings, bundleSize, validBundle, validDeployments, manifestKinds, servedAPIs, installModes, kubeVersion, deploymentSelectors}
 
 // laterUpgrades finds the first broken hop after the next one. With Automatic approval, OLM goes there without a pause.
 func laterUpgrades(s *facts.Snapshot, found []Finding) []Finding {

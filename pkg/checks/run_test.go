@@ -12,6 +12,7 @@ import (
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -29,12 +30,18 @@ func servingCatalog(namespace, name string) facts.Catalog {
 
 var community = types.NamespacedName{Namespace: "olm", Name: "community"}
 
+func noRules() facts.PodRules {
+	return facts.PodRules{Labels: facts.Known[map[string]string](nil), LimitRanges: facts.Known[[]corev1.LimitRange](nil), Quotas: facts.Known[[]corev1.ResourceQuota](nil)}
+}
+
 func bundleOf(pick facts.Pick) facts.Bundle {
 	pick.Catalog = community
 	return facts.Bundle{
 		Step: facts.Step{Pick: pick}, Unpack: facts.Missing[facts.UnpackJob](), NotUpgradeable: facts.Missing[string](),
-		Content: facts.Known(&facts.Content{CSV: &operators.ClusterServiceVersion{Spec: operators.ClusterServiceVersionSpec{
-			InstallModes: []operators.InstallMode{{Type: operators.InstallModeTypeOwnNamespace, Supported: true}},
+		UnpackRules: noRules(),
+		Content: facts.Known(&facts.Content{CSV: &operators.ClusterServiceVersion{ObjectMeta: metav1.ObjectMeta{Name: pick.Name}, Spec: operators.ClusterServiceVersionSpec{
+			InstallStrategy: operators.NamedInstallStrategy{StrategyName: "deployment"},
+			InstallModes:    []operators.InstallMode{{Type: operators.InstallModeTypeOwnNamespace, Supported: true}},
 		}}}),
 	}
 }
@@ -44,6 +51,7 @@ func healthySnapshot() *facts.Snapshot {
 	crd := schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
 	etcd := bundleOf(facts.Pick{Name: "etcd.v1", Reason: facts.Subscribed, FirstChoice: true})
 	etcd.CSV().Spec.CustomResourceDefinitions.Owned = []operators.CRDDescription{{Name: "clusters.etcd.test", Version: "v1", Kind: "Cluster"}}
+	etcd.Lookups = []facts.Lookup{{Found: facts.Missing[facts.Existing]()}}
 	etcd.Resources = []facts.Resources{{Invalid: facts.Known(facts.InvalidResources{})}}
 	etcd.Content.Value.Objects = []facts.Object{{GroupVersionKind: crd, Name: "clusters.etcd.test"}}
 	return &facts.Snapshot{
@@ -58,6 +66,8 @@ func healthySnapshot() *facts.Snapshot {
 		Catalogs:        facts.Known([]facts.Catalog{servingCatalog("olm", "community")}),
 		Groups:          facts.Known([]operatorsv1.OperatorGroup{{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "group"}}}),
 		GroupAccount:    facts.Known(struct{}{}),
+		GroupRights:     facts.Known(facts.Rights{Cluster: []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"*"}}}}),
+		PodRules:        noRules(),
 		Targets:         facts.Known([]string{"team"}),
 		Neighbours:      facts.Known[[]operators.Subscription](nil),
 		CSVs:            facts.Known[[]operators.ClusterServiceVersion](nil),

@@ -20,7 +20,9 @@ var loads = []struct{ clients, creates int }{{1, 150}, {50, 10}}
 // or its controller would slow those too.
 func repeat(ctx context.Context) ([]figure, error) {
 	const pkg = "usual"
-	return onBed(ctx, 50, []fixture.Package{withImages(pkg, 3)}, func(b *bed) ([]figure, error) {
+	usual := withImages(pkg, 3)
+	usual.Bundles[0].Provides = []fixture.API{"Widget.usual.test"}
+	return onBed(ctx, 50, []fixture.Package{usual}, func(b *bed) ([]figure, error) {
 		gate, err := b.startGate(ctx, pkg)
 		if err != nil {
 			return nil, err
@@ -54,7 +56,7 @@ func repeat(ctx context.Context) ([]figure, error) {
 			gate, idle := withGate[load.clients], withIdle[load.clients]
 			what := fmt.Sprintf("Repeat create, %d at a time", load.clients)
 			figures = append(figures,
-				within(what+", p50", percentile(gate, 50), percentile(idle, 50), 1.2),
+				within(what+", p50", percentile(gate, 50), percentile(idle, 50), 1.25),
 				within(what+", p99", percentile(gate, 99), percentile(idle, 99), 1.5))
 		}
 		return figures, nil

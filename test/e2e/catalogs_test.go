@@ -72,6 +72,7 @@ func (c *cluster) catalogIs(ctx context.Context, created *operators.CatalogSourc
 	signs := map[scenario.CatalogState][]string{
 		"":                    {"READY"},
 		scenario.ImageMissing: {"TRANSIENT_FAILURE", "ImagePull"},
+		scenario.PodRefused:   {string(operators.CatalogSourceRegistryServerError)},
 		scenario.SpecInvalid:  {string(operators.CatalogSourceSpecInvalidError)},
 	}
 	if source.UID != created.UID || len(lacking(seen, signs[want])) > 0 {

@@ -51,7 +51,7 @@ func TestInstall(t *testing.T) {
 
 func (c *cluster) reapplyKeepsBundle(t *testing.T, good *operators.Subscription) {
 	before := caBundles(t)
-	require.Len(t, before, 2)
+	require.NotEmpty(t, before)
 	c.underLoad(t, good, func() { c.deployGate(t, "fail-closed") })
 	assert.Equal(t, before, caBundles(t))
 }

@@ -24,6 +24,8 @@ type observation struct {
 	plans         operators.InstallPlanList
 	csvs          operators.ClusterServiceVersionList
 	groups        operatorsv1.OperatorGroupList
+	catalogs      operators.CatalogSourceList
+	events        corev1.EventList
 	// pods are those of the namespace, and those that unpack its bundles.
 	pods corev1.PodList
 	log  []string
@@ -37,7 +39,7 @@ func (c *cluster) observe(ctx context.Context, sub *operators.Subscription) (*ob
 	if o.sub.UID != sub.UID || o.sub.Generation < sub.Generation {
 		return nil, errors.New("the informer is behind")
 	}
-	for _, list := range []client.ObjectList{&o.subscriptions, &o.plans, &o.csvs, &o.groups, &o.pods} {
+	for _, list := range []client.ObjectList{&o.subscriptions, &o.plans, &o.csvs, &o.groups, &o.catalogs, &o.events, &o.pods} {
 		if err := c.watched.List(ctx, list, client.InNamespace(sub.Namespace)); err != nil {
 			return nil, err
 		}
@@ -162,6 +164,15 @@ func (o *observation) evidence() []string {
 	for _, group := range o.groups.Items {
 		for _, condition := range group.Status.Conditions {
 			add("OperatorGroup %s: %s %s", group.Name, condition.Reason, condition.Message)
+		}
+	}
+	for _, source := range o.catalogs.Items {
+		add("CatalogSource %s: %s", source.Name, source.Status.Message)
+	}
+	// A pod that is refused, or cannot mount a volume, leaves nothing else behind.
+	for _, event := range o.events.Items {
+		if event.Reason == "FailedCreate" || event.Reason == "FailedMount" {
+			add("%s: %s %s", event.InvolvedObject.Kind, event.Reason, event.Message)
 		}
 	}
 	for _, pod := range o.pods.Items {

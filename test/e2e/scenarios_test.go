@@ -71,7 +71,8 @@ func awaitFreeCores(t *testing.T) {
 // because OLM syncs such a CSV in a loop that takes all the CPU it can get.
 func turn(s *scenario.Scenario) int {
 	podFault := slices.ContainsFunc(s.Gate.Findings, func(f scenario.Finding) bool {
-		return strings.HasPrefix(string(f), "Image") || f.Code() == checks.RegistryUnreachable || f.Code() == checks.NoMatchingNode
+		return strings.HasPrefix(string(f), "Image") || strings.HasPrefix(string(f), "Pod") ||
+			slices.Contains([]checks.Code{checks.RegistryUnreachable, checks.NoMatchingNode, checks.QuotaExceeded, checks.LimitRangeViolated}, f.Code())
 	})
 	turn := -len(s.Before) - len(s.Catalogs()) - len(s.Then)
 	if slices.ContainsFunc(s.Then, func(act scenario.Act) bool { return act.Quiet != nil }) {

@@ -152,7 +152,7 @@ func (s *Scenario) validate() error {
 		}
 	}
 	for _, c := range s.Catalogs() {
-		if !slices.Contains([]CatalogState{"", JustCreated, ImageMissing, SpecInvalid}, c.State) {
+		if !slices.Contains([]CatalogState{"", JustCreated, ImageMissing, PodRefused, SpecInvalid}, c.State) {
 			return fmt.Errorf("catalog %s: unknown state %q", c.Name, c.State)
 		}
 	}

@@ -28,6 +28,7 @@ func (s *Scenario) Manifests() ([]client.Object, error) {
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{Label: s.Name, v1alpha1.ModeLabel: string(v1alpha1.ModeEnforce)}},
 		})
 	}
+	maps.Copy(objects[0].GetLabels(), s.Labels)
 	for _, secret := range s.Secrets {
 		config, err := s.env.Site.DockerConfig(secret.Password)
 		if err != nil {
@@ -62,6 +63,9 @@ func (c *Catalog) Source() *operators.CatalogSource {
 	}
 	if c.State == SpecInvalid {
 		source.Spec.SourceType = "http"
+	}
+	if c.State == PodRefused {
+		source.Spec.GrpcPodConfig = &operators.GrpcPodConfig{SecurityContextConfig: operators.Legacy}
 	}
 	return source
 }

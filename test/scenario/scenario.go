@@ -41,6 +41,8 @@ type Scenario struct {
 	Catalog       *Catalog   `json:"catalog,omitempty"`
 	OtherCatalogs []*Catalog `json:"otherCatalogs,omitempty"`
 
+	// Labels go on the scenario's own namespace.
+	Labels map[string]string `json:"labels,omitempty"`
 	// Namespaces are made beside the scenario's own. Each one has the label scenario=$name.
 	Namespaces []string `json:"namespaces,omitempty"`
 	// Groups replaces the default OperatorGroup. An empty list means none.
@@ -92,6 +94,8 @@ const (
 	JustCreated CatalogState = "just-created"
 	// ImageMissing is a catalog whose pod cannot pull its image.
 	ImageMissing CatalogState = "image-missing"
+	// PodRefused is a catalog in legacy mode, whose pod a restricted namespace refuses.
+	PodRefused CatalogState = "pod-refused"
 	// SpecInvalid is a catalog with an unknown sourceType.
 	SpecInvalid CatalogState = "spec-invalid"
 )

@@ -10,6 +10,9 @@ import (
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -59,6 +62,8 @@ var kinds = map[string]kind{
 
 	csvKind:          {group: olmGroup, versions: []string{"v1alpha1"}, prototype: &operators.ClusterServiceVersion{}},
 	"Namespace":      {versions: []string{"v1"}, prototype: &corev1.Namespace{}, clusterScoped: true},
+	"ResourceQuota":  {versions: []string{"v1"}, prototype: &corev1.ResourceQuota{}},
+	"LimitRange":     {versions: []string{"v1"}, prototype: &corev1.LimitRange{}},
 	"Secret":         {versions: []string{"v1"}, prototype: &corev1.Secret{}},
 	"ServiceAccount": {versions: []string{"v1"}, prototype: &corev1.ServiceAccount{}},
 	"ConfigMap":      {versions: []string{"v1"}, prototype: &corev1.ConfigMap{}},
@@ -68,6 +73,14 @@ var kinds = map[string]kind{
 	"Image":                    {group: configv1.GroupName, versions: []string{"v1"}, prototype: &configv1.Image{}, clusterScoped: true},
 	"Proxy":                    {group: configv1.GroupName, versions: []string{"v1"}, prototype: &configv1.Proxy{}, clusterScoped: true},
 	"ImageContentSourcePolicy": {group: openshiftoperator.GroupName, versions: []string{"v1alpha1"}, prototype: &openshiftoperator.ImageContentSourcePolicy{}, clusterScoped: true},
+
+	"PersistentVolumeClaim": {versions: []string{"v1"}, prototype: &corev1.PersistentVolumeClaim{}},
+	"PriorityClass":         {group: schedulingv1.GroupName, versions: []string{"v1"}, prototype: &schedulingv1.PriorityClass{}, clusterScoped: true},
+	"RuntimeClass":          {group: nodev1.GroupName, versions: []string{"v1"}, prototype: &nodev1.RuntimeClass{}, clusterScoped: true},
+	"Role":                  {group: rbacv1.GroupName, versions: []string{"v1"}, prototype: &rbacv1.Role{}},
+	"RoleBinding":           {group: rbacv1.GroupName, versions: []string{"v1"}, prototype: &rbacv1.RoleBinding{}},
+	"ClusterRole":           {group: rbacv1.GroupName, versions: []string{"v1"}, prototype: &rbacv1.ClusterRole{}, clusterScoped: true},
+	"ClusterRoleBinding":    {group: rbacv1.GroupName, versions: []string{"v1"}, prototype: &rbacv1.ClusterRoleBinding{}, clusterScoped: true},
 }
 
 // Reads reports whether a set can hold objects of that kind.

@@ -78,7 +78,11 @@ func (l *loader) object(v value, in scope) {
 func (l *loader) typed(name string, v value, in scope) {
 	k := kinds[name]
 	if name == "Secret" && !isPullSecret(v) {
-		return
+		// Only its existence matters.
+		named := maps.Clone(v.fields())
+		delete(named, "data")
+		delete(named, "stringData")
+		v.data = named
 	}
 	if in.inPolicy && in.intent == Apply && len(k.required) > 0 && v.get("spec", k.required[0]).data == nil {
 		if v.get("spec").data != nil {

@@ -9,6 +9,7 @@ import (
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -67,6 +68,12 @@ func merge(wanted, current client.Object, now metav1.Time) client.Object {
 			applied.Status = current.Status
 		} else {
 			applied.Generation++
+		}
+	case *corev1.ResourceQuota:
+		applied.Status = current.(*corev1.ResourceQuota).Status
+	case *rbacv1.ClusterRole:
+		if applied.AggregationRule != nil {
+			applied.Rules = current.(*rbacv1.ClusterRole).Rules
 		}
 	case *corev1.ServiceAccount:
 		// Pull secrets are usually linked by a command or a controller, not by the manifest.

@@ -42,6 +42,10 @@ func (o *Overlay) Get(ctx context.Context, key client.ObjectKey, into client.Obj
 	if wanted.Intent == manifest.Delete {
 		return notFound(kind, key.Name)
 	}
+	if _, partial := into.(*metav1.PartialObjectMetadata); partial {
+		// Merging would read the whole live object, which may be a Secret.
+		return convert(wanted.DeepCopyObject().(client.Object), into)
+	}
 	applied, _, err := o.Applied(ctx, wanted.Object)
 	if err != nil {
 		return err

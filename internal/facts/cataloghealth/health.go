@@ -5,12 +5,14 @@ package cataloghealth
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/text"
 )
 
 // State is a catalog's condition.
@@ -111,10 +113,16 @@ func imageProblem(c *facts.Catalog) string {
 
 func assessNotServing(c *facts.Catalog, s *facts.Snapshot, young bool) Health {
 	trouble := podTrouble(c, young)
-	why := trouble.reason
+	why, fix := trouble.reason, ""
 	switch {
 	case c.ConfigMap.State == facts.Absent:
 		why = fmt.Sprintf("its ConfigMap %q does not exist", c.Source.Spec.ConfigMap)
+	case why == "" && podRefusal(c) != "":
+		why, trouble.message, trouble.failing = "its pod is refused: "+text.Truncate(podRefusal(c), 90), c.Source.Status.Message, true
+		fix = "make room for its pod"
+		if strings.Contains(trouble.message, "violates PodSecurity") {
+			fix = "set its spec.grpcPodConfig.securityContextConfig to restricted"
+		}
 	case why == "" && connectionState(c.Source) == "":
 		why = "OLM has not connected to it"
 	case why == "" && connectionState(c.Source) == "READY":
@@ -122,7 +130,7 @@ func assessNotServing(c *facts.Catalog, s *facts.Snapshot, young bool) Health {
 	case why == "":
 		why = "OLM's connection is " + connectionState(c.Source)
 	}
-	health := Health{State: Starting, Detail: trouble.message, Imminent: young && !trouble.failing}
+	health := Health{State: Starting, Detail: trouble.message, Fix: fix, Imminent: young && !trouble.failing}
 
 	// A failed pull or a crash proves nothing by itself: the kubelet tries again.
 	proven := trouble.failing && trouble.cannotPull && c.Image.ProvenAbsent(&s.ImagePolicy)
@@ -146,6 +154,15 @@ func assessNotServing(c *facts.Catalog, s *facts.Snapshot, young bool) Health {
 		health.Reason = "is not READY, though OLM may still hold a snapshot of it: " + why
 	}
 	return health
+}
+
+// podRefusal returns the API server's reason for refusing the catalog's pod, which OLM leaves in the status. It is empty once there is a pod.
+func podRefusal(c *facts.Catalog) string {
+	if c.Source.Status.Reason != operators.CatalogSourceRegistryServerError || len(c.Pods.Value) > 0 {
+		return ""
+	}
+	_, reason, _ := strings.Cut(c.Source.Status.Message, "is forbidden: ")
+	return reason
 }
 
 func connectionState(source *operators.CatalogSource) string {

@@ -14,6 +14,7 @@ import (
 	operatorsv2 "github.com/operator-framework/api/pkg/operators/v2"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
@@ -106,6 +107,12 @@ func (r *Controller) subscribe(ctx context.Context, queue workqueue.TypedRateLim
 			}
 		})
 
+	// What a quota has used changes with every pod, and is left to the next look.
+	on(ctx, r.cache, &corev1.ResourceQuota{}, func(before, after *corev1.ResourceQuota) bool {
+		return equality.Semantic.DeepEqual(before.Spec, after.Spec)
+	},
+		func(quota *corev1.ResourceQuota) { queuePending(seeing(quota.Namespace)) })
+	on(ctx, r.cache, &corev1.LimitRange{}, sameVersion, func(limits *corev1.LimitRange) { queuePending(seeing(limits.Namespace)) })
 	// A CRD's stored versions are in its status.
 	on(ctx, r.cache, cluster.CRDMetadata(), sameVersion, func(crd *metav1.PartialObjectMetadata) {
 		queueWhere(metav1.NamespaceAll, func(r *record) bool { return slices.Contains(r.crds, crd.Name) })

@@ -25,8 +25,5 @@ kubeAPIQPS: 200
 kubeAPIBurst: 400
 registryPullQPS: 0
 serializeImagePulls: false
-# Nothing reads its Events, so most may be dropped.
-eventRecordQPS: 1
-eventBurst: 10
 # The default lists only the 50 largest, and the fixtures are small.
 nodeStatusMaxImages: -1

@@ -61,7 +61,10 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicyBinding
 metadata: {name: cheap-pods}
-spec: {policyName: cheap-pods}
+spec:
+  policyName: cheap-pods
+  matchResources:
+    namespaceSelector: {matchExpressions: [{key: pod-security.kubernetes.io/enforce, operator: DoesNotExist}]}
 ---
 apiVersion: operators.coreos.com/v1
 kind: OLMConfig

@@ -1,0 +1,116 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/memo"
+)
+
+// DeploymentMetadata returns an empty object for watching which Deployments exist, of which a cluster can have very many.
+func DeploymentMetadata() *metav1.PartialObjectMetadata {
+	return metadataOf(appsv1.SchemeGroupVersion.WithKind("Deployment"))
+}
+
+func metadataOf(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
+	object := &metav1.PartialObjectMetadata{}
+	object.SetGroupVersionKind(kind)
+	return object
+}
+
+// Objects looks up, by name, the objects that a bundle refers to or would overwrite.
+type Objects struct {
+	cached, live client.Reader
+	found        *memo.Cache[objectKey, facts.Existing]
+}
+
+type objectKey struct {
+	facts.ObjectName
+	namespace, revision string
+}
+
+// Most of these kinds are not watched, so an answer only serves a burst of judgements.
+const objectTTL = 5 * time.Second
+
+// NewObjects returns an empty cache.
+func NewObjects(cached, live client.Reader, work *memo.Group) *Objects {
+	return &Objects{cached, live, memo.NewCache[objectKey, facts.Existing]("object", work, 2<<20)}
+}
+
+// Get returns the object as read no earlier than since. It fails with NotFound for one that does not exist.
+func (o *Objects) Get(ctx context.Context, namespace string, name facts.ObjectName, since time.Time) (facts.Existing, error) {
+	if name.Name == "" || len(content.IsPathSegmentName(name.Name)) > 0 {
+		return facts.Existing{}, apierrors.NewNotFound(schema.GroupResource{Resource: name.Kind}, name.Name)
+	}
+	key, ttl := objectKey{ObjectName: name, namespace: namespace}, objectTTL
+	if name.Kind == "Deployment" && since.IsZero() {
+		// Every install asks for one, so the watch answers for those that are absent or unchanged.
+		current := DeploymentMetadata()
+		if err := o.cached.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name.Name}, current); err != nil {
+			return facts.Existing{}, err
+		}
+		key.revision, ttl = current.ResourceVersion, time.Hour
+	}
+	return o.found.Get(ctx, key, since, func(ctx context.Context) memo.Answer[facts.Existing] {
+		existing, err := o.read(ctx, key)
+		if err != nil {
+			ttl = objectTTL
+		}
+		return memo.Answer[facts.Existing]{Value: existing, Err: err, TTL: ttl, Bytes: 64 * len(existing.Keys)}
+	})
+}
+
+func (o *Objects) read(ctx context.Context, key objectKey) (facts.Existing, error) {
+	inNamespace, inCluster := client.ObjectKey{Namespace: key.namespace, Name: key.Name}, client.ObjectKey{Name: key.Name}
+	switch key.Kind {
+	case "Deployment":
+		var d appsv1.Deployment
+		err := o.live.Get(ctx, inNamespace, &d)
+		refused := slices.ContainsFunc(d.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
+			return c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue
+		})
+		return facts.Existing{Selector: d.Spec.Selector, Refused: refused}, err
+	case "ConfigMap":
+		var configMap corev1.ConfigMap
+		err := o.live.Get(ctx, inNamespace, &configMap)
+		return facts.Existing{Keys: facts.KeysOf(&configMap)}, err
+	case "RuntimeClass":
+		var class nodev1.RuntimeClass
+		err := o.live.Get(ctx, inCluster, &class)
+		return facts.Existing{Overhead: class.Overhead, Scheduling: class.Scheduling}, err
+	case "PriorityClass":
+		return facts.Existing{}, o.live.Get(ctx, inCluster, &schedulingv1.PriorityClass{})
+	case "RoleBinding":
+		var binding rbacv1.RoleBinding
+		err := o.live.Get(ctx, inNamespace, &binding)
+		return facts.Existing{RoleRef: binding.RoleRef}, err
+	case "ClusterRoleBinding":
+		var binding rbacv1.ClusterRoleBinding
+		err := o.live.Get(ctx, inCluster, &binding)
+		return facts.Existing{RoleRef: binding.RoleRef}, err
+	case "APIService":
+		service := apiService()
+		err := o.live.Get(ctx, inCluster, service)
+		return facts.Existing{OwnerNamespace: service.GetLabels()["olm.owner.namespace"]}, err
+	}
+	// Of a Secret, a ServiceAccount or a claim the API server sends only the metadata, and none of that is kept.
+	err := o.live.Get(ctx, inNamespace, metadataOf(corev1.SchemeGroupVersion.WithKind(key.Kind)))
+	if key.Kind == "Secret" && apierrors.IsForbidden(err) {
+		err = errors.New("no right to get Secrets here, which the pull-secrets component grants")
+	}
+	return facts.Existing{}, err
+}

@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/internal/cluster"
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/workload"
+)
+
+// SkippedNodes is what goes unchecked without a cluster's nodes.
+const SkippedNodes = "nodes: image platforms and scheduling"
+
+// gatherNodes reads them live only to confirm that none matches, since there can be thousands.
+func (g *gathering) gatherNodes(ctx context.Context) {
+	s := g.snapshot
+	nodes, err := g.nodes.List(ctx, g.options.Cached, time.Time{})
+	if g.reads.Live() && slices.ContainsFunc(s.Bundles, func(b facts.Bundle) bool {
+		return slices.ContainsFunc(b.Workloads, func(w facts.Workload) bool {
+			return workload.Placed(w.Pod()) && len(workload.MatchingNodes(nodes, w.Pod())) == 0
+		})
+	}) {
+		nodes, err = g.nodes.List(ctx, g.reads.Reader, g.reads.Since)
+	}
+	s.Nodes = toFact(g, SkippedNodes, nodes, err)
+}
+
+func (g *gathering) gatherPodRules(ctx context.Context) {
+	s := g.snapshot
+	s.PodRules = g.podRules(ctx, s.Namespace)
+	read := map[string]facts.PodRules{s.Namespace: s.PodRules}
+	for i := range s.Bundles {
+		b := &s.Bundles[i]
+		if job := b.Unpack.Value; b.Image == "" || job.Complete || job.HasPod {
+			b.UnpackRules = facts.NoPodRules()
+			continue
+		}
+		if _, done := read[b.Catalog.Namespace]; !done {
+			read[b.Catalog.Namespace] = g.podRules(ctx, b.Catalog.Namespace)
+		}
+		b.UnpackRules = read[b.Catalog.Namespace]
+	}
+}
+
+func (g *gathering) podRules(ctx context.Context, namespace string) (rules facts.PodRules) {
+	const what = "the cluster's Pod Security levels, quotas and limit ranges"
+	var object corev1.Namespace
+	err := g.reads.Get(ctx, client.ObjectKey{Name: namespace}, &object)
+	rules.Labels = lookUp(g, what, object.Labels, err)
+	var ranges corev1.LimitRangeList
+	err = g.reads.List(ctx, &ranges, client.InNamespace(namespace))
+	rules.LimitRanges = toFact(g, what, cluster.Sorted(ranges.Items), err)
+	var quotas corev1.ResourceQuotaList
+	err = g.reads.List(ctx, &quotas, client.InNamespace(namespace))
+	rules.Quotas = toFact(g, what, cluster.Sorted(quotas.Items), err)
+	return rules
+}
+
+func (g *gathering) gatherRights(ctx context.Context) {
+	s := g.snapshot
+	if s.GroupRights.Gap = facts.NotNeeded(); s.GroupAccount.State == facts.Present {
+		rights, err := g.accounts.Rights(ctx, types.NamespacedName{Namespace: s.Namespace, Name: s.Group().Spec.ServiceAccountName}, g.reads.Since)
+		s.GroupRights = toFact(g, "the rights of the OperatorGroup's service account", rights, err)
+	}
+}
+
+// maxLookups bounds the requests that one bundle can cause.
+const maxLookups = 128
+
+// gatherLookups looks for what the bundle's pods need and the plan does not bring, and for the objects in the plan's way.
+func (g *gathering) gatherLookups(ctx context.Context, b *facts.Bundle) {
+	content, known := b.Content.Get()
+	if !known || content.CSV == nil {
+		return
+	}
+	wanted := sets.New[facts.ObjectName]()
+	for i := range b.Workloads {
+		w := &b.Workloads[i]
+		wanted.Insert(facts.ObjectName{Kind: "Deployment", Name: w.Name})
+		for _, reference := range workload.References(w.Pod()) {
+			if !w.ScaledDown() && !workload.Provided(g.snapshot, reference.ObjectName) {
+				wanted.Insert(reference.ObjectName)
+			}
+		}
+	}
+	for _, binding := range content.Bindings {
+		wanted.Insert(binding.ObjectName)
+	}
+	for _, api := range content.CSV.Spec.APIServiceDefinitions.Owned {
+		wanted.Insert(facts.ObjectName{Kind: "APIService", Name: api.GetName()})
+	}
+	names := slices.SortedFunc(maps.Keys(wanted), func(a, b facts.ObjectName) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
+	if len(names) > maxLookups {
+		names = names[:maxLookups]
+		b.Omissions = append(b.Omissions, fmt.Sprintf("bundle %s names more objects than the limit of %d, so the rest were not checked", b.Name, maxLookups))
+	}
+	b.Lookups = make([]facts.Lookup, len(names))
+	g.each(len(names), func(i int) {
+		existing, err := g.objects.Get(ctx, g.snapshot.Namespace, names[i], g.reads.Since)
+		b.Lookups[i] = facts.Lookup{ObjectName: names[i], Found: lookUp(g, "objects that pods refer to, and leftovers of earlier installs", existing, err)}
+	})
+}

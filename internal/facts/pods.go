@@ -1,0 +1,73 @@
+package facts
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/subgate/subgate/internal/text"
+)
+
+// PodRules are the objects of a namespace that decide whether the API server admits a pod there.
+type PodRules struct {
+	// Labels are the namespace's own, which give its Pod Security level.
+	Labels      Fact[map[string]string]
+	LimitRanges Fact[[]corev1.LimitRange]
+	Quotas      Fact[[]corev1.ResourceQuota]
+}
+
+// NoPodRules stands for those of a namespace in which no pod is to come.
+func NoPodRules() (rules PodRules) {
+	rules.Labels.Gap, rules.LimitRanges.Gap, rules.Quotas.Gap = NotNeeded(), NotNeeded(), NotNeeded()
+	return rules
+}
+
+// ObjectName names an object that lies in the subject's namespace, or in none.
+type ObjectName struct{ Kind, Name string }
+
+func (o ObjectName) String() string { return fmt.Sprintf("%s %q", o.Kind, text.Truncate(o.Name, 253)) }
+
+// Existing is what the checks need of an object that a bundle refers to, or would overwrite. It holds no value of a Secret or a ConfigMap.
+type Existing struct {
+	// Keys are a ConfigMap's.
+	Keys []string
+	// Overhead and Scheduling are what a RuntimeClass adds to a pod.
+	Overhead   *nodev1.Overhead
+	Scheduling *nodev1.Scheduling
+	// RoleRef is a binding's.
+	RoleRef rbacv1.RoleRef
+	// OwnerNamespace is that of the CSV that owns an APIService, if one does.
+	OwnerNamespace string
+	// Selector is a Deployment's, and Refused says that the API server is refusing its pods.
+	Selector *metav1.LabelSelector
+	Refused  bool
+}
+
+// KeysOf returns the keys of a ConfigMap, of both types.
+func KeysOf(configMap *corev1.ConfigMap) []string {
+	return slices.AppendSeq(slices.Collect(maps.Keys(configMap.Data)), maps.Keys(configMap.BinaryData))
+}
+
+// Lookup is the search for one such object.
+type Lookup struct {
+	ObjectName
+	Found Fact[Existing]
+}
+
+// Found returns what the cluster has under a name. It is unknown for one that was not looked up.
+func (b *Bundle) Found(name ObjectName) Fact[Existing] {
+	for i := range b.Lookups {
+		if b.Lookups[i].ObjectName == name {
+			return b.Lookups[i].Found
+		}
+	}
+	return Fact[Existing]{}
+}
+
+// Rights are the RBAC rules of a service account. Those of the cluster hold in the namespace too.
+type Rights struct{ Namespace, Cluster []rbacv1.PolicyRule }

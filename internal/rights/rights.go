@@ -1,0 +1,164 @@
+// Package rights works out what an OperatorGroup's service account must be allowed, for OLM to install a bundle as that account. It does no I/O.
+package rights
+
+import (
+	"slices"
+	"strings"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	rbacvalidation "k8s.io/component-helpers/auth/rbac/validation"
+
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/workload"
+)
+
+// Missing returns the rules that the account lacks, for a Role and for a ClusterRole.
+// With escalate, the right to grant anything stands in for each rule that the bundle grants.
+func Missing(held facts.Rights, b *facts.Bundle, escalate bool) facts.Rights {
+	n := needs{
+		namespace: scope{held: slices.Concat(held.Namespace, held.Cluster), escalate: escalate},
+		cluster:   scope{held: held.Cluster, escalate: escalate},
+	}
+	n.forCSV(b)
+	n.forManifests(b.Content.Value)
+	return facts.Rights{Namespace: compact(n.namespace.missing), Cluster: compact(n.cluster.missing)}
+}
+
+type needs struct{ namespace, cluster scope }
+
+type scope struct {
+	held, missing []rbacv1.PolicyRule
+	escalate      bool
+}
+
+func (s *scope) lacks(rules ...rbacv1.PolicyRule) []rbacv1.PolicyRule {
+	_, uncovered := rbacvalidation.Covers(s.held, rules)
+	return uncovered
+}
+
+// rule takes a resource as "deployments.apps".
+func rule(resource string, verbs ...string) rbacv1.PolicyRule {
+	parsed := schema.ParseGroupResource(resource)
+	return rbacv1.PolicyRule{APIGroups: []string{parsed.Group}, Resources: []string{parsed.Resource}, Verbs: verbs}
+}
+
+func (s *scope) need(resource string, verbs ...string) {
+	s.missing = append(s.missing, s.lacks(rule(resource, verbs...))...)
+}
+
+// Past this many combinations of verb and resource, comparing them one by one would take too long.
+const maxCombinations = 20_000
+
+// grant adds what it takes to hand out rules: either the verb, which is escalate or bind, or the rules themselves.
+func (s *scope) grant(roles, verb string, rules []rbacv1.PolicyRule) {
+	if len(s.lacks(rule(roles, verb))) == 0 {
+		return
+	}
+	combinations := 0
+	for _, r := range rules {
+		combinations += len(r.Verbs) * (len(r.APIGroups)*len(r.Resources)*max(len(r.ResourceNames), 1) + len(r.NonResourceURLs))
+	}
+	if combinations > maxCombinations {
+		s.need(roles, verb)
+	} else if lacking := s.lacks(rules...); s.escalate && len(lacking) > 0 {
+		s.need(roles, verb)
+	} else {
+		s.missing = append(s.missing, lacking...)
+	}
+}
+
+const (
+	roles               = "roles." + rbacv1.GroupName
+	roleBindings        = "rolebindings." + rbacv1.GroupName
+	clusterRoles        = "clusterroles." + rbacv1.GroupName
+	clusterRoleBindings = "clusterrolebindings." + rbacv1.GroupName
+)
+
+func (n *needs) forCSV(b *facts.Bundle) {
+	csv := b.CSV()
+	strategy := &csv.Spec.InstallStrategy.StrategySpec
+	n.namespace.need("clusterserviceversions.operators.coreos.com", "create")
+	if b.Reason == facts.Dependency {
+		n.namespace.need("subscriptions.operators.coreos.com", "create")
+	}
+	n.forPermissions(b, &n.namespace, strategy.Permissions, roles, roleBindings)
+	n.forPermissions(b, &n.cluster, strategy.ClusterPermissions, clusterRoles, clusterRoleBindings)
+	for i := range b.Workloads {
+		name := b.Workloads[i].Name
+		if n.namespace.need("deployments.apps", "get", "create"); b.Found(facts.ObjectName{Kind: "Deployment", Name: name}).State == facts.Present {
+			n.namespace.need("deployments.apps", "update")
+		}
+		if workload.CertificateSecret(csv, name) != "" {
+			n.forCertificate()
+		}
+	}
+	for _, webhook := range csv.Spec.WebhookDefinitions {
+		switch webhook.Type {
+		case operators.ValidatingAdmissionWebhook:
+			n.cluster.need("validatingwebhookconfigurations.admissionregistration.k8s.io", "list", "create")
+		case operators.MutatingAdmissionWebhook:
+			n.cluster.need("mutatingwebhookconfigurations.admissionregistration.k8s.io", "list", "create")
+		case operators.ConversionWebhook:
+			n.cluster.need("customresourcedefinitions.apiextensions.k8s.io", "get", "update")
+		}
+	}
+	if len(csv.Spec.APIServiceDefinitions.Owned) > 0 {
+		n.cluster.need("apiservices.apiregistration.k8s.io", "create")
+	}
+}
+
+func (n *needs) forPermissions(b *facts.Bundle, s *scope, permissions []operators.StrategyDeploymentPermissions, roles, bindings string) {
+	for _, p := range permissions {
+		if p.ServiceAccountName != "default" {
+			if n.namespace.need("serviceaccounts", "create"); b.Installed != nil {
+				n.namespace.need("serviceaccounts", "get", "patch")
+			}
+		}
+		s.need(roles, "create")
+		s.need(bindings, "create")
+		s.grant(roles, "escalate", p.Rules)
+		s.grant(roles, "bind", p.Rules)
+	}
+}
+
+// forCertificate covers the objects that OLM makes around a serving certificate, as far as every version of it does.
+func (n *needs) forCertificate() {
+	for _, resource := range []string{"services", "secrets", roles, roleBindings} {
+		n.namespace.need(resource, "create")
+	}
+	n.cluster.need(clusterRoleBindings, "create")
+}
+
+// clusterKinds are those of the kinds that OLM installs that have no namespace.
+var clusterKinds = []string{
+	"ClusterRole", "ClusterRoleBinding", "PriorityClass", "ConsoleYAMLSample", "ConsoleQuickStart", "ConsoleCLIDownload", "ConsoleLink", "ConsolePlugin",
+}
+
+func (n *needs) scopeOf(kind string) *scope {
+	if slices.Contains(clusterKinds, kind) {
+		return &n.cluster
+	}
+	return &n.namespace
+}
+
+func (n *needs) forManifests(content *facts.Content) {
+	for _, object := range content.Objects {
+		// OLM creates CRDs with its own rights.
+		if object.Kind != "CustomResourceDefinition" && object.Kind != operators.ClusterServiceVersionKind {
+			plural, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind)
+			n.scopeOf(object.Kind).need(plural.GroupResource().String(), "create")
+		}
+	}
+	for _, role := range content.Roles {
+		resource := strings.ToLower(role.Kind) + "s." + rbacv1.GroupName
+		n.scopeOf(role.Kind).grant(resource, "escalate", role.Rules)
+		for _, binding := range content.Bindings {
+			if binding.RoleRef.Kind == role.Kind && binding.RoleRef.Name == role.Name {
+				n.scopeOf(binding.Kind).grant(resource, "bind", role.Rules)
+			}
+		}
+	}
+}

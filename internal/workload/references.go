@@ -1,0 +1,131 @@
+package workload
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/install"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"github.com/subgate/subgate/internal/facts"
+)
+
+// Reference is an object without which a pod is not created, or does not start.
+type Reference struct {
+	facts.ObjectName
+	// Field is where the pod's spec names it.
+	Field string
+	// Keys are those that it must have.
+	Keys []string
+	// AtStart says that it is read only as a main container starts, after the init containers have run.
+	AtStart bool
+}
+
+// References lists what a pod cannot do without. An absent pull secret is no obstacle by itself, so it is not among them.
+func References(pod *corev1.PodSpec) []Reference {
+	var list referenceList
+	list.add("ServiceAccount", Account(pod), field.NewPath("serviceAccountName"), nil)
+	list.add("PriorityClass", pod.PriorityClassName, field.NewPath("priorityClassName"), nil)
+	list.add("RuntimeClass", ptr.Deref(pod.RuntimeClassName, ""), field.NewPath("runtimeClassName"), nil)
+	mounted := sets.New[string]()
+	for path, c := range Containers(pod, nil) {
+		for _, mount := range c.VolumeMounts {
+			mounted.Insert(mount.Name)
+		}
+		before := len(list)
+		list.addEnv(c, path)
+		for i := before; i < len(list); i++ {
+			list[i].AtStart = strings.HasPrefix(list[i].Field, "containers")
+		}
+	}
+	for i := range pod.Volumes {
+		volume, path := &pod.Volumes[i], field.NewPath("volumes").Key(pod.Volumes[i].Name)
+		if claim := volume.PersistentVolumeClaim; claim != nil {
+			list.add("PersistentVolumeClaim", claim.ClaimName, path, nil)
+		}
+		// The scheduler waits for every claim, but the kubelet sets up only the volumes that a container mounts.
+		if mounted.Has(volume.Name) {
+			list.addVolume(volume, path)
+		}
+	}
+	return list
+}
+
+type referenceList []Reference
+
+func (l *referenceList) add(kind, name string, path *field.Path, optional *bool, items ...corev1.KeyToPath) {
+	if name == "" || ptr.Deref(optional, false) {
+		return
+	}
+	reference := Reference{ObjectName: facts.ObjectName{Kind: kind, Name: name}, Field: path.String()}
+	for _, item := range items {
+		reference.Keys = append(reference.Keys, item.Key)
+	}
+	*l = append(*l, reference)
+}
+
+func (l *referenceList) addEnv(c *corev1.Container, path *field.Path) {
+	for i, from := range c.EnvFrom {
+		if ref := from.ConfigMapRef; ref != nil {
+			l.add("ConfigMap", ref.Name, path.Child("envFrom").Index(i), ref.Optional)
+		}
+		if ref := from.SecretRef; ref != nil {
+			l.add("Secret", ref.Name, path.Child("envFrom").Index(i), ref.Optional)
+		}
+	}
+	for _, env := range c.Env {
+		if env.ValueFrom == nil {
+			continue
+		}
+		if ref := env.ValueFrom.ConfigMapKeyRef; ref != nil {
+			l.add("ConfigMap", ref.Name, path.Child("env").Key(env.Name), ref.Optional, corev1.KeyToPath{Key: ref.Key})
+		}
+		if ref := env.ValueFrom.SecretKeyRef; ref != nil {
+			l.add("Secret", ref.Name, path.Child("env").Key(env.Name), ref.Optional)
+		}
+	}
+}
+
+func (l *referenceList) addVolume(volume *corev1.Volume, path *field.Path) {
+	if secret := volume.Secret; secret != nil {
+		l.add("Secret", secret.SecretName, path, secret.Optional)
+	}
+	if configMap := volume.ConfigMap; configMap != nil {
+		l.add("ConfigMap", configMap.Name, path, configMap.Optional, configMap.Items...)
+	}
+	for _, source := range ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).Sources {
+		if secret := source.Secret; secret != nil {
+			l.add("Secret", secret.Name, path, secret.Optional)
+		}
+		if configMap := source.ConfigMap; configMap != nil {
+			l.add("ConfigMap", configMap.Name, path, configMap.Optional, configMap.Items...)
+		}
+	}
+}
+
+// Provided reports whether the object will be there without anyone's help: from the plan, from OLM or from the cluster's controllers.
+func Provided(s *facts.Snapshot, o facts.ObjectName) bool {
+	switch o {
+	case facts.ObjectName{Kind: "ServiceAccount", Name: "default"}, facts.ObjectName{Kind: "ConfigMap", Name: "kube-root-ca.crt"}:
+		return true
+	case facts.ObjectName{Kind: "ConfigMap", Name: "openshift-service-ca.crt"}:
+		if s.OnOpenShift() {
+			return true
+		}
+	}
+	for i := range s.Bundles {
+		content, known := s.Bundles[i].Content.Get()
+		if known && (content.Ships(o.Kind, o.Name) || o.Kind == "ServiceAccount" && content.WritesAccount(o.Name) || o.Kind == "Secret" && gainsSecret(s, content, o.Name)) {
+			return true
+		}
+	}
+	return false
+}
+
+func gainsSecret(s *facts.Snapshot, content *facts.Content, name string) bool {
+	deployment, isCertificate := strings.CutSuffix(name, install.SecretName(install.ServiceName("")))
+	return isCertificate && content.CSV != nil && CertificateSecret(content.CSV, deployment) == name || slices.Contains(content.ServingSecrets, name) && s.OnOpenShift()
+}

@@ -1,0 +1,81 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"github.com/subgate/subgate/internal/facts"
+)
+
+// leftovers finds existing objects that OLM would have to change in a way that is not allowed, or will not take over.
+// Someone may be about to delete one, as in a move from Helm, so that most are only Waiting.
+func leftovers(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
+	content, known := b.Content.Get()
+	if !known || content.CSV == nil {
+		return nil
+	}
+	report := func(class Class, culprit fmt.Stringer, conflict, fix string) {
+		findings = append(findings, Finding{
+			Code: LeftoverConflict, Class: class, Culprit: culprit.String(), Fix: fix,
+			Summary: fmt.Sprintf("%s is in the way of %s: %s", culprit, b.Describe(), conflict),
+		})
+	}
+	const deleteIt = "delete it if nothing uses it"
+	for i := range content.CRDs {
+		crd := &content.CRDs[i]
+		existing, name := s.ExistingCRDs.Value[crd.Name], facts.ObjectName{Kind: "CRD", Name: crd.Name}
+		if change := existing.FixedField(crd); change != "" && existing.Deleting {
+			report(Waiting, name, "Kubernetes refuses to change its "+change, "wait until its deletion has finished")
+		} else if change != "" {
+			report(Broken, name, "Kubernetes refuses to change its "+change, "pick another bundle, or delete the CRD if it has no resources")
+		}
+	}
+	if rival, crd := rivalOwner(s, b); rival != "" {
+		report(Broken, facts.ObjectName{Kind: "CSV", Name: rival}, "both own the CRD "+crd, "use another namespace")
+	}
+	for _, binding := range content.Bindings {
+		if existing, found := b.Found(binding.ObjectName).Get(); found && (existing.RoleRef.Kind != binding.RoleRef.Kind || existing.RoleRef.Name != binding.RoleRef.Name) {
+			report(Waiting, binding.ObjectName, "Kubernetes refuses to change its roleRef", "delete it, so that OLM makes it anew")
+		}
+	}
+	for _, api := range content.CSV.Spec.APIServiceDefinitions.Owned {
+		name := facts.ObjectName{Kind: "APIService", Name: api.GetName()}
+		if existing, found := b.Found(name).Get(); found && existing.OwnerNamespace != s.Namespace {
+			report(Waiting, name, "OLM takes over only one that an operator in this namespace owns", deleteIt)
+		}
+	}
+	changed := deploymentSelectors(s, b)
+	for i := range b.Workloads {
+		w := &b.Workloads[i]
+		// What the installed version made has a finding of its own, and must not be deleted.
+		if existing, found := existingDeployment(b, w).Get(); found && len(changed) == 0 && !equality.Semantic.DeepEqual(existing.Selector, w.Selector) {
+			report(Waiting, facts.ObjectName{Kind: "Deployment", Name: w.Name}, "Kubernetes refuses to change its spec.selector", deleteIt)
+		}
+	}
+	return findings
+}
+
+// rivalOwner finds a CSV that will stay and owns one of the bundle's CRDs. The resolver allows that if the versions differ, but OLM then fails the new CSV.
+func rivalOwner(s *facts.Snapshot, b *facts.Bundle) (csv, crd string) {
+	// OLM looks only while a CSV is Pending.
+	if own := facts.FindCSV(s.CSVs.Value, b.Name); own != nil && own.Status.Phase != operators.CSVPhasePending && own.Status.Phase != operators.CSVPhaseFailed {
+		return "", ""
+	}
+	for i := range s.CSVs.Value {
+		other := &s.CSVs.Value[i]
+		leaving := other.DeletionTimestamp != nil || facts.Replacement(s.CSVs.Value, other.Name) != nil ||
+			slices.ContainsFunc(s.Steps.Value, func(step facts.Step) bool { return step.Replaces == other.Name || step.Name == other.Name })
+		if leaving || other.Spec.Replaces == b.Name {
+			continue
+		}
+		for _, owned := range b.CSV().Spec.CustomResourceDefinitions.Owned {
+			if other.OwnsCRD(owned.Name) {
+				return other.Name, owned.Name
+			}
+		}
+	}
+	return "", ""
+}

@@ -1,0 +1,105 @@
+package checks
+
+import (
+	"fmt"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/workload"
+)
+
+// inManifests finds what the API server refuses in the objects beside the CSV. Each fails the InstallPlan for good.
+func (f *faults) inManifests(content *facts.Content) {
+	for _, object := range content.Objects {
+		var reasons []string
+		// A generateName ends in a hyphen.
+		switch name := strings.TrimSuffix(object.Name, "-"); object.Kind {
+		case "Service":
+			reasons = validation.IsDNS1123Label(name)
+		case "ConfigMap", "Secret", "ServiceAccount", "PriorityClass", "NetworkPolicy":
+			reasons = validation.IsDNS1123Subdomain(name)
+		}
+		if len(reasons) > 0 {
+			f.add("metadata.name of its %s %q is not a lower-case DNS name", object.Kind, object.Name)
+		}
+	}
+	for _, role := range content.Roles {
+		if fault := ruleFault(role.Rules, role.Kind == "Role"); fault != "" {
+			f.add("in its %s, %s", role.ObjectName, fault)
+		}
+	}
+	for i := range content.CRDs {
+		if fault := crdFault(&content.CRDs[i]); fault != "" {
+			f.add("in its CRD %s, %s", content.CRDs[i].Name, fault)
+		}
+	}
+}
+
+func ruleFault(rules []rbacv1.PolicyRule, namespaced bool) string {
+	for i, rule := range rules {
+		urls := len(rule.NonResourceURLs) > 0
+		switch {
+		case len(rule.Verbs) == 0:
+			return fmt.Sprintf("rules[%d].verbs is empty", i)
+		case urls && namespaced:
+			return fmt.Sprintf("rules[%d].nonResourceURLs is allowed only in a ClusterRole", i)
+		case urls && len(rule.APIGroups)+len(rule.Resources)+len(rule.ResourceNames) > 0:
+			return fmt.Sprintf("rules[%d] has both resources and nonResourceURLs", i)
+		case !urls && len(rule.APIGroups) == 0:
+			return fmt.Sprintf("rules[%d].apiGroups is empty", i)
+		case !urls && len(rule.Resources) == 0:
+			return fmt.Sprintf("rules[%d].resources is empty", i)
+		}
+	}
+	return ""
+}
+
+func crdFault(crd *apiextensionsv1.CustomResourceDefinition) string {
+	stored, names := 0, sets.New[string]()
+	for _, version := range crd.Spec.Versions {
+		if names.Insert(version.Name); version.Storage {
+			stored++
+		}
+	}
+	switch spec := &crd.Spec; {
+	case crd.Name != spec.Names.Plural+"."+spec.Group:
+		return "metadata.name is not spec.names.plural and spec.group joined by a dot"
+	case spec.Scope != apiextensionsv1.NamespaceScoped && spec.Scope != apiextensionsv1.ClusterScoped:
+		return "spec.scope is neither Namespaced nor Cluster"
+	case stored != 1:
+		return fmt.Sprintf("spec.versions has %d storage versions, and must have one", stored)
+	case names.Len() != len(spec.Versions):
+		return "spec.versions repeats a name"
+	}
+	return ""
+}
+
+// validDeployments finds a Deployment that the API server refuses, and tells whether the bundle or spec.config is the cause.
+func validDeployments(_ *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
+	if b.Content.State != facts.Present {
+		return nil
+	}
+	for i := range b.Workloads {
+		w := &b.Workloads[i]
+		errs := workload.Validate(w)
+		if len(errs) == 0 {
+			continue
+		}
+		f := Finding{
+			Code: DeploymentInvalid, Class: Broken, Culprit: w.Name, Fix: "pick another bundle, and tell its authors",
+			Summary: fmt.Sprintf("deployment %q of %s is invalid: %s", w.Name, b.Describe(), strings.TrimPrefix(errs[0].Error(), "spec.template.spec.")),
+			Detail:  errs[:min(len(errs), 10)].ToAggregate().Error(),
+		}
+		if len(workload.Validate(&workload.Build(b.CSV(), nil)[i])) == 0 {
+			f.Summary = fmt.Sprintf("spec.config makes deployment %q invalid: %s", w.Name, strings.TrimPrefix(errs[0].Error(), "spec.template.spec."))
+			f.Fix = "correct spec.config"
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}

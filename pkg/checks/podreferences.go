@@ -1,0 +1,67 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/workload"
+)
+
+// podReferences finds an object that a pod needs, and that neither exists nor comes with the plan.
+func podReferences(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) (findings []Finding) {
+	reported := sets.New[facts.ObjectName]()
+	for _, reference := range workload.References(w.Pod()) {
+		problem, fix := lack(b, reference)
+		if problem == "" || reported.Has(reference.ObjectName) {
+			continue
+		}
+		reported.Insert(reference.ObjectName)
+		f := Finding{
+			Code: PodReferenceMissing, Class: Waiting, Culprit: reference.String(), Fix: fix,
+			Summary: fmt.Sprintf("deployment %q of %s needs %s for %s, which %s", w.Name, b.Describe(), reference.ObjectName, reference.Field, problem),
+		}
+		if doubt := mayNotStall(s, w, reference); doubt != "" {
+			f.Class, f.Detail = Advisory, doubt
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func lack(b *facts.Bundle, reference workload.Reference) (problem, fix string) {
+	found := b.Found(reference.ObjectName)
+	if found.State == facts.Absent {
+		return "does not exist", "create it"
+	}
+	if reference.Kind != "ConfigMap" {
+		return "", ""
+	}
+	keys, known := b.Content.Value.ConfigMapKeys[reference.Name]
+	if !known {
+		keys, known = found.Value.Keys, found.State == facts.Present
+	}
+	if at := slices.IndexFunc(reference.Keys, func(key string) bool { return !slices.Contains(keys, key) }); known && at >= 0 {
+		return fmt.Sprintf("has no key %q", reference.Keys[at]), "add that key"
+	}
+	return "", ""
+}
+
+// mayNotStall says why the install may finish with no one's help, if it may.
+func mayNotStall(s *facts.Snapshot, w *facts.Workload, reference workload.Reference) string {
+	others := len(s.NeighbourBundles) - 1
+	for i := range s.Bundles {
+		others += max(len(s.Bundles[i].Workloads), 1)
+	}
+	switch {
+	case workload.Needed(w) == 0:
+		return "OLM does not wait for this pod, since the Deployment allows all of its pods to be unavailable."
+	case others > 0:
+		return "Another operator of the same InstallPlan may create it."
+	case reference.AtStart && len(w.Pod().InitContainers) > 0:
+		return "An init container may create it."
+	}
+	return ""
+}
