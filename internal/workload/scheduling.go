@@ -27,6 +27,11 @@ type Obstacle struct {
 	Places int
 }
 
+// stage is how far the pod got on a node.
+func (o *Obstacle) stage() int {
+	return slices.Index([]bool{o.Taint != nil, o.TopologyKey != "", o.Resource != ""}, true)
+}
+
 // Schedule looks for places for a number of Defaulted pods, as if the nodes ran nothing else.
 func Schedule(pod *corev1.Pod, count int, nodes []*corev1.Node) Obstacle {
 	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
@@ -40,7 +45,7 @@ func Schedule(pod *corev1.Pod, count int, nodes []*corev1.Node) Obstacle {
 				return Obstacle{}
 			}
 		// A node that the pod may use tells more than one that is set aside for others.
-		case nearest.Resource == "" || obstacle.Resource == nearest.Resource && obstacle.Most.Cmp(nearest.Most) > 0:
+		case obstacle.stage() > nearest.stage() || obstacle.Resource != "" && obstacle.Resource == nearest.Resource && obstacle.Most.Cmp(nearest.Most) > 0:
 			nearest = obstacle
 		}
 	}

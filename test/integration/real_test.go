@@ -22,6 +22,9 @@ import (
 // The catalog is OpenShift's and this cluster is not, so these may be true of a package that is sound.
 var foreignCluster = []string{"APINotServed=Waiting", "Deprecated=Advisory", "NoMatchingNode=Advisory"}
 
+// These mount a Secret that only OpenShift's service CA makes.
+var needServiceCA = []string{"multicluster-global-hub-operator", "patterns-operator", "slurm-operator"}
+
 func TestRealCatalog(t *testing.T) {
 	t.Parallel()
 	dir := realdata.Dir(t)
@@ -35,6 +38,11 @@ func TestRealCatalog(t *testing.T) {
 	_, err := b.CreateCatalogPod(t.Context(), source, nil)
 	require.NoError(t, errors.Join(err,
 		b.SetCatalogService(t.Context(), source, server.Addr), b.SetCatalogState(t.Context(), source, testbed.Ready, time.Now())))
+	grants, err := testbed.Render("config/components/pull-secrets")
+	require.NoError(t, err)
+	for _, grant := range grants {
+		require.NoError(t, b.Apply(t.Context(), grant))
+	}
 	policy := b.basePolicy()
 	policy.Images.Mirrors = mirror.rules()
 	require.NoError(t, b.SetPolicy(t.Context(), policy))
@@ -80,6 +88,11 @@ func TestRealCatalog(t *testing.T) {
 			if pkg == "alloydb-omni-operator" {
 				assert.Equal(t, []string{"DependencyUnsatisfied=Broken"}, findings)
 				assert.Contains(t, response.Text(), "cert-manager")
+				return
+			}
+			if slices.Contains(needServiceCA, pkg) {
+				require.Len(t, findings, 1, response.Text())
+				assert.Regexp(t, "^PodReferenceMissing=(Waiting|Advisory)$", findings[0])
 				return
 			}
 			assert.Empty(t, findings, response.Text())

@@ -167,5 +167,5 @@ func count(conditions ...bool) int {
 }
 
 func (step *Step) actions() int {
-	return count(step.Install != nil, step.Subscribe != nil, step.Create != nil, step.Patch != nil, step.Delete != nil, step.Push != nil, step.Unpush != "")
+	return count(step.Install != nil, step.Subscribe != nil, step.Create != nil, step.Patch != nil, step.Delete != nil, step.Push != nil, step.Unpush != "", step.Pause != nil)
 }

@@ -19,6 +19,7 @@ package scenario
 import (
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/subgate/subgate/test/fixture"
@@ -133,7 +134,7 @@ type Subscription struct {
 	Config          *operators.SubscriptionConfig `json:"config,omitempty"`
 }
 
-// Step is one action before the judged apply. Exactly one of Install, Subscribe, Create, Patch, Delete, Push and Unpush is set.
+// Step is one action before the judged apply. Exactly one of Install, Subscribe, Create, Patch, Delete, Push, Unpush and Pause is set.
 type Step struct {
 	// Install creates a Subscription, approves its first plan and waits for CSVs to succeed.
 	Install *Subscription `json:"install,omitempty"`
@@ -152,7 +153,8 @@ type Step struct {
 	// Push uploads the images of the scenario's package as if it had these bundles, and leaves its catalog alone.
 	Push []fixture.Bundle `json:"push,omitempty"`
 	// Unpush deletes an image from the public registry.
-	Unpush string `json:"unpush,omitempty"`
+	Unpush string           `json:"unpush,omitempty"`
+	Pause  *metav1.Duration `json:"pause,omitempty"`
 }
 
 // Reference names one of OLM's objects in the scenario's namespace.

@@ -88,6 +88,9 @@ func (s *Scenario) run(ctx context.Context, api client.Client, olm OLM, step Ste
 			return err
 		}
 		return content.Push(ctx)
+	case step.Pause != nil:
+		time.Sleep(step.Pause.Duration)
+		return nil
 	case step.Unpush != "":
 		return s.env.Site.Delete(ctx, step.Unpush)
 	case step.Delete != nil:

@@ -139,7 +139,7 @@ before:
 - patch:
     apiVersion: operators.coreos.com/v1alpha1
     kind: CatalogSource
-    metadata: {name: own, namespace: $name}
+    metadata: {name: own, namespace: $name, annotations: {subgate.io/bypass: part of the set-up}}
     spec: {image: "$public/absent-catalog:1"}
   until: TRANSIENT_FAILURE
 gate: {findings: [CatalogStarting=Waiting]}

@@ -157,4 +157,6 @@ before:
 - delete: {kind: Subscription, name: $name}
 - delete: {kind: ClusterServiceVersion, name: $name.v1.0.0}
 - unpush: $public/$name/bundle:v1.0.0
+# For a minute the gate remembers that the image was there.
+- pause: 62s
 gate: {findings: [ImageNotFound=Advisory, CheckIncomplete=Unverified], mentions: [unpacked it already]}
