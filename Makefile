@@ -41,7 +41,7 @@ race: ## Run the concurrent packages' tests under the race detector (needs a C c
 compat: ## Check that what worked with the last release still does (needs the Git history)
 	@set -e; release=$$(hack/release.sh); SUBGATE_RELEASE=$$release go test -vet=off -timeout 30m $(TESTFLAGS) ./test/compat
 
-e2e: ## Compare the gate with a real OLM on a one-node cluster (needs Linux and root)
+e2e: ## Compare the gate with a real OLM on a one-node cluster (needs Linux and root); OLM and KUBERNETES pick older ones
 	test/e2e/run.sh
 
 bench: ## Print each benchmark beside its baseline

@@ -9,3 +9,4 @@ package charts
 //go:generate cp ../config/components/pull-secrets/rbac.yaml subgate/files/rbac-pull-secrets.yaml
 //go:generate cp ../config/components/monitoring/servicemonitor.yaml ../config/components/monitoring/alerts.yaml subgate/files
 //go:generate cp ../config/components/custom-resources/rbac.yaml subgate/files/rbac-custom-resources.yaml
+//go:generate cp ../config/components/node-probe/probe.yaml subgate/files

@@ -14,7 +14,7 @@ Variables:
   IMG                the gate's image; required to apply
   CATALOG_NAMESPACE  OLM's global catalog namespace, if not olm (or openshift-marketplace)
   OVERLAY            cert-manager or openshift; unset for self-managed certificates
-  COMPONENTS         any of fail-closed, pull-secrets, custom-resources and monitoring, comma-separated
+  COMPONENTS         any of fail-closed, pull-secrets, custom-resources, node-probe and monitoring, comma-separated
   TIMEOUT            how long to wait (default 5m)
   KUBECTL            the kubectl to run
 USAGE
@@ -43,8 +43,8 @@ check_input() {
   [[ ${OVERLAY:-} =~ ^(cert-manager|openshift)?$ ]] ||
     die "no overlay '$OVERLAY'; there are cert-manager and openshift"
   for component in $components; do
-    [[ $component =~ ^(fail-closed|pull-secrets|custom-resources|monitoring)$ ]] ||
-      die "no component '$component'; there are fail-closed, pull-secrets, custom-resources and monitoring"
+    [[ $component =~ ^(fail-closed|pull-secrets|custom-resources|node-probe|monitoring)$ ]] ||
+      die "no component '$component'; there are fail-closed, pull-secrets, custom-resources, node-probe and monitoring"
   done
 }
 

@@ -2,7 +2,7 @@
 # Prints the path of a development tool, fetching or building it the first time. Needs no root.
 #
 #   hack/tools.sh control-plane    the folder that holds kube-apiserver, etcd and kubectl
-#   hack/tools.sh node             the folder that holds all of Kubernetes' servers and CoreDNS; needs micromamba
+#   hack/tools.sh node             the folder that holds all of Kubernetes' servers and CoreDNS; needs micromamba; KUBERNETES=1.29 picks a version
 #   hack/tools.sh helm | controller-gen | golangci-lint | apidiff
 #
 # A tool comes from conda-forge if micromamba is present, and otherwise from its Go module under tools/.
@@ -108,7 +108,7 @@ control-plane)
 	echo "$bin"
 	;;
 node)
-	SUBGATE_TOOLS='' from_conda node kubernetes-{server,client,node}="$kubernetes" coredns || {
+	SUBGATE_TOOLS='' from_conda node kubernetes-{server,client,node}="${KUBERNETES:-$kubernetes}" coredns || {
 		say "a node's programs come only from conda-forge, through micromamba"
 		exit 1
 	}

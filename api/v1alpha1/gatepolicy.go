@@ -100,9 +100,25 @@ type GatePolicySpec struct {
 	// +optional
 	Budgets Budgets `json:"budgets,omitzero"`
 	// +optional
+	OLM OLM `json:"olm,omitzero"`
+
+	// +optional
 	Images Images `json:"images,omitzero"`
 	// +optional
 	Network Network `json:"network,omitzero"`
+}
+
+// OLM overrides what the gate finds out about the cluster's OLM.
+type OLM struct {
+	// Version is an upstream release such as v0.28.0, or an OpenShift release such as 4.16.
+	// +optional
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Pattern=`^v?[04]\.[1-9][0-9]{0,2}(\.[0-9]{1,4})?$`
+	Version string `json:"version,omitempty"`
+
+	// Hosted says whether OLM runs outside the cluster, in a hosted control plane.
+	// +optional
+	Hosted *bool `json:"hosted,omitempty"`
 }
 
 // Exemptions lists what the gate does not judge. In an entry, * matches any run of characters.
@@ -126,6 +142,11 @@ type Users struct {
 	// OLM users create the Subscriptions for dependencies and are never denied. The default is OLM's own service account.
 	// +optional
 	OLM []string `json:"olm,omitzero"`
+
+	// OperatorPolicy users take over a CSV that has no Subscription, and are never denied over one.
+	// The default is Open Cluster Management's config-policy-controller.
+	// +optional
+	OperatorPolicy []string `json:"operatorPolicy,omitzero"`
 }
 
 // Budgets bounds how long the gate works and waits.

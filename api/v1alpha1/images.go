@@ -10,6 +10,10 @@ type Images struct {
 	// +optional
 	NotFoundIsUnverified bool `json:"notFoundIsUnverified,omitempty"`
 
+	// NotFoundIsUnverifiedFrom does that for some registries only, such as a pull-through cache: host[:port][/path] or *.domain.
+	// +optional
+	NotFoundIsUnverifiedFrom []string `json:"notFoundIsUnverifiedFrom,omitempty"`
+
 	// NodesHoldNoCredentials says that a pull has only the secrets that the gate knows of, so that a refusal is Waiting.
 	// +optional
 	NodesHoldNoCredentials bool `json:"nodesHoldNoCredentials,omitempty"`

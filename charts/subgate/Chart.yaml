@@ -5,7 +5,7 @@ type: application
 # make dist sets both versions.
 version: 0.0.0-dev
 appVersion: dev
-kubeVersion: ">=1.29.0-0"
+kubeVersion: ">=1.28.0-0"
 keywords: [olm, operator, admission, webhook]
 annotations:
   artifacthub.io/license: Apache-2.0

@@ -25,6 +25,9 @@ pullSecrets: false
 # -- Grant read access to the custom resources of OLM's operators, to validate them against an upgrade's schema.
 customResources: false
 
+# -- Have a node pull an image before any denial over it, in the namespace subgate-probe.
+nodeProbe: false
+
 # -- A ServiceMonitor and alert rules. Needs the Prometheus Operator's CRDs.
 monitoring:
   enabled: false

@@ -29,6 +29,7 @@ func main() {
 	flag.StringVar(&options.CertDir, "cert-dir", "", "Folder with tls.crt and tls.key, which are reloaded. Empty means a self-managed certificate.")
 	flag.StringVar(&options.Namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "subgate-system"), "The gate's own namespace.")
 	flag.StringVar(&options.CatalogNamespace, "catalog-namespace", "", "OLM's global catalog namespace. Empty means discover it.")
+	flag.StringVar(&options.ProbeNamespace, "probe-namespace", "", "Where to run the pods that have a node pull an image. Empty means that no node is asked.")
 	flag.BoolVar(&options.FollowUp, "follow-up", true, "Keep the verdicts of Subscriptions and waiting InstallPlans current.")
 	flag.BoolVar(&options.LeaderElect, "leader-elect", true, "Run the follow-up controller on one replica only.")
 	flag.DurationVar(&options.ShutdownDelay, "shutdown-delay", 5*time.Second, "How long to go on answering after SIGTERM.")

@@ -67,6 +67,14 @@ rules:
     resources: [clusteroperators]
     resourceNames: [operator-lifecycle-manager-catalog]
     verbs: [get]
+  # Whether the control plane is hosted, and which repository a block must spare.
+  - apiGroups: [config.openshift.io]
+    resources: [clusterversions, infrastructures]
+    verbs: [get]
+  # All that can be known of a hosted control plane's catalogs.
+  - apiGroups: [packages.operators.coreos.com]
+    resources: [packagemanifests]
+    verbs: [list]
   - apiGroups: [operator.openshift.io]
     resources: [imagecontentsourcepolicies]
     verbs: [get, list]

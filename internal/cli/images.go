@@ -68,6 +68,7 @@ func listImages(out outcome) *report.Images {
 			for _, image := range bundle.Images {
 				list.Images = append(list.Images, report.Image{
 					Reference: image.Reference, Role: image.Role, Status: cmp.Or(string(image.Status), report.Unchecked), Bundle: bundle.Name, Subscription: name,
+					Mirror: failingMirror(image),
 				})
 				if doubt := doubtAbout(image, judgement.Facts); doubt != "" {
 					list.Notes = append(list.Notes, fmt.Sprintf("%s: nodes may be able to pull %s all the same: %s", name, image.Reference, doubt))
@@ -87,6 +88,13 @@ func listImages(out outcome) *report.Images {
 		}
 	}
 	return list
+}
+
+func failingMirror(image facts.Image) string {
+	if image.RefusedByMirror {
+		return cmp.Or(image.LackedBy, image.Registry)
+	}
+	return image.LackedBy
 }
 
 func doubtAbout(image facts.Image, s *facts.Snapshot) string {
@@ -127,7 +135,7 @@ func imageGap(j runner.Judgement) string {
 func (o *options) writeImages(list *report.Images, onlyMissing bool) error {
 	if onlyMissing {
 		for _, image := range list.Images {
-			if image.Unverified() {
+			if image.Unverified() && !image.Missing() {
 				list.Incomplete = append(list.Incomplete, fmt.Sprintf("%s: %s may be missing too: it is %s", image.Subscription, image.Reference, image.Status))
 			}
 		}

@@ -62,7 +62,13 @@ func discoverInstaller(ctx context.Context, live client.Reader) (found facts.Ins
 		if at := slices.IndexFunc(operator.Status.Versions, func(v configv1.OperandVersion) bool { return v.Name == "operator" }); at >= 0 {
 			found.Version = released(operator.Status.Versions[at].Version)
 		}
-		return found, nil
+		var infrastructure configv1.Infrastructure
+		err := live.Get(ctx, client.ObjectKey{Name: "cluster"}, &infrastructure)
+		found.Hosted = infrastructure.Status.ControlPlaneTopology == configv1.ExternalTopologyMode
+		if meta.IsNoMatchError(err) || apierrors.IsForbidden(err) {
+			return found, nil
+		}
+		return found, client.IgnoreNotFound(err)
 	case !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err):
 		return found, err
 	case home == "":

@@ -163,7 +163,7 @@ func trimNode(node *corev1.Node) {
 	node.Status = corev1.NodeStatus{
 		Images:      node.Status.Images,
 		Allocatable: node.Status.Allocatable,
-		NodeInfo:    corev1.NodeSystemInfo{OperatingSystem: node.Status.NodeInfo.OperatingSystem, Architecture: node.Status.NodeInfo.Architecture},
+		NodeInfo:    corev1.NodeSystemInfo{OperatingSystem: node.Status.NodeInfo.OperatingSystem, Architecture: node.Status.NodeInfo.Architecture, ContainerRuntimeVersion: node.Status.NodeInfo.ContainerRuntimeVersion},
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	operatorsv2 "github.com/operator-framework/api/pkg/operators/v2"
+	packages "github.com/operator-framework/operator-lifecycle-manager/pkg/package-server/apis/operators/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -20,7 +21,7 @@ func NewScheme() *runtime.Scheme {
 	s := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(
 		clientgo.AddToScheme, apiextensionsv1.AddToScheme, apiregistrationv1.AddToScheme,
-		operators.AddToScheme, operatorsv1.AddToScheme, operatorsv2.AddToScheme,
+		operators.AddToScheme, operatorsv1.AddToScheme, operatorsv2.AddToScheme, packages.AddToScheme,
 		configv1.Install, openshiftoperator.Install,
 		v1alpha1.AddToScheme,
 	)

@@ -39,9 +39,9 @@ var Table = []Row{
 		Fix:    "Let the gate's pods reach the catalog's port, or list its address in `spec.network.allow` of the GatePolicy.",
 	},
 	{
-		Code: "OtherCatalogUnhealthy", Class: "Broken or Waiting, as for the Subscription's own catalog",
+		Code: "OtherCatalogUnhealthy", Class: "Broken or Waiting, as for the Subscription's own catalog; Advisory where an older OLM skips it",
 		Traits: InAnotherObject | IndependentOfContent | WordingVaries | AboutCatalogState | Unwatched,
-		When:   "Another visible catalog is failing. OLM resolves nothing in a namespace until all of its catalogs answer.",
+		When:   "Another visible catalog is failing. OLM resolves nothing in a namespace until all of its catalogs answer. Before v0.29 it skips one that has no server at all.",
 		Fix:    "Repair or delete that CatalogSource.",
 	},
 	{
@@ -111,7 +111,7 @@ var Table = []Row{
 		Fix:    "Edit the existing Subscription instead.",
 	},
 	{
-		Code: "UnownedCSV", Class: brokenUnlessRolling,
+		Code: "UnownedCSV", Class: brokenUnlessRolling + "; Advisory under an OperatorPolicy, which adopts it",
 		Traits: Refusal,
 		When:   "A ClusterServiceVersion that no Subscription owns conflicts with the install. Deleting a Subscription leaves its CSV behind, and OLM never adopts one.",
 		Fix:    "Leave it running without a Subscription, or delete it so that the new Subscription reinstalls the operator.",
@@ -147,7 +147,7 @@ var Table = []Row{
 		Fix:    "Mirror the image or pick another bundle. If nodes use a mirror that the gate does not know, declare it in the GatePolicy.",
 	},
 	{
-		Code: "ImagePlatformMissing", Class: "Broken; Advisory for an operand image, or when only some nodes lack it",
+		Code: "ImagePlatformMissing", Class: "Broken; Advisory for an operand image, one with no index, or when only some nodes lack it",
 		Traits: AboutImage | Unwatched,
 		When:   "The image has no manifest for the nodes that the pod may run on.",
 		Fix:    "Mirror the missing platform, or steer the pod to other nodes with `spec.config`.",
@@ -165,13 +165,13 @@ var Table = []Row{
 		Fix:    "Pick another bundle, or correct the override in `spec.config.env`.",
 	},
 	{
-		Code: "ImageUnauthorized", Class: "Unverified; Waiting where policy says that nodes hold no credentials",
+		Code: "ImageUnauthorized", Class: "Unverified; Waiting once a node was refused too, or where policy says that nodes hold no credentials",
 		Traits: AboutImage | Unwatched,
 		When:   "The registry refused every credential that the gate can see. Many registries also answer so for a repository that does not exist.",
 		Fix:    "Link a pull secret to the operator's service account. A catalog's secrets open only its bundle images.",
 	},
 	{
-		Code: "RegistryUnreachable", Class: "Unverified",
+		Code: "RegistryUnreachable", Class: "Unverified; Waiting once a node has failed too",
 		Traits: WordingVaries | AboutImage | Unwatched,
 		When:   "The registry gave no answer about the image: a timeout, a DNS or TLS failure, a 429 or 5xx, or an address that the gate may not contact.",
 		Fix:    "Check that nodes can reach it. Declare their mirrors and CAs in the GatePolicy.",

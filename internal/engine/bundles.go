@@ -55,7 +55,11 @@ func (g *gathering) gatherBundles(ctx context.Context) {
 		g.gatherResources(ctx, &s.Bundles[i])
 	}
 	g.gatherLaterBundles(ctx)
-	g.gatherInstaller(ctx)
+	if dependsOnInstaller(s) {
+		g.gatherInstaller(ctx)
+	}
+	// Last, since a pull may take all the time that is left.
+	g.askNodes(ctx)
 }
 
 func (g *gathering) inspect(ctx context.Context, b *facts.Bundle) {
@@ -105,18 +109,4 @@ func (g *gathering) readWithoutImages(b *facts.Bundle, inline []string) {
 		b.Content = toFact(g, "manifests", content, err)
 	}
 	b.Workloads = workload.Build(b.CSV(), b.Config)
-}
-
-// gatherInstaller asks only for a bundle whose fate depends on OLM's version.
-func (g *gathering) gatherInstaller(ctx context.Context) {
-	s := g.snapshot
-	depends := slices.ContainsFunc(slices.Concat(s.Bundles, s.LaterBundles), func(b facts.Bundle) bool {
-		content, known := b.Content.Get()
-		return workload.UnpacksUnderRestriction(s, &b) || slices.ContainsFunc(b.Resources, func(r facts.Resources) bool { return r.Converted && r.Invalid.Value.Count > 0 }) ||
-			known && slices.ContainsFunc(content.Objects, func(o facts.Object) bool { _, late := facts.LateKinds[o.Kind]; return late })
-	})
-	if s.Installer.Gap = facts.NotNeeded(); depends {
-		installer, err := g.installers.Get(ctx, g.reads.Since)
-		s.Installer = toFact(g, "what depends on OLM's version", installer, err)
-	}
 }

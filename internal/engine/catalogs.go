@@ -49,6 +49,9 @@ func (g *gathering) gatherCatalogs(ctx context.Context, namespace string, named 
 	g.within(ctx, 0.8, func(ctx context.Context) {
 		g.each(len(catalogs), func(i int) { g.examine(ctx, &catalogs[i]) })
 	})
+	if slices.ContainsFunc(catalogs, func(c facts.Catalog) bool { return cataloghealth.Clientless(&c) }) {
+		g.gatherInstaller(ctx)
+	}
 }
 
 // usableCatalogs returns those whose content is known, and what is doubtful about all of them.
@@ -59,6 +62,9 @@ func (g *gathering) usableCatalogs() (usable []resolver.Catalog, doubts facts.Do
 	}
 	for i := range s.Catalogs.Value {
 		c := &s.Catalogs.Value[i]
+		if skipped, _ := cataloghealth.Skipped(c, s); skipped {
+			continue
+		}
 		health := cataloghealth.Assess(c, s)
 		if !health.Usable() {
 			doubts.UnreadCatalogs = append(doubts.UnreadCatalogs, c.Key())
@@ -106,6 +112,9 @@ func (g *gathering) examine(ctx context.Context, c *facts.Catalog) {
 		if route != nil {
 			c.Standalone, c.Image = route.Standalone, route.Image
 		}
+	}
+	if c.Hosted = !c.Standalone && g.isHosted(ctx, c.Source); c.Hosted {
+		c.Packages = facts.Fact[[]string]{State: facts.Absent, Gap: facts.Failed("it runs beside the hosted control plane")}
 	}
 	ready := c.Ready()
 	if !c.Standalone && cataloghealth.HasPod(c.Source) {

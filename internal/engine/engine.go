@@ -40,6 +40,8 @@ type Options struct {
 	Reach func(ctx context.Context, source *operators.CatalogSource) (*Route, error)
 	// Holds, if set, returns the upgrades of a namespace that were proven broken earlier.
 	Holds func(ctx context.Context, namespace string) ([]facts.Hold, error)
+	// Probe, if set, has a node pull an image.
+	Probe func(context.Context, *facts.ImageProbe, facts.ProbeTerms) facts.Fact[facts.ImageStatus]
 	Log   logr.Logger
 }
 
@@ -58,8 +60,10 @@ type Request struct {
 	Policy  *policy.Policy
 	// CatalogWait is how long to wait for a catalog that is starting.
 	CatalogWait time.Duration
-	// AllObjectsApplied, Offline and GlobalNamespaceGuessed are as in facts.Assumptions.
-	AllObjectsApplied, Offline, GlobalNamespaceGuessed bool
+	// AllObjectsApplied, Offline, GlobalNamespaceGuessed and AdoptsCSVs are as in facts.Assumptions.
+	AllObjectsApplied, Offline, GlobalNamespaceGuessed, AdoptsCSVs bool
+	// DryRun says that the judgement must create nothing.
+	DryRun bool
 	// NoDenial says that no denial will rest on the answer, so that what is slow to confirm may stand as cached.
 	NoDenial bool
 	// SkipImages keeps the engine away from registries.
@@ -103,6 +107,7 @@ type Engine struct {
 	nodes      *cluster.Nodes
 	objects    *cluster.Objects
 	accounts   *cluster.Accounts
+	packages   *cluster.Packages
 	resolver   *resolver.Resolver
 	images     *images.Inspector
 	history    *catalogHistory
@@ -132,7 +137,7 @@ type imageSession interface {
 // New returns an Engine, which the caller must close.
 func New(options Options) *Engine {
 	work := memo.NewGroup(options.Log)
-	inspector := images.New(images.Options{Live: options.Live, Log: options.Log, Workstation: options.Workstation})
+	inspector := images.New(images.Options{Live: options.Live, Log: options.Log, Workstation: options.Workstation, Probing: options.Probe != nil})
 	return &Engine{
 		work:       work,
 		options:    options,
@@ -143,6 +148,7 @@ func New(options Options) *Engine {
 		nodes:      cluster.NewNodes(work),
 		objects:    cluster.NewObjects(options.Cached, options.Live, work),
 		accounts:   cluster.NewAccounts(options.Live, work),
+		packages:   cluster.NewPackages(options.Live, work),
 		resolver:   resolver.New(),
 		images:     inspector,
 		history:    newCatalogHistory(),
@@ -179,5 +185,6 @@ func (e *Engine) Images(ctx context.Context, p *policy.Policy) *images.Session {
 func (e *Engine) pullEnv(ctx context.Context, reads Reads, p *policy.Policy) images.Env {
 	// While the namespace is unknown, no catalog is trusted as a global one.
 	global, _ := e.GlobalNamespace(ctx)
-	return images.Env{Reader: reads.Reader, Policy: p.Spec(), GlobalNamespace: global, Since: reads.Since, TrustedHosts: e.history.hostsIn(global)}
+	installer := func(ctx context.Context) (facts.Installer, error) { return e.installer(ctx, p, time.Time{}) }
+	return images.Env{Installer: installer, Reader: reads.Reader, Policy: p.Spec(), GlobalNamespace: global, Since: reads.Since, TrustedHosts: e.history.hostsIn(global)}
 }

@@ -53,6 +53,7 @@ type gathering struct {
 func (e *Engine) pass(ctx context.Context, request Request, reads Reads) Report {
 	s := &facts.Snapshot{Now: e.now(), Assumptions: request.assumptions()}
 	g := &gathering{Engine: e, request: request, reads: reads, snapshot: s, served: map[types.NamespacedName]servedCatalog{}}
+	s.Installer.Gap = facts.NotNeeded()
 	s.Plan = request.Subject.plan(ctx, g)
 	g.gatherHolds(ctx)
 	g.gatherBundles(ctx)
@@ -66,6 +67,7 @@ func (r Request) assumptions() facts.Assumptions {
 	a := facts.Assumptions{
 		ImagePolicy: spec.Images, GracePeriod: spec.Budgets.CatalogGracePeriod.Duration,
 		AllObjectsApplied: r.AllObjectsApplied, Offline: r.Offline, GlobalNamespaceGuessed: r.GlobalNamespaceGuessed, ClusterUpgrade: r.ClusterUpgrade,
+		AdoptsCSVs: r.AdoptsCSVs,
 	}
 	for code, action := range spec.Actions {
 		if action == v1alpha1.ActionIgnore {

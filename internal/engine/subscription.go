@@ -30,6 +30,7 @@ func (p subscriptionPlanner) plan(ctx context.Context, g *gathering) facts.Plan 
 	down, err := cluster.DownAPIServices(ctx, g.reads)
 	s.DownAPIServices = toFact(g, "aggregated APIs", down, err)
 	g.gatherCatalogs(ctx, namespace, s.Source())
+	g.gatherListing(ctx)
 	if g.request.Offline {
 		if err := g.assumeInstalled(ctx); err != nil {
 			s.CSVs = facts.Fact[[]operators.ClusterServiceVersion]{Gap: facts.Failed(err.Error())}

@@ -13,6 +13,8 @@ type Catalog struct {
 	Source *operators.CatalogSource
 	// Standalone is set when the caller supplied the content, so that the object's status says nothing.
 	Standalone bool
+	// Hosted is set when it runs beside a hosted control plane, where only OLM can reach it.
+	Hosted bool
 	// Pods are the serving pods. Update pods are left out.
 	Pods Fact[[]corev1.Pod]
 	// ConfigMap is the resource version of a configmap catalog's content.
@@ -55,6 +57,12 @@ func CatalogReady(source *operators.CatalogSource) bool {
 		return false
 	}
 	return state.Address == "" || state.Address == CatalogAddress(source)
+}
+
+// PackageListing is what PackageManifests say of one package in one catalog.
+type PackageListing struct {
+	// Channels is empty if the package is not listed, and Others then names those that are.
+	Channels, Others []string
 }
 
 // CatalogChange is a CatalogSource as it is about to be. OLM has yet to act on it, so its status says nothing.

@@ -47,6 +47,7 @@ func (s *Snapshot) Gaps() []NamedGap {
 	note(&gaps, "installed operators", s.CSVs)
 	note(&gaps, "which bundle OLM picks", s.Steps)
 	if s.Subscription != nil {
+		note(&gaps, "its PackageManifest", s.Listing)
 		note(&gaps, "InstallPlans", s.Orphans)
 		note(&gaps, "aggregated APIs", s.DownAPIServices)
 		note(&gaps, "its InstallPlan", s.InstallPlan)

@@ -31,7 +31,7 @@ func (s *Snapshot) Unknowns() (names []string) {
 	for i := range s.Bundles {
 		b := &s.Bundles[i]
 		for _, image := range b.Images {
-			if image.Status == ImageUnchecked || image.Status == ImageUnreachable || image.Status == ImageUnauthorized {
+			if !image.ByNode && slices.Contains([]ImageStatus{ImageUnchecked, ImageUnreachable, ImageUnauthorized}, image.Status) || image.Doubt != "" {
 				names = append(names, image.Reference)
 			}
 		}

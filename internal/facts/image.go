@@ -49,6 +49,14 @@ type Image struct {
 	// DigestMirrorOnly is set for a tag whose registry has mirrors for digests alone.
 	DigestMirrorOnly bool
 
+	// LackedBy is a mirror that answered 404, when what decided the status was another endpoint's silence or refusal.
+	LackedBy string
+	// RefusedByMirror is set when Registry is a mirror, some of which refuse a repository that they lack.
+	RefusedByMirror bool
+	// Probe is set when a node may be asked for the last word, and ByNode once the status is that node's.
+	Probe  *ImageProbe
+	ByNode bool
+
 	Access    Access
 	Platforms Platforms
 }
@@ -91,6 +99,8 @@ type Platforms struct {
 	Partly bool
 	// Sparse is set when the index lists a lacking platform, but the registry does not hold its manifest.
 	Sparse bool
+	// Single is set for an image with no index. Runtimes pull one whatever it says of itself.
+	Single bool
 }
 
 // ProvenAbsent reports whether no node can pull the image, whatever credentials it holds.

@@ -5,6 +5,9 @@ import (
 	"time"
 
 	"github.com/blang/semver/v4"
+	"k8s.io/utils/ptr"
+
+	"github.com/subgate/subgate/api/v1alpha1"
 )
 
 // Installer is the OLM that runs on the cluster.
@@ -13,6 +16,8 @@ type Installer struct {
 	OpenShift bool
 	// Version is nil when nothing on the cluster gives it.
 	Version *semver.Version
+	// Hosted says that it runs in a hosted control plane, with the default catalogs beside it.
+	Hosted bool
 	// Unpacker is nil when the catalog operator's Deployment cannot be seen.
 	Unpacker *Unpacker
 }
@@ -24,6 +29,15 @@ type Unpacker struct {
 	Timeout   time.Duration
 	// SetsUser says that the pod is given a user other than root.
 	SetsUser bool
+}
+
+// Overridden returns the installer with what the policy says of it.
+func (i Installer) Overridden(policy v1alpha1.OLM) Installer {
+	if version, err := semver.ParseTolerant(policy.Version); err == nil {
+		i.Version, i.OpenShift = &version, version.Major > 0
+	}
+	i.Hosted = ptr.Deref(policy.Hosted, i.Hosted)
+	return i
 }
 
 func (i Installer) String() string {
@@ -43,8 +57,12 @@ type Behaviour struct {
 	backported bool
 }
 
-// The one table of OLM's behaviour by version.
+// The one table of OLM's behaviour by version. Whether an unpack Job is final or reused is not here, since the Job itself shows that.
 var (
+	// WaitsForClientlessCatalogs resolves nothing while a catalog has no server to connect to. Before, such a catalog is skipped.
+	WaitsForClientlessCatalogs = Behaviour{upstream: 29, openShift: 17, backported: true}
+	// UnpacksWithOwnAccount gives the unpack Job a service account of its own. Before, it has the pull secrets of the one named default.
+	UnpacksWithOwnAccount = Behaviour{upstream: 39, openShift: 22}
 	// TrustsConversionWebhooks lets resources that fail a new schema pass, if the new CRD converts them.
 	TrustsConversionWebhooks = Behaviour{upstream: 28, openShift: 17, backported: true}
 	InstallsConsolePlugins   = Behaviour{upstream: 32, openShift: 20}

@@ -41,6 +41,8 @@ type Snapshot struct {
 	// Neighbours are the namespace's other Subscriptions, and CSVs its own CSVs, without copies.
 	Neighbours Fact[[]operators.Subscription]
 	CSVs       Fact[[]operators.ClusterServiceVersion]
+	// Listing is what OLM's package server says of the subscribed package. It is asked only about a catalog in a hosted control plane.
+	Listing Fact[PackageListing]
 	// Orphans are the Subscriptions here, this one included, that claim to come from an InstallPlan that does not exist.
 	Orphans Fact[[]string]
 	// DownAPIServices names the aggregated APIs that are not Available.
@@ -83,6 +85,8 @@ type Assumptions struct {
 	Offline bool
 	// GlobalNamespaceGuessed says that it was inferred from the manifests.
 	GlobalNamespaceGuessed bool
+	// AdoptsCSVs says that an OperatorPolicy stands behind the Subscription, whose controller takes over a CSV that has none.
+	AdoptsCSVs bool
 	// ClusterUpgrade is set to judge for the cluster as it will be after one.
 	ClusterUpgrade *ClusterUpgrade
 	// Unconfirmed says that the facts came from caches, and that time did not allow to read them again.
@@ -107,6 +111,9 @@ func (s *Snapshot) OnOpenShift() bool {
 
 // GeneratedByAnnotation names the InstallPlan that created a dependency's Subscription. Anyone can write it.
 const GeneratedByAnnotation = "olm.generated-by"
+
+// OperatorPolicyLabel is on each Subscription that an OperatorPolicy manages. Anyone can write it.
+const OperatorPolicyLabel = "operatorpolicy.policy.open-cluster-management.io/managed"
 
 const hideGlobalCatalogs = "olm.operatorframework.io/exclude-global-namespace-resolution"
 

@@ -29,6 +29,8 @@ type Options struct {
 	// Workstation is for the CLI: loopback and private addresses are the user's own business, and the user's
 	// Docker login is tried after the cluster's credentials.
 	Workstation bool
+	// Probing has each failure say what a node should be asked.
+	Probing bool
 	// Live lists a namespace's Services and pods, none of which a cache need hold. The default is the Env's reader.
 	Live client.Reader
 	// Network replaces the system's resolver and dialer.
@@ -44,7 +46,8 @@ type Inspector struct {
 
 	secrets     *memo.Cache[types.NamespacedName, pullSecret]
 	accounts    *memo.Cache[types.NamespacedName, *corev1.ServiceAccount]
-	authorities *memo.Cache[string, *corev1.ConfigMap]
+	authorities *memo.Cache[types.NamespacedName, *corev1.ConfigMap]
+	releases    *memo.Cache[struct{}, string]
 	nodes       *memo.Cache[bool, []node]
 	addresses   *memo.Cache[string, map[netip.Addr]bool]
 	logins      *memo.Cache[string, authn.AuthConfig]
@@ -80,7 +83,8 @@ func New(options Options) *Inspector {
 		tenants:     newBudget(group, 12<<20),
 		secrets:     memo.NewCache[types.NamespacedName, pullSecret]("secret", group, 2<<20),
 		accounts:    memo.NewCache[types.NamespacedName, *corev1.ServiceAccount]("account", group, 1<<20),
-		authorities: memo.NewCache[string, *corev1.ConfigMap]("authority", group, 4<<20),
+		authorities: memo.NewCache[types.NamespacedName, *corev1.ConfigMap]("authority", group, 4<<20),
+		releases:    memo.NewCache[struct{}, string]("release", group, 4<<10),
 		nodes:       memo.NewCache[bool, []node]("node", group, 1<<20),
 		addresses:   memo.NewCache[string, map[netip.Addr]bool]("address", group, 1<<20),
 		logins:      memo.NewCache[string, authn.AuthConfig]("login", group, 1<<20),
@@ -111,6 +115,8 @@ type Env struct {
 	Since time.Time
 	// TrustedHosts are the hosts that global catalogs name.
 	TrustedHosts []string
+	// Installer may be nil.
+	Installer func(context.Context) (facts.Installer, error)
 }
 
 // Session is one judgement. It is safe for concurrent use.

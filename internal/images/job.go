@@ -79,6 +79,9 @@ func (j *job) run(ctx context.Context) {
 			}
 			if !read && image.Role == facts.OperatorImage && image.Status != facts.ImagePullable {
 				image.Doubt = "it is named by the catalog's copy of the CSV, and the bundle image could not be read"
+				if image.Probe != nil {
+					image.Probe.Doubt = image.Doubt
+				}
 			}
 			j.inspection.update(func(f *findings) { f.images[first+i] = image })
 			return nil

@@ -42,7 +42,7 @@ func (p *pull) open(ctx context.Context, e endpoint) (outcome, error) {
 	for _, login := range logins {
 		o.repo.Auth = authn.AuthConfig{Username: login.Username, Password: login.Password}
 		var err error
-		if o.found, err = p.owner.client.Lookup(ctx, o.repo, version, p.since); err == nil {
+		if o.found, err = p.client().Lookup(ctx, o.repo, version, p.since); err == nil {
 			return o, nil
 		}
 		if login.Secret != "" && !slices.Contains(o.Access.Refused, login.Secret) {
@@ -60,10 +60,10 @@ func (p *pull) open(ctx context.Context, e endpoint) (outcome, error) {
 
 	// Some registries hide a private repository behind a 404.
 	refused := registry.CauseOf(failure) == registry.Unauthorized
-	if refused || p.owner.client.Authenticates(ctx, repo) {
-		o.Doubt = unseen
+	if !refused && !p.client().Authenticates(ctx, repo) {
+		return o, failure
 	}
-	if refused && p.session.inspector.options.Workstation {
+	if o.Doubt = unseen; p.session.inspector.options.Workstation {
 		return p.openAsUser(ctx, o, version, failure)
 	}
 	return o, failure
@@ -103,7 +103,7 @@ func (p *pull) openAsUser(ctx context.Context, o outcome, version string, refusa
 		return o, refusal
 	}
 	o.repo.Auth = login
-	switch o.found, err = p.owner.client.Lookup(ctx, o.repo, version, p.since); {
+	switch o.found, err = p.client().Lookup(ctx, o.repo, version, p.since); {
 	case err == nil:
 		o.Status, o.Reason = facts.ImageUnauthorized, ownLoginOnly
 		return o, nil

@@ -45,6 +45,7 @@ func summarise(n *corev1.Node) node {
 	info := &n.Status.NodeInfo
 	summary := node{name: n.Name, labels: n.Labels, platform: registry.NewPlatform(
 		cmp.Or(info.OperatingSystem, n.Labels[corev1.LabelOSStable]), cmp.Or(info.Architecture, n.Labels[corev1.LabelArchStable]))}
+	summary.platform.Exact = strings.HasPrefix(info.ContainerRuntimeVersion, "cri-o")
 	for _, image := range n.Status.Images {
 		for _, name := range image.Names {
 			summary.images = append(summary.images, unique.Make(name))

@@ -1,13 +1,14 @@
 package images
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/distribution/reference"
 	configv1 "github.com/openshift/api/config/v1"
 	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
@@ -39,6 +40,8 @@ type openshift struct {
 	sources     *configv1.RegistrySources
 	proxy       configv1.ProxyStatus
 	authorities []v1alpha1.CertificateAuthority
+	// release is the cluster's own release image. It is read only if a registry is blocked.
+	release string
 	// unreadAuthority says why a CA bundle is missing from authorities.
 	unreadAuthority string
 }
@@ -62,10 +65,12 @@ func (in *Inspector) readOpenShift(ctx context.Context, reader client.Reader) (o
 	var image configv1.Image
 	if found(reader.Get(ctx, types.NamespacedName{Name: clusterObject}, &image), "images.config.openshift.io") {
 		o.sources = &image.Spec.RegistrySources
-		bundles := in.authorityBundles(ctx, reader, image.Spec.AdditionalTrustedCA.Name, &o)
-		for _, key := range slices.Sorted(maps.Keys(bundles)) {
-			// A key cannot hold a colon.
-			o.authorities = append(o.authorities, v1alpha1.CertificateAuthority{Host: strings.Replace(key, "..", ":", 1), PEM: bundles[key]})
+		// The installer leaves a mirror's CA in user-ca-bundle, which nodes trust whether or not the Proxy names it.
+		o.trustEverywhere(in.authorityBundles(ctx, reader, openshiftConfig, "user-ca-bundle", &o))
+		o.trustByHost(in.authorityBundles(ctx, reader, openshiftConfig, image.Spec.AdditionalTrustedCA.Name, &o))
+		o.trustByHost(in.authorityBundles(ctx, reader, openshiftConfig+"-managed", "image-registry-ca", &o))
+		if len(o.sources.BlockedRegistries) > 0 {
+			o.release = in.releaseImage(ctx, reader)
 		}
 	}
 	var proxy configv1.Proxy
@@ -74,25 +79,63 @@ func (in *Inspector) readOpenShift(ctx context.Context, reader client.Reader) (o
 		if o.proxy = proxy.Status; o.proxy == (configv1.ProxyStatus{}) {
 			o.proxy = configv1.ProxyStatus{HTTPProxy: proxy.Spec.HTTPProxy, HTTPSProxy: proxy.Spec.HTTPSProxy, NoProxy: proxy.Spec.NoProxy}
 		}
-		if pem := in.authorityBundles(ctx, reader, proxy.Spec.TrustedCA.Name, &o)["ca-bundle.crt"]; pem != "" {
-			o.authorities = append(o.authorities, v1alpha1.CertificateAuthority{PEM: pem})
-		}
+		o.trustEverywhere(in.authorityBundles(ctx, reader, openshiftConfig, proxy.Spec.TrustedCA.Name, &o))
 	}
 	return o, problem
 }
 
-func (in *Inspector) authorityBundles(ctx context.Context, reader client.Reader, name string, o *openshift) map[string]string {
+func (o *openshift) trustEverywhere(bundles map[string]string) {
+	if pem := bundles["ca-bundle.crt"]; pem != "" {
+		o.authorities = append(o.authorities, v1alpha1.CertificateAuthority{PEM: pem})
+	}
+}
+
+func (o *openshift) trustByHost(bundles map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(bundles)) {
+		// A key cannot hold a colon.
+		o.authorities = append(o.authorities, v1alpha1.CertificateAuthority{Host: strings.Replace(key, "..", ":", 1), PEM: bundles[key]})
+	}
+}
+
+// releaseImage returns "" if the cluster does not say.
+func (in *Inspector) releaseImage(ctx context.Context, reader client.Reader) string {
+	image, _ := in.releases.Get(ctx, struct{}{}, time.Time{}, func(ctx context.Context) memo.Answer[string] {
+		var version configv1.ClusterVersion
+		err := reader.Get(ctx, types.NamespacedName{Name: "version"}, &version)
+		return memo.Answer[string]{Value: version.Status.Desired.Image, Err: err, TTL: objectTTL}
+	})
+	return image
+}
+
+// blocked returns the entries of blockedRegistries that reach the nodes. OpenShift drops one that would cut it off from its own release.
+func (o *openshift) blocked() mirror.Scopes {
+	listed := mirror.Scopes(o.sources.BlockedRegistries)
+	usual := releasePayload[0] + "@sha256:" + strings.Repeat("0", 64)
+	release, err := reference.ParseNamed(cmp.Or(o.release, usual))
+	if err != nil {
+		return listed
+	}
+	digestMirrors := mirror.NewTable(slices.DeleteFunc(slices.Clone(o.mirrors), func(rule mirror.Rule) bool { return !rule.Digests }))
+	route, _ := digestMirrors.Route(release)
+	if slices.ContainsFunc(route.Endpoints, func(endpoint reference.Named) bool { return !listed.Cover(endpoint.Name()) }) {
+		return listed
+	}
+	return slices.DeleteFunc(slices.Clone(listed), func(entry string) bool { return mirror.Scopes{entry}.Cover(release.Name()) })
+}
+
+func (in *Inspector) authorityBundles(ctx context.Context, reader client.Reader, namespace, name string, o *openshift) map[string]string {
 	if name == "" {
 		return nil
 	}
-	bundles, err := in.authorities.Get(ctx, name, time.Time{}, func(ctx context.Context) memo.Answer[*corev1.ConfigMap] {
+	key := types.NamespacedName{Namespace: namespace, Name: name}
+	bundles, err := in.authorities.Get(ctx, key, time.Time{}, func(ctx context.Context) memo.Answer[*corev1.ConfigMap] {
 		bundles := &corev1.ConfigMap{}
-		err := reader.Get(ctx, types.NamespacedName{Namespace: openshiftConfig, Name: name}, bundles)
+		err := reader.Get(ctx, key, bundles)
 		return memo.Answer[*corev1.ConfigMap]{Value: bundles, Err: err, TTL: objectTTL, Bytes: bundles.Size()}
 	})
 	if err != nil {
 		if !isAbsent(err) {
-			o.unreadAuthority = in.unreadable(err, fmt.Sprintf("configmap %s/%s", openshiftConfig, name))
+			o.unreadAuthority = in.unreadable(err, "configmap "+key.String())
 		}
 		return nil
 	}

@@ -23,7 +23,8 @@ func DropUnusable(policy *v1alpha1.GatePolicySpec) (problems []error) {
 		}
 		return err
 	})
-	// Nodes now have a mirror that the gate cannot ask, so a 404 is no proof.
+	keepUsable(&problems, "images.notFoundIsUnverifiedFrom", &images.NotFoundIsUnverifiedFrom, mirror.ValidateScope)
+	// Nodes now have a mirror that the gate cannot ask, or a registry's word is in doubt, so a 404 is no proof.
 	images.NotFoundIsUnverified = images.NotFoundIsUnverified || len(problems) > 0
 	keepUsable(&problems, "images.insecureRegistries", &images.InsecureRegistries, mirror.ValidateScope)
 	keepUsable(&problems, "images.certificateAuthorities", &images.CertificateAuthorities, func(authority v1alpha1.CertificateAuthority) error {

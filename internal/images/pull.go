@@ -9,6 +9,7 @@ import (
 	"github.com/distribution/reference"
 
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/images/mirror"
 	"github.com/subgate/subgate/internal/images/registry"
 	"github.com/subgate/subgate/internal/text"
 )
@@ -21,9 +22,20 @@ type pull struct {
 	pod, node credentials
 	// platforms are those of the nodes that may run the image. Without any, it only has to exist.
 	platforms []registry.Platform
+	// indexOnly is for an image that is unpacked and never run, so that only an index can rule a node out.
+	indexOnly bool
 	// sparing skips the platforms where that would use up the nodes' quota.
 	sparing bool
+	// operand says that OLM does not wait for the image, so that it may come last.
+	operand bool
 	since   time.Time
+}
+
+func (p *pull) client() *registry.Client {
+	if p.operand {
+		return p.owner.client.Patient()
+	}
+	return p.owner.client
 }
 
 // outcome is what a pull came to. Its Image has no reference and role yet.
@@ -55,11 +67,19 @@ func (p *pull) run(ctx context.Context) outcome {
 	}
 	defer p.owner.pulls.Release(1)
 	var deciding outcome
-	var silent string
+	var silent, lackedBy string
+	var silentMirror bool
 	for i, e := range endpoints {
 		o := p.try(ctx, e)
 		verdict.Tried = append(verdict.Tried, facts.Attempt{Endpoint: e.ref.String(), Answer: cmp.Or(o.Reason, "found")})
 		verdict.Doubt = cmp.Or(verdict.Doubt, o.Doubt)
+		if isMirror := e.ref.Name() != e.source.Name(); isMirror && o.Status == facts.ImageMissing {
+			lackedBy = cmp.Or(lackedBy, o.Registry)
+		} else {
+			o.RefusedByMirror = isMirror && o.Status == facts.ImageUnauthorized && o.Reason != ownLoginOnly
+			// Another mirror may have it.
+			silentMirror = silentMirror || isMirror && unanswered(o.Image)
+		}
 		if o.Status == facts.ImageUnreachable {
 			silent = cmp.Or(silent, o.Registry)
 		}
@@ -81,6 +101,9 @@ func (p *pull) run(ctx context.Context) outcome {
 	}
 	if silent != "" && deciding.Status == facts.ImageUnauthorized {
 		verdict.Doubt = cmp.Or(verdict.Doubt, "nodes also try "+silent+", which gave the gate no answer")
+	}
+	if !silentMirror && (deciding.Status == facts.ImageUnreachable || deciding.Status == facts.ImageUnauthorized) {
+		deciding.LackedBy = lackedBy
 	}
 	deciding.Tried, deciding.Doubt, deciding.DigestMirrorOnly = verdict.Tried, verdict.Doubt, verdict.DigestMirrorOnly
 	return deciding
@@ -139,14 +162,13 @@ func (p *pull) try(ctx context.Context, e endpoint) outcome {
 	o.Registry = o.repo.Host
 	if err == nil && len(p.platforms) > 0 && (!p.sparing || !o.found.Metered) {
 		var support registry.Support
-		support, err = p.owner.client.Support(ctx, o.repo, o.found, p.platforms, p.since)
+		support, err = p.client().Support(ctx, o.repo, o.found, p.platforms, p.indexOnly, p.since)
 		if err == nil && len(support.Lacking) > 0 {
 			o.Status, o.Platforms = facts.ImagePlatformMissing, facts.Platforms{
 				Offered: platformNames(support.Offered), Lacking: platformNames(support.Lacking),
-				Partly: len(support.Lacking) < len(p.platforms), Sparse: support.Sparse,
+				Partly: len(support.Lacking) < len(p.platforms), Sparse: support.Sparse, Single: support.Single,
 			}
 			o.Reason = "no manifest for " + text.List(o.Platforms.Lacking, 3)
-			return o
 		}
 	}
 	if err == nil && o.Status == facts.ImageUnchecked {
@@ -154,15 +176,20 @@ func (p *pull) try(ctx context.Context, e endpoint) outcome {
 	} else if err != nil {
 		p.session.describe(&o.Image, err)
 	}
+	if (o.Status == facts.ImageMissing || o.Platforms.Sparse) && mirror.Scopes(p.session.settings().policy.Images.NotFoundIsUnverifiedFrom).Cover(e.ref.Name()) {
+		o.Doubt = distrusted404
+	}
 	return o
 }
+
+const distrusted404 = "the GatePolicy takes no 404 from that registry as proof"
 
 func platformNames(platforms []registry.Platform) []string {
 	names := make([]string, len(platforms))
 	for i, platform := range platforms {
 		names[i] = platform.String()
 	}
-	return names
+	return slices.Compact(names)
 }
 
 // describe sets the status that an error stands for.

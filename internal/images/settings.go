@@ -75,7 +75,7 @@ func newSettings(policy *v1alpha1.GatePolicySpec, published openshift, workstati
 	s.mirrors = mirror.NewTable(rules)
 	insecure := slices.Clone(policy.Images.InsecureRegistries)
 	if sources := published.sources; sources != nil {
-		s.allowed, s.blocked = sources.AllowedRegistries, sources.BlockedRegistries
+		s.allowed, s.blocked = sources.AllowedRegistries, published.blocked()
 		insecure = append(insecure, sources.InsecureRegistries...)
 		if s.search = sources.ContainerRuntimeSearchRegistries; len(s.search) == 0 {
 			s.search = []string{"registry.access.redhat.com", "docker.io"}

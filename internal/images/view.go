@@ -74,7 +74,8 @@ func (v *view) check(ctx context.Context, u use) (o outcome) {
 	nodes := func() []node { all, _ := v.nodes(); return all }
 	switch u.role {
 	case facts.BundleImage:
-		p.pod = v.ofCatalog()
+		u.pod = unpackPlacement
+		p.pod, p.platforms, p.indexOnly = v.ofCatalog(), platformsOf(eligible(nodes(), u.pod)), true
 		// OLM pulls a tag every time.
 		if policy = corev1.PullAlways; strings.Contains(u.reference, "@") {
 			policy = corev1.PullIfNotPresent
@@ -84,6 +85,7 @@ func (v *view) check(ctx context.Context, u use) (o outcome) {
 		nodes = func() []node { return candidates }
 		p.pod, p.platforms = v.ofPod[u.pod](), platformsOf(candidates)
 	case facts.OperandImage:
+		p.operand = true
 		p.pod, p.platforms, p.sparing = v.ofOperands(), platformsOf(nodes()), !v.session.settings().policy.Images.RequireOperands
 	}
 
@@ -93,7 +95,10 @@ func (v *view) check(ctx context.Context, u use) (o outcome) {
 		}
 		return outcome{Image: facts.Image{Reason: "its pull policy is Never, and no node lists it"}}
 	}
-	if o = p.run(ctx); o.Status == facts.ImagePullable {
+	if o = p.run(ctx); u.role == facts.BundleImage {
+		o = v.withDefaultAccount(ctx, &p, o)
+	}
+	if o.Status == facts.ImagePullable {
 		return o
 	}
 	_, err = v.nodes()
@@ -110,6 +115,9 @@ func (v *view) check(ctx context.Context, u use) (o outcome) {
 	}
 	if o.Status == facts.ImageUnauthorized && u.role != facts.BundleImage && !u.override && o.Access.Malformed == "" {
 		o.Access.CatalogSecret = v.catalogSecretFor(ctx, p)
+	}
+	if v.session.inspector.options.Probing && u.role != facts.OperandImage {
+		o.Probe = v.probeFor(ctx, &p, u, policy, &o.Image)
 	}
 	return o
 }

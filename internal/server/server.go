@@ -28,6 +28,7 @@ import (
 	"github.com/subgate/subgate/internal/metrics"
 	"github.com/subgate/subgate/internal/server/certs"
 	"github.com/subgate/subgate/internal/server/followup"
+	"github.com/subgate/subgate/internal/server/probe"
 	"github.com/subgate/subgate/pkg/admission"
 )
 
@@ -36,6 +37,7 @@ type Options struct {
 	WebhookAddr, MetricsAddr, HealthAddr string
 	PprofAddr                            string
 	CertDir, Namespace, CatalogNamespace string
+	ProbeNamespace                       string
 	FollowUp, LeaderElect                bool
 	ShutdownDelay                        time.Duration
 }
@@ -119,7 +121,15 @@ func addGate(ctx context.Context, mgr manager.Manager, options Options, log logr
 
 	policies := engine.NewPolicies(log)
 	proofs := &holds.Store{Live: objects.Live(), Writer: mgr.GetClient(), Namespace: options.Namespace}
-	judge := engine.New(engine.Options{Cached: objects, Live: objects.Live(), Discovery: apis, CatalogNamespace: options.CatalogNamespace, Holds: proofs.Load, Log: log})
+	sources := engine.Options{Cached: objects, Live: objects.Live(), Discovery: apis, CatalogNamespace: options.CatalogNamespace, Holds: proofs.Load, Log: log}
+	if options.ProbeNamespace != "" {
+		prober := probe.New(objects.Live(), mgr.GetClient(), options.ProbeNamespace, log)
+		if err := mgr.Add(prober); err != nil {
+			return nil, err
+		}
+		sources.Probe = prober.Ask
+	}
+	judge := engine.New(sources)
 	gate := &admission.Gate{
 		Judge: judge.Judge, Policy: policies.Load, Cached: objects, Live: objects.Live(), Username: self.Status.UserInfo.Username, Holds: proofs, Log: log,
 	}

@@ -9,7 +9,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/subgate/subgate/api/v1alpha1"
-	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/verdict"
 	"github.com/subgate/subgate/pkg/checks"
@@ -31,7 +30,9 @@ func (g *Gate) annotate(ctx context.Context, r *review) outcome {
 	case rules.exempt:
 		// Nothing was judged, so no verdict may stand, whether earlier or submitted.
 	default:
-		report := g.judge(ctx, engine.Request{Subject: engine.Subscription(r.sub), Policy: rules.policy, NoDenial: true, Holding: rules.holding()})
+		request := r.judgement(rules)
+		request.NoDenial = true
+		report := g.judge(ctx, request)
 		o.decision = allowed
 		want = verdict.Of(rules.policy.Decide(policy.Request{Mode: v1alpha1.ModeAudit}, report.Findings).Findings, report.Bundle)
 	}

@@ -30,7 +30,7 @@ func (g *Gate) denialExceptions(ctx context.Context, r *review, p *policy.Policy
 		return nil
 	}
 	before := sync.OnceValue(func() []checks.Finding {
-		return g.judge(ctx, engine.Request{Subject: engine.Subscription(r.old), Policy: p, NoDenial: true}).Findings
+		return g.judge(ctx, engine.Request{Subject: engine.Subscription(r.old), Policy: p, NoDenial: true, DryRun: isDryRun(r.AdmissionRequest)}).Findings
 	})
 	return func(f checks.Finding) bool {
 		return existedBeforeUpdate(f, facts.TargetOf(r.old), facts.TargetOf(r.sub), before(), report.Findings)
@@ -42,11 +42,12 @@ func (g *Gate) alreadyExists(ctx context.Context, r *review) bool {
 	return r.sub.GenerateName == "" && g.Live.Get(ctx, client.ObjectKeyFromObject(r.sub), &operators.Subscription{}) == nil
 }
 
-// createdByPlan recognises OLM acting as the OperatorGroup's service account. The annotation and the account are
-// both in a tenant's hands, so it takes a step for this very Subscription in a live InstallPlan.
+// createdByPlan recognises OLM acting as the OperatorGroup's service account, or as system:admin from a hosted control plane.
+// Anyone can write the annotation, and people use those names too, so it takes a step for this very Subscription in a live InstallPlan.
 func (g *Gate) createdByPlan(ctx context.Context, r *review, s *facts.Snapshot) bool {
 	group, planName := s.Group(), r.sub.Annotations[facts.GeneratedByAnnotation]
-	if group == nil || planName == "" || r.UserInfo.Username != "system:serviceaccount:"+r.Namespace+":"+group.Spec.ServiceAccountName {
+	scoped := group != nil && r.UserInfo.Username == "system:serviceaccount:"+r.Namespace+":"+group.Spec.ServiceAccountName
+	if planName == "" || !scoped && r.UserInfo.Username != "system:admin" {
 		return false
 	}
 	var plan operators.InstallPlan

@@ -45,7 +45,7 @@ func (g *Gate) holdUpgrade(ctx context.Context, r *admissionv1.AdmissionRequest,
 		return skip(rules.mode)
 	}
 	report := g.judge(ctx, engine.Request{
-		Subject: engine.InstallPlan(plan), Policy: rules.policy, Holding: true, CatalogWait: rules.policy.Spec().Budgets.CatalogWait.Duration,
+		Subject: engine.InstallPlan(plan), Policy: rules.policy, Holding: true, DryRun: isDryRun(r), CatalogWait: rules.policy.Spec().Budgets.CatalogWait.Duration,
 	})
 	held, d := holds.Decide(rules.policy, asker(r, rules.mode), report)
 	o := respond(rules, d, "on the Subscription")
@@ -66,7 +66,7 @@ func (g *Gate) holdUpgrade(ctx context.Context, r *admissionv1.AdmissionRequest,
 }
 
 func (g *Gate) judgeApproval(ctx context.Context, r *admissionv1.AdmissionRequest, plan *operators.InstallPlan, rules rules) outcome {
-	report := g.judge(ctx, engine.Request{Subject: engine.InstallPlan(plan), Policy: rules.policy})
+	report := g.judge(ctx, engine.Request{Subject: engine.InstallPlan(plan), Policy: rules.policy, DryRun: isDryRun(r)})
 	s := report.Facts
 	request := asker(r, rules.mode)
 	request.Kind, request.Bypass = v1alpha1.InstallPlans, plan.Annotations[v1alpha1.BypassAnnotation]

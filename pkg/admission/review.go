@@ -13,6 +13,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/pkg/policy"
 )
@@ -64,6 +65,13 @@ func parse[T any](raw []byte) (*T, error) {
 
 func (r *review) changesTarget() bool {
 	return r.old == nil || facts.TargetOf(r.old) != facts.TargetOf(r.sub)
+}
+
+func (r *review) judgement(rules rules) engine.Request {
+	return engine.Request{
+		Subject: engine.Subscription(r.sub), Policy: rules.policy, Holding: rules.holding(),
+		DryRun: isDryRun(r.AdmissionRequest), AdoptsCSVs: rules.policy.AdoptsCSVs(r.UserInfo.Username),
+	}
 }
 
 func isDryRun(r *admissionv1.AdmissionRequest) bool { return r.DryRun != nil && *r.DryRun }

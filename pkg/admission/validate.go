@@ -45,7 +45,7 @@ func (g *Gate) validate(ctx context.Context, r *review) outcome {
 }
 
 func validationRequest(r *review, rules rules) engine.Request {
-	request := engine.Request{Subject: engine.Subscription(r.sub), Policy: rules.policy, Holding: rules.holding()}
+	request := r.judgement(rules)
 	// Audit mode shows the client nothing, and a dry-run update is a GitOps tool's diff: neither is worth a delay.
 	if diff := isDryRun(r.AdmissionRequest) && r.old != nil; rules.mode != v1alpha1.ModeAudit && !diff {
 		request.CatalogWait = rules.policy.Spec().Budgets.CatalogWait.Duration

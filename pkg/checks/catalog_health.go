@@ -14,7 +14,7 @@ func catalogHealth(s *facts.Snapshot) []Finding {
 	for i := range s.Catalogs.Value {
 		c := &s.Catalogs.Value[i]
 		health := cataloghealth.Assess(c, s)
-		if health.State == cataloghealth.Serving {
+		if health.State == cataloghealth.Serving || health.State == cataloghealth.Unreachable && c.Hosted {
 			continue
 		}
 		// A Subscription that names no catalog depends on all of them alike.
@@ -35,7 +35,7 @@ func catalogHealth(s *facts.Snapshot) []Finding {
 			}
 			f.Code, f.Class, f.Fix = CatalogStarting, Waiting, "apply again once its new pod is ready"
 		case cataloghealth.Starting:
-			f.Code, f.Class, f.Fix = CatalogStarting, Waiting, "wait until it is READY"
+			f.Code, f.Class, f.Fix = CatalogStarting, Waiting, cmp.Or(health.Fix, "wait until it is READY")
 		case cataloghealth.Unhealthy:
 			f.Code, f.Class, f.Fix = CatalogUnhealthy, Broken, cmp.Or(health.Fix, "repair or delete that CatalogSource")
 		}
@@ -45,6 +45,13 @@ func catalogHealth(s *facts.Snapshot) []Finding {
 			if c.Source.Namespace != s.Namespace {
 				f.restsOn = globalCatalogsVisible
 			}
+		}
+		if skipped, known := cataloghealth.Skipped(c, s); skipped {
+			f.Code, f.Class, f.restsOn = OtherCatalogUnhealthy, Advisory, 0
+			f.Summary = fmt.Sprintf("unrelated catalog %s %s; %s skips it, but a later one will stop at it", c.Key(), health.Reason, s.Installer.Value)
+		} else if !known {
+			f.Code, f.Class, f.Fix = OtherCatalogUnhealthy, Unverified, "repair it, or set spec.olm.version in the GatePolicy"
+			f.Summary = fmt.Sprintf("unrelated catalog %s %s; older OLMs skip it, and newer ones install nothing", c.Key(), health.Reason)
 		}
 		findings = append(findings, f)
 	}

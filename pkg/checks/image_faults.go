@@ -30,6 +30,9 @@ func faultOf(image *facts.Image, policy *v1alpha1.Images) imageFault {
 		// One cause, such as the deadline, is one message whichever registries it touches.
 		return imageFault{code: CheckIncomplete, class: Unverified, problem: "unchecked: " + image.Reason, fix: tryAgain}
 	}
+	if image.ByNode {
+		f = nodeFault(image, f)
+	}
 	f.registry, f.class = image.Registry, imageClass(f.class, image, policy)
 	if image.DigestMirrorOnly && image.Status != facts.ImagePlatformMissing {
 		f.fix = "the mirrors cover only digests and this is a tag, so add an ImageTagMirrorSet or a mirror rule for tags"
@@ -45,11 +48,34 @@ func faultOf(image *facts.Image, policy *v1alpha1.Images) imageFault {
 	return f
 }
 
+// nodeFault words a kubelet's failure. Only a missing image is final: a secret may still be linked, and a registry may come back.
+func nodeFault(image *facts.Image, own imageFault) imageFault {
+	f := imageFault{code: own.code, class: Waiting}
+	switch image.Status {
+	case facts.ImageMissing:
+		f.class, f.problem, f.fix = Broken, "not found, as a node has confirmed", "mirror it or pick another bundle"
+	case facts.ImageUnauthorized:
+		f.problem, f.fix = "refused to a node too", "check that the repository exists, and link a pull secret "+secretHolder(image)
+	case facts.ImagePlatformMissing:
+		if len(image.Platforms.Lacking) > 0 {
+			return own
+		}
+		f.problem, f.fix = "not built for the node that was asked", own.fix
+	default:
+		f.problem, f.fix = "beyond a node's reach too", "check the nodes' mirrors, CAs and network"
+	}
+	if image.LackedBy != "" && image.Status != facts.ImageMissing {
+		f.problem, f.fix = fmt.Sprintf("not in the mirror %s, and a node could not pull it", image.LackedBy), "mirror it"
+	}
+	return f
+}
+
 func missingImage(image *facts.Image, policy *v1alpha1.Images) imageFault {
 	f := imageFault{
 		code: ImageNotFound, class: Broken, problem: "not in the registry",
-		fix:  "mirror it or pick another bundle, or list the nodes' mirror in the GatePolicy",
-		note: "A 404 counts as proof, although a mirror that the gate was not told of could hold the image.",
+		fix: "mirror it or pick another bundle, or list the nodes' mirror in the GatePolicy",
+		note: "A 404 counts as proof, although a mirror that the gate was not told of could hold the image. " +
+			"Some registries also answer so without the right login, and a cache does while its upstream fails: list those in notFoundIsUnverifiedFrom.",
 	}
 	if hosts := triedHosts(image); len(hosts) > 1 || len(hosts) == 1 && !strings.HasPrefix(image.Reference, hosts[0]+"/") {
 		f.problem = "not in " + strings.Join(hosts, " or ")
@@ -92,6 +118,12 @@ func missingPlatform(image *facts.Image, policy *v1alpha1.Images) imageFault {
 	if len(p.Offered) > 0 {
 		f.problem += " (only " + text.List(p.Offered, 4) + ")"
 	}
+	if p.Single {
+		f.class, f.note = Advisory, "Nodes pull it all the same. It will crash, unless it is only mislabelled."
+	}
+	if image.Role == facts.BundleImage {
+		f.fix = "pick another bundle, since no node can unpack this one"
+	}
 	if p.Sparse {
 		f.problem = fmt.Sprintf("incomplete in %s, which lacks the manifest for %s, %s", image.Registry, text.List(p.Lacking, 3), nodes)
 		f.fix = "mirror it again with that platform"
@@ -117,6 +149,10 @@ func unreachableRegistry(image *facts.Image) imageFault {
 	case facts.RateLimitObstacle:
 		f.fix = "try again later"
 	}
+	if image.LackedBy != "" {
+		f.problem = fmt.Sprintf("not in the mirror %s, and %s is out of reach (%s)", image.LackedBy, image.Registry, image.Reason)
+		f.fix, f.note = "mirror it", "If nodes cannot reach the source either, a rule with neverContactSource in the GatePolicy makes this Broken."
+	}
 	return f
 }
 
@@ -136,6 +172,9 @@ func refusedImage(image *facts.Image, policy *v1alpha1.Images) imageFault {
 	if len(access.Refused) > 0 {
 		f.problem += " with secret " + text.List(access.Refused, 2)
 		f.fix = "check the secret, and that the repository exists"
+	}
+	if image.RefusedByMirror {
+		f.fix = "check that it has been mirrored, and the login"
 	}
 	switch {
 	case access.Malformed != "":

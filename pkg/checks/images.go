@@ -61,7 +61,7 @@ func imageClass(proven Class, image *facts.Image, policy *v1alpha1.Images) Class
 	switch {
 	case image.Doubt != "":
 		return Unverified
-	case proven == Broken && (harmless || image.Platforms.Partly):
+	case proven == Advisory, proven == Broken && (harmless || image.Platforms.Partly):
 		return Advisory
 	case harmless:
 		return Unverified

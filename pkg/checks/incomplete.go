@@ -52,8 +52,9 @@ func incomplete(s *facts.Snapshot, found []Finding) []Finding {
 		}
 	}
 
+	// The refusal that an OperatorPolicy will lift is advice, and still the cause of what could not be looked at.
 	shown := slices.DeleteFunc(slices.Concat(found, findings), func(f Finding) bool {
-		return f.Class == Advisory || slices.Contains(s.Ignored, string(f.Code))
+		return f.Class == Advisory && f.Code != UnownedCSV || slices.Contains(s.Ignored, string(f.Code))
 	})
 	return append(findings, byCause(slices.DeleteFunc(blocked, func(gap facts.NamedGap) bool {
 		return slices.ContainsFunc(shown, func(f Finding) bool { return slices.Contains(gap.Codes, string(f.Code)) })

@@ -35,6 +35,9 @@ func resolution(s *facts.Snapshot) []Finding {
 		f.Detail += " OLM will say: " + refusal.Raw
 	}
 	f.Class, f.Culprit, f.restsOn = Broken, culpritOf(s, refusal), f.restsOn|catalogContent
+	if f.Code == UnownedCSV && s.AdoptsCSVs && s.Subscription.Status.CurrentCSV+s.Subscription.Status.InstalledCSV == "" {
+		f.Class, f.Fix = Advisory, "if it is this package's, the OperatorPolicy takes it over after 30 seconds"
+	}
 	return []Finding{f}
 }
 

@@ -21,6 +21,7 @@ var all = []check{
 	catalogChange,
 	ofSubscription(catalogReference),
 	ofSubscription(catalogHealth),
+	ofSubscription(hostedCatalogs),
 	operatorGroup,
 	runningOperators,
 	ofSubscription(resolution),

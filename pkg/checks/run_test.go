@@ -71,6 +71,7 @@ func healthySnapshot() *facts.Snapshot {
 		Targets:         facts.Known([]string{"team"}),
 		Neighbours:      facts.Known[[]operators.Subscription](nil),
 		CSVs:            facts.Known[[]operators.ClusterServiceVersion](nil),
+		Listing:         facts.Known(facts.PackageListing{Channels: []string{"stable"}}),
 		Orphans:         facts.Known[[]string](nil),
 		DownAPIServices: facts.Known[[]string](nil),
 		Plan:            facts.Plan{Namespace: "team", Steps: facts.Known([]facts.Step{etcd.Step})},

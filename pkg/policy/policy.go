@@ -21,7 +21,7 @@ import (
 type Policy struct {
 	spec                                          v1alpha1.GatePolicySpec
 	exemptNamespaces, exemptUsers, exemptPackages patterns
-	gitOps, restore, olm                          patterns
+	gitOps, restore, olm, operatorPolicy          patterns
 }
 
 var modesFromMildest = []v1alpha1.Mode{v1alpha1.ModeOff, v1alpha1.ModeAudit, v1alpha1.ModeWarn, v1alpha1.ModeEnforce, v1alpha1.ModeStrict}
@@ -37,6 +37,10 @@ var defaultUsers = v1alpha1.Users{
 		"system:serviceaccount:velero:velero",
 		"system:serviceaccount:velero:velero-server",
 		"system:serviceaccount:openshift-adp:velero",
+	},
+	OperatorPolicy: []string{
+		"system:serviceaccount:open-cluster-management-agent-addon:config-policy-controller-sa",
+		"system:serviceaccount:open-cluster-management-agent-addon:config-policy-controller",
 	},
 	OLM: []string{
 		"system:serviceaccount:olm:olm-operator-serviceaccount",
@@ -88,6 +92,7 @@ func compile(spec v1alpha1.GatePolicySpec) *Policy {
 		exemptPackages:   newPatterns(spec.Exemptions.Packages),
 		gitOps:           users(spec.Users.GitOps, defaultUsers.GitOps),
 		restore:          users(spec.Users.Restore, defaultUsers.Restore),
+		operatorPolicy:   users(spec.Users.OperatorPolicy, defaultUsers.OperatorPolicy),
 		olm:              users(spec.Users.OLM, defaultUsers.OLM),
 	}
 }
@@ -111,6 +116,9 @@ func (p *Policy) Mode(namespaceLabels map[string]string) v1alpha1.Mode {
 func (p *Policy) Exempts(namespace, user, pkg string) bool {
 	return p.exemptNamespaces.match(namespace) || p.exemptUsers.match(user) || p.exemptPackages.match(pkg)
 }
+
+// AdoptsCSVs reports whether the user is the controller of OperatorPolicies, which takes over a CSV that has no Subscription.
+func (p *Policy) AdoptsCSVs(user string) bool { return p.operatorPolicy.match(user) }
 
 // patterns are names in which * matches any run of characters.
 type patterns []*regexp.Regexp

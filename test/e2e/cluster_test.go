@@ -62,7 +62,7 @@ type cluster struct {
 var connectOnce = sync.OnceValues(func() (*cluster, error) {
 	log.SetLogger(logr.Discard())
 	c := &cluster{state: os.Getenv("SUBGATE_E2E")}
-	for _, step := range []func(context.Context) error{c.connectAPI, c.connectRegistries, c.pushBaseImages, c.installOLM} {
+	for _, step := range []func(context.Context) error{c.connectAPI, c.connectRegistries, c.pushBaseImages, c.servePodWebhook, c.installOLM} {
 		if err := step(context.Background()); err != nil {
 			return nil, err
 		}

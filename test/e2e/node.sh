@@ -47,7 +47,7 @@ make_network() {
 
 make_credentials() {
   local key=(-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 30)
-  local names=IP:$node_ip,IP:10.96.0.1,DNS:kubernetes.default.svc,DNS:registry.test,DNS:private.test
+  local names=IP:$node_ip,IP:10.96.0.1,DNS:kubernetes.default.svc,DNS:registry.test,DNS:private.test,DNS:source.test,DNS:nodes.test
   openssl req -x509 "${key[@]}" -subj /CN=subgate-e2e -keyout ca.key -out ca.crt
   openssl req -x509 "${key[@]}" -subj /CN=node -keyout node.key -out node.crt -CA ca.crt -CAkey ca.key \
     -addext basicConstraints=CA:FALSE -addext "subjectAltName=$names"
@@ -69,7 +69,10 @@ start_registries() {
     REGISTRY_AUTH=htpasswd REGISTRY_AUTH_HTPASSWD_REALM=e2e REGISTRY_AUTH_HTPASSWD_PATH=$state/htpasswd \
     serve docker-registry serve registry.yaml
 
-  mkdir -p hosts.d/{registry.test:5000,private.test:5001,mirrored.test:5002}
+  mkdir -p hosts.d/{registry.test:5000,private.test:5001,mirrored.test:5002,source.test:5000,nodes.test:5001}
+  # No policy tells the gate of these two: a mirror for a source that answers, and a login in containerd.toml.
+  cp mirror.toml hosts.d/source.test:5000/hosts.toml
+  cp ca.crt hosts.d/nodes.test:5001/
   cp ca.crt hosts.d/registry.test:5000/
   cp ca.crt hosts.d/private.test:5001/
   mv mirror.toml hosts.d/mirrored.test:5002/hosts.toml
@@ -82,7 +85,6 @@ start_control_plane() {
     --tls-cert-file node.crt --tls-private-key-file node.key --client-ca-file ca.crt --token-auth-file tokens.csv \
     --authorization-mode RBAC --enable-priority-and-fairness=false --service-account-issuer https://kubernetes.default.svc \
     --service-account-key-file accounts.key --service-account-signing-key-file accounts.key \
-    --feature-gates MutatingAdmissionPolicy=true --runtime-config admissionregistration.k8s.io/v1beta1=true \
     --audit-policy-file audit.yaml --audit-log-path log/audit.json
   until kubectl get --raw /readyz &>/dev/null; do sleep 1; done
 

@@ -3,6 +3,7 @@ package e2e
 import (
 	"bufio"
 	"context"
+	"encoding/base64"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -79,8 +80,14 @@ func (c *cluster) installOLM(ctx context.Context) error {
 	if _, err := run(ctx, "kubectl", "apply", "--server-side", "-f", c.program("crds")); err != nil {
 		return err
 	}
+	version, err := os.ReadFile(c.program("version"))
+	if err != nil {
+		return err
+	}
+	c.env.OLM = strings.TrimSpace(string(version))
+	values := strings.NewReplacer("@IMAGE@", c.toolsRef, "@VERSION@", c.env.OLM, "@CA@", base64.StdEncoding.EncodeToString(c.caPEM))
 	// The manifest has an OLMConfig, which is refused until its CRD is established.
-	if err := await(ctx, func() error { return apply(ctx, strings.ReplaceAll(string(manifest), "@IMAGE@", c.toolsRef)) }); err != nil {
+	if err := await(ctx, func() error { return apply(ctx, values.Replace(string(manifest))) }); err != nil {
 		return err
 	}
 	if _, err := run(ctx, "kubectl", "rollout", "status", "deployment", "--namespace", globalNamespace, "--timeout", patience.String()); err != nil {

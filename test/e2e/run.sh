@@ -18,6 +18,7 @@ KEEP=1 leaves that cluster running, or reuses the one that is. These commands wo
   exec COMMAND... run a command inside it, as in: exec kubectl get subscriptions -A
   down            remove it
 
+OLM=v0.28.0 and KUBERNETES=1.29 pick older versions for a new cluster; tools/olm has the choice of OLMs.
 OLM_ONLY=1 checks the scenarios against OLM alone. HOLD=1 leaves their objects for a look afterwards.
 AFTER_LOCK=FILE holds back the side-by-side scenarios, which need every core, while other work has that file locked.
 USAGE

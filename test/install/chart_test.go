@@ -34,6 +34,7 @@ func TestChartMatchesConfig(t *testing.T) {
 		"fail-closed":       {"COMPONENTS=fail-closed", "failClosed=true"},
 		"pull secrets":      {"COMPONENTS=pull-secrets", "pullSecrets=true"},
 		"custom resources":  {"COMPONENTS=custom-resources", "customResources=true"},
+		"node probe":        {"COMPONENTS=node-probe", "nodeProbe=true"},
 		"monitoring":        {"COMPONENTS=monitoring", "monitoring.enabled=true"},
 		"everything": {
 			"OVERLAY=openshift CATALOG_NAMESPACE=catalogs COMPONENTS=fail-closed,pull-secrets,monitoring",

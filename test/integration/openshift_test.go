@@ -30,14 +30,14 @@ func openShiftCRDs(t *testing.T) (paths []string) {
 	t.Helper()
 	module, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/openshift/api").Output()
 	require.NoError(t, err)
-	for _, plural := range []string{"images", "proxies", "imagedigestmirrorsets", "imagetagmirrorsets", "imagecontentsourcepolicies"} {
+	for _, plural := range []string{"images", "proxies", "imagedigestmirrorsets", "imagetagmirrorsets", "imagecontentsourcepolicies", "clusteroperators", "clusterversions", "infrastructures"} {
 		for _, suffix := range []string{".crd.yaml", "-Default.crd.yaml"} {
 			found, err := filepath.Glob(filepath.Join(strings.TrimSpace(string(module)), "[co][op]*/v1*/zz_generated.crd-manifests/*_"+plural+suffix))
 			require.NoError(t, err)
 			paths = append(paths, found...)
 		}
 	}
-	require.Len(t, paths, 5)
+	require.Len(t, paths, 8)
 	return paths
 }
 

@@ -30,6 +30,8 @@ const SharedCatalog = "shared"
 type Env struct {
 	GlobalNamespace string
 	Site            fixture.Site
+	// OLM is a version such as v0.28.0. Empty means the newest.
+	OLM string
 }
 
 // Mirrors returns the rules that the scenarios expect in the GatePolicy and on the node.
@@ -101,6 +103,9 @@ func parseOne(env Env, document []byte) (*Scenario, error) {
 
 	s := &Scenario{env: env}
 	err := yaml.UnmarshalStrict([]byte(text), s)
+	if err == nil {
+		err = s.applyVariant()
+	}
 	if err == nil {
 		s.fillDefaults()
 		err = s.validate()

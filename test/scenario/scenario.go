@@ -17,10 +17,14 @@
 package scenario
 
 import (
+	"fmt"
+
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"golang.org/x/mod/semver"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
 	"github.com/subgate/subgate/test/fixture"
 )
@@ -60,7 +64,40 @@ type Scenario struct {
 	// Then goes on from OLM's outcome, on a real OLM only.
 	Then []Act `json:"then,omitempty"`
 
+	// Older says how the scenario differs on older OLMs. The first entry that applies is used.
+	Older []Variant `json:"older,omitempty"`
+
 	env Env
+}
+
+// Variant replaces those parts of a scenario that it gives, on an OLM older than Than.
+type Variant struct {
+	Than string `json:"than"`
+	// Because says what that OLM does differently.
+	Because string       `json:"because"`
+	Before  []Step       `json:"before,omitempty"`
+	Gate    *Expectation `json:"gate,omitempty"`
+	OLM     *Outcome     `json:"olm,omitempty"`
+	Then    []Act        `json:"then,omitempty"`
+}
+
+func (s *Scenario) applyVariant() error {
+	for _, v := range s.Older {
+		if !semver.IsValid(v.Than) || v.Because == "" {
+			return fmt.Errorf("the variant for OLMs older than %q needs a version and a reason", v.Than)
+		}
+		if s.env.OLM != "" && semver.Compare(s.env.OLM, v.Than) < 0 {
+			s.Gate, s.OLM = ptr.Deref(v.Gate, s.Gate), ptr.Deref(v.OLM, s.OLM)
+			if v.Before != nil {
+				s.Before = v.Before
+			}
+			if v.Then != nil {
+				s.Then = v.Then
+			}
+			break
+		}
+	}
+	return nil
 }
 
 // Place is where a scenario can run.

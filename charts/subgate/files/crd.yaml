@@ -193,6 +193,12 @@ spec:
                     description: NotFoundIsUnverified makes every 404 Unverified,
                       for nodes with mirrors that are not listed here.
                     type: boolean
+                  notFoundIsUnverifiedFrom:
+                    description: 'NotFoundIsUnverifiedFrom does that for some registries
+                      only, such as a pull-through cache: host[:port][/path] or *.domain.'
+                    items:
+                      type: string
+                    type: array
                   pullSecrets:
                     description: PullSecrets stand for the credentials that every
                       node holds.
@@ -254,6 +260,21 @@ spec:
                       type: string
                     type: array
                 type: object
+              olm:
+                description: OLM overrides what the gate finds out about the cluster's
+                  OLM.
+                properties:
+                  hosted:
+                    description: Hosted says whether OLM runs outside the cluster,
+                      in a hosted control plane.
+                    type: boolean
+                  version:
+                    description: Version is an upstream release such as v0.28.0, or
+                      an OpenShift release such as 4.16.
+                    maxLength: 32
+                    pattern: ^v?[04]\.[1-9][0-9]{0,2}(\.[0-9]{1,4})?$
+                    type: string
+                type: object
               users:
                 description: Users names the clients that get special treatment. A
                   list that is set replaces its default.
@@ -267,6 +288,13 @@ spec:
                   olm:
                     description: OLM users create the Subscriptions for dependencies
                       and are never denied. The default is OLM's own service account.
+                    items:
+                      type: string
+                    type: array
+                  operatorPolicy:
+                    description: |-
+                      OperatorPolicy users take over a CSV that has no Subscription, and are never denied over one.
+                      The default is Open Cluster Management's config-policy-controller.
                     items:
                       type: string
                     type: array

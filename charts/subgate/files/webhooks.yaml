@@ -1,5 +1,6 @@
 # caBundle is left out, not empty, so that applying this again keeps the injected one.
 # Without the annotation AKS takes over the namespaceSelector, and the next server-side apply conflicts.
+# The match conditions do without CEL's optional syntax, which Kubernetes 1.28 refuses.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -11,7 +12,8 @@ webhooks:
     clientConfig:
       service: {name: subgate, namespace: subgate-system, path: /mutate}
     failurePolicy: Ignore
-    sideEffects: None
+    # A node probe is a pod.
+    sideEffects: NoneOnDryRun
     timeoutSeconds: 5
     rules:
       - apiGroups: [operators.coreos.com]
@@ -26,10 +28,10 @@ webhooks:
       - name: spec-or-subgate-annotations-change
         expression: >-
           request.operation != 'UPDATE' ||
-          object.?spec != oldObject.?spec ||
-          [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(key,
-          key.startsWith('subgate.io/') &&
-          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+          has(object.spec) != has(oldObject.spec) || has(object.spec) && object.spec != oldObject.spec ||
+          [[object.metadata, oldObject.metadata], [oldObject.metadata, object.metadata]].exists(pair,
+          has(pair[0].annotations) && pair[0].annotations.exists(key, key.startsWith('subgate.io/') &&
+          !(has(pair[1].annotations) && key in pair[1].annotations && pair[1].annotations[key] == pair[0].annotations[key])))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -42,7 +44,8 @@ webhooks:
     clientConfig:
       service: {name: subgate, namespace: subgate-system, path: /validate}
     failurePolicy: Ignore
-    sideEffects: None
+    # A node probe is a pod.
+    sideEffects: NoneOnDryRun
     timeoutSeconds: 15
     rules:
       - apiGroups: [operators.coreos.com]
@@ -57,10 +60,10 @@ webhooks:
       - name: spec-or-subgate-annotations-change
         expression: >-
           request.operation != 'UPDATE' ||
-          object.?spec != oldObject.?spec ||
-          [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(key,
-          key.startsWith('subgate.io/') &&
-          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+          has(object.spec) != has(oldObject.spec) || has(object.spec) && object.spec != oldObject.spec ||
+          [[object.metadata, oldObject.metadata], [oldObject.metadata, object.metadata]].exists(pair,
+          has(pair[0].annotations) && pair[0].annotations.exists(key, key.startsWith('subgate.io/') &&
+          !(has(pair[1].annotations) && key in pair[1].annotations && pair[1].annotations[key] == pair[0].annotations[key])))
   # The other kinds. This webhook always fails open.
   - name: objects.subgate.io
     admissionReviewVersions: [v1]
@@ -98,7 +101,7 @@ webhooks:
       - name: spec-or-olm-settings-change
         expression: >-
           request.operation != 'UPDATE' ||
-          object.?spec != oldObject.?spec ||
-          [object, oldObject].exists(o, o.metadata.?annotations.orValue({}).exists(key,
-          key.contains('operatorframework.io/') &&
-          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))
+          has(object.spec) != has(oldObject.spec) || has(object.spec) && object.spec != oldObject.spec ||
+          [[object.metadata, oldObject.metadata], [oldObject.metadata, object.metadata]].exists(pair,
+          has(pair[0].annotations) && pair[0].annotations.exists(key, key.contains('operatorframework.io/') &&
+          !(has(pair[1].annotations) && key in pair[1].annotations && pair[1].annotations[key] == pair[0].annotations[key])))

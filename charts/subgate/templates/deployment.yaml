@@ -45,6 +45,12 @@ spec:
             {{- if $mounted }}
             - --cert-dir=/etc/subgate/tls
             {{- end }}
+            {{- if .Values.openshift }}
+            - --catalog-namespace=openshift-marketplace
+            {{- end }}
+            {{- if .Values.nodeProbe }}
+            - --probe-namespace=subgate-probe
+            {{- end }}
             {{- with .Values.catalogNamespace }}
             - --catalog-namespace={{ . }}
             {{- end }}

@@ -11,6 +11,12 @@ labels:
   - pairs:
       app.kubernetes.io/name: subgate
 patches:
+  # A hosted control plane has no catalog operator in the cluster, from which to learn it.
+  - target: {kind: Deployment, name: subgate}
+    patch: |-
+      - op: add
+        path: /spec/template/spec/containers/0/args/-
+        value: --catalog-namespace=openshift-marketplace
   - target: {name: subgate-catalog-secrets}
     patch: |-
       - op: replace

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"strings"
+
+	"github.com/subgate/subgate/internal/facts"
 )
 
 // policyGroup is Open Cluster Management's. Its policies wrap the objects that they apply.
@@ -95,6 +97,10 @@ func (l *loader) operatorPolicy(v value, in scope) {
 	l.typed(subscriptionKind, unflatten(wanted, false), in)
 	if len(l.set.Objects) == before || in.intent == Delete {
 		return
+	}
+
+	if strings.EqualFold(in.remediation, "enforce") {
+		l.set.Objects[before].SetLabels(map[string]string{facts.OperatorPolicyLabel: ""})
 	}
 
 	group, intent := spec.get("operatorGroup"), ApplyIfAlone

@@ -22,14 +22,16 @@ type Image struct {
 	Status       string     `json:"status"`
 	Bundle       string     `json:"bundle"`
 	Subscription string     `json:"subscription"`
+	// Mirror is one that lacks or refuses the image, when no other endpoint served it either.
+	Mirror string `json:"mirror,omitempty"`
 }
 
 // Unchecked is the status of an image that was not looked up.
 const Unchecked = "unchecked"
 
-// Missing reports whether the image, or the platform that is needed, is proven absent.
+// Missing reports whether the image, or the platform that is needed, is proven absent, or a mirror does not serve it.
 func (i Image) Missing() bool {
-	return i.Status == string(facts.ImageMissing) || i.Status == string(facts.ImagePlatformMissing)
+	return i.Mirror != "" || i.Status == string(facts.ImageMissing) || i.Status == string(facts.ImagePlatformMissing)
 }
 
 // Unverified reports whether the image may or may not be there.

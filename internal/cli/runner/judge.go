@@ -9,6 +9,7 @@ import (
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/internal/cli/manifest"
@@ -162,6 +163,7 @@ func (r *Runner) ask(ctx context.Context, sub *operators.Subscription, skipImage
 	defer cancel()
 	return r.engine.Judge(ctx, engine.Request{
 		Subject: engine.Subscription(sub), Policy: r.policy, CatalogWait: r.CatalogWait, SkipImages: skipImages,
+		AdoptsCSVs: metav1.HasLabel(sub.ObjectMeta, facts.OperatorPolicyLabel),
 		// Without a cluster, or with manifests left out, what is absent from the set may exist all the same.
 		AllObjectsApplied: r.Cluster != nil && r.Set != nil && !r.Set.Partial,
 		Offline:           r.Cluster == nil, GlobalNamespaceGuessed: r.globalIsGuessed, ClusterUpgrade: r.ClusterUpgrade,

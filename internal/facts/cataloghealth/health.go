@@ -118,7 +118,7 @@ func assessNotServing(c *facts.Catalog, s *facts.Snapshot, young bool) Health {
 	case c.ConfigMap.State == facts.Absent:
 		why = fmt.Sprintf("its ConfigMap %q does not exist", c.Source.Spec.ConfigMap)
 	case why == "" && podRefusal(c) != "":
-		why, trouble.message, trouble.failing = "its pod is refused: "+text.Truncate(podRefusal(c), 90), c.Source.Status.Message, true
+		why, trouble.message, trouble.failing = "its pod is refused: "+text.Truncate(podRefusal(c), 60), c.Source.Status.Message, true
 		fix = "make room for its pod"
 		if strings.Contains(trouble.message, "violates PodSecurity") {
 			fix = "set its spec.grpcPodConfig.securityContextConfig to restricted"
@@ -154,6 +154,20 @@ func assessNotServing(c *facts.Catalog, s *facts.Snapshot, young bool) Health {
 		health.Reason = "is not READY, though OLM may still hold a snapshot of it: " + why
 	}
 	return health
+}
+
+// Clientless reports whether OLM has no server to connect to, and will have none until someone acts.
+func Clientless(c *facts.Catalog) bool {
+	return !c.Standalone && connectionState(c.Source) == "" && (specFault(c.Source) != "" || c.ConfigMap.State == facts.Absent || podRefusal(c) != "")
+}
+
+// Skipped reports whether this OLM resolves as if the catalog were not there, and whether that is known.
+func Skipped(c *facts.Catalog, s *facts.Snapshot) (skipped, known bool) {
+	if !Clientless(c) || c.Key() == s.Source() {
+		return false, true
+	}
+	waits, known := s.Installer.Value.Does(facts.WaitsForClientlessCatalogs)
+	return known && !waits, known
 }
 
 // podRefusal returns the API server's reason for refusing the catalog's pod, which OLM leaves in the status. It is empty once there is a pod.

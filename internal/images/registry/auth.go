@@ -126,7 +126,7 @@ func (c *Client) exchange(ctx context.Context, repo Repository, d authChallenge)
 	if err != nil {
 		return nil, fail(Protocol, "it names no valid token service")
 	}
-	token, err := transport.Exchange(ctx, asRegistry, authn.FromConfig(repo.Auth), paced{c.route(repo)},
+	token, err := transport.Exchange(ctx, asRegistry, authn.FromConfig(repo.Auth), throttled{paced{c.route(repo)}},
 		[]string{"repository:" + repo.Path + ":pull"},
 		&transport.Challenge{Scheme: d.scheme, Insecure: true, Parameters: map[string]string{"realm": d.realm, "service": d.service}})
 	if status, ok := errors.AsType[*transport.Error](err); ok {

@@ -79,6 +79,15 @@ type Network struct {
 
 // Client talks to registries over one Network. Every error of its methods is a *Failure, or the context's or the group's.
 type Client struct {
+	*connections
+	// patient requests queue for a token service that limits its rate, and the others go first.
+	patient bool
+}
+
+// Patient returns the same client, for images that can wait.
+func (c *Client) Patient() *Client { return &Client{c.connections, true} }
+
+type connections struct {
 	store   *Store
 	network Network
 	// large bounds how many unusually large documents are read at once.
@@ -91,7 +100,7 @@ type Client struct {
 
 // Client returns a new client that keeps its answers in the store.
 func (s *Store) Client(network Network) *Client {
-	c := &Client{store: s, network: network, large: semaphore.NewWeighted(2)}
+	c := &Client{connections: &connections{store: s, network: network, large: semaphore.NewWeighted(2)}}
 	// The only error is for a size below one.
 	c.hosts, _ = simplelru.NewLRU[string, *host](network.Hosts, nil)
 	c.transports, _ = simplelru.NewLRU(network.Hosts, func(_ transportKey, t *http.Transport) { t.CloseIdleConnections() })

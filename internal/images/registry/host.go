@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 )
 
 const (
@@ -27,6 +28,9 @@ type host struct {
 	mu      sync.Mutex
 	failure *Failure
 	until   time.Time
+	// tokens spaces the requests for tokens until throttledUntil.
+	tokens         *rate.Limiter
+	throttledUntil time.Time
 }
 
 func (c *Client) host(address string) *host {
@@ -34,7 +38,7 @@ func (c *Client) host(address string) *host {
 	defer c.mu.Unlock()
 	h, ok := c.hosts.Get(address)
 	if !ok {
-		h = &host{slots: semaphore.NewWeighted(int64(requestsPerHost))}
+		h = &host{slots: semaphore.NewWeighted(int64(requestsPerHost)), tokens: rate.NewLimiter(throttledRate, 1)}
 		c.hosts.Add(address, h)
 	}
 	return h
@@ -61,12 +65,15 @@ func (h *host) paused() *Failure {
 type paced struct{ route }
 
 // RoundTrip holds a slot until the response's body is closed, and gives that body the same fixed errors as the request.
-func (p paced) RoundTrip(req *http.Request) (*http.Response, error) {
+func (p paced) RoundTrip(req *http.Request) (*http.Response, error) { return p.roundTrip(req, false) }
+
+// With mayBurst, a 429 that names no delay is returned as it is, and does not pause the host.
+func (p paced) roundTrip(req *http.Request, mayBurst bool) (*http.Response, error) {
 	h := p.client.host(req.URL.Host)
 	if err := h.slots.Acquire(req.Context(), 1); err != nil {
 		return nil, err
 	}
-	resp, err := p.send(h, req)
+	resp, err := p.send(h, req, mayBurst)
 	if err != nil {
 		h.slots.Release(1)
 		return nil, err
@@ -75,7 +82,7 @@ func (p paced) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-func (p paced) send(h *host, req *http.Request) (*http.Response, error) {
+func (p paced) send(h *host, req *http.Request, mayBurst bool) (*http.Response, error) {
 	for retried := false; ; retried = true {
 		if failure := h.paused(); failure != nil {
 			return nil, failure
@@ -89,7 +96,7 @@ func (p paced) send(h *host, req *http.Request) (*http.Response, error) {
 			}
 			return nil, failure
 		}
-		if resp.StatusCode != http.StatusTooManyRequests {
+		if resp.StatusCode != http.StatusTooManyRequests || mayBurst && resp.Header.Get("Retry-After") == "" {
 			return resp, nil
 		}
 		discard(resp)

@@ -30,7 +30,7 @@ func (c *Client) Image(ctx context.Context, repo Repository, found Descriptor, s
 			}
 			return partial.CompressedToImage(&image{ctx, c, repo, m.raw, parsed})
 		}
-		children := slices.Concat(childrenFor(Platform{"linux", "amd64"}, m.children), childrenFor(Platform{OS: "linux"}, m.children))
+		children := slices.Concat(childrenFor(Platform{OS: "linux", Architecture: "amd64"}, m.children), childrenFor(Platform{OS: "linux"}, m.children))
 		if found, err = c.firstPresent(ctx, repo, children, since); CauseOf(err) == NotFound {
 			return nil, fail(Protocol, "its index has no Linux image that the registry holds")
 		} else if err != nil {

@@ -17,7 +17,11 @@ import (
 
 // Platform is what a node runs or an image is built for. An empty field is unknown, and matches everything.
 // There is no variant, because nodes do not publish theirs.
-type Platform struct{ OS, Architecture string }
+type Platform struct {
+	OS, Architecture string
+	// Exact is set for a node with CRI-O, which takes no 32-bit entry of an index.
+	Exact bool `json:"-"`
+}
 
 func (p Platform) String() string { return p.OS + "/" + p.Architecture }
 
@@ -25,10 +29,10 @@ func (p Platform) String() string { return p.OS + "/" + p.Architecture }
 func NewPlatform(os, architecture string) Platform {
 	const longestName = 32
 	architecture = platforms.Normalize(platforms.Platform{Architecture: architecture}).Architecture
-	return Platform{text.Truncate(strings.ToLower(os), longestName), text.Truncate(architecture, longestName)}
+	return Platform{OS: text.Truncate(strings.ToLower(os), longestName), Architecture: text.Truncate(architecture, longestName)}
 }
 
-// Runs reports whether a node of this platform can run the image. Runtimes fall back to the 32-bit form of their architecture.
+// Runs reports whether a node of this platform can run the image. It runs the 32-bit form of its architecture too.
 func (p Platform) Runs(image Platform) bool {
 	same := func(a, b string) bool { return a == b || a == "" || b == "" }
 	return same(p.OS, image.OS) && (same(p.Architecture, image.Architecture) ||
@@ -53,17 +57,20 @@ type Support struct {
 	Lacking []Platform
 	// Sparse is set when the index lists one of those, but the repository does not hold its manifest.
 	Sparse bool
+	// Single is set for an image that has no index.
+	Single bool
 }
 
-// Support compares a manifest that Lookup has found with the wanted platforms.
-func (c *Client) Support(ctx context.Context, repo Repository, found Descriptor, wanted []Platform, since time.Time) (Support, error) {
+// Support compares a manifest that Lookup has found with the wanted platforms. With indexOnly, an image that has no index serves them all.
+func (c *Client) Support(ctx context.Context, repo Repository, found Descriptor, wanted []Platform, indexOnly bool, since time.Time) (Support, error) {
 	m, err := c.manifest(ctx, repo, found, since)
-	if err != nil {
+	if err != nil || m.children == nil && indexOnly {
 		return Support{}, err
 	}
 	if m.children == nil {
 		built, err := c.builtFor(ctx, repo, m.config)
 		return Support{
+			Single:  true,
 			Offered: []Platform{built},
 			Lacking: slices.DeleteFunc(slices.Clone(wanted), func(node Platform) bool { return node.Runs(built) }),
 		}, err
@@ -92,9 +99,9 @@ func (c *Client) Support(ctx context.Context, repo Repository, found Descriptor,
 func childrenFor(node Platform, children []v1.Descriptor) []v1.Descriptor {
 	var exact, usable []v1.Descriptor
 	for _, child := range children {
-		if offered := platformOf(child); offered == node {
+		if offered := platformOf(child); offered.String() == node.String() {
 			exact = append(exact, child)
-		} else if node.Runs(offered) && !isAttestation(child) {
+		} else if node.Runs(offered) && !isAttestation(child) && (!node.Exact || offered.Architecture == "" || offered.Architecture == node.Architecture) {
 			usable = append(usable, child)
 		}
 	}

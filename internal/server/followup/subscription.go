@@ -10,6 +10,7 @@ import (
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/codes"
@@ -41,7 +42,10 @@ func (r *Controller) followSubscription(ctx context.Context, key subject, p *pol
 		return 0, cmp.Or(r.storeHolds(ctx, key, wasHeld, nil), r.publish(ctx, key, &sub, &record{}))
 	}
 
-	report, err := r.judge(ctx, engine.Request{Subject: engine.Subscription(&sub), Policy: p, Holding: p.Enforces(mode, v1alpha1.InstallPlans), Confirmed: last.confirmed})
+	report, err := r.judge(ctx, engine.Request{
+		Subject: engine.Subscription(&sub), Policy: p, Holding: p.Enforces(mode, v1alpha1.InstallPlans), Confirmed: last.confirmed,
+		AdoptsCSVs: metav1.HasLabel(sub.ObjectMeta, facts.OperatorPolicyLabel),
+	})
 	if err != nil {
 		return 0, err
 	}

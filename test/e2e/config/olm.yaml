@@ -1,4 +1,4 @@
-# OLM's two controllers, without the package server. The tests put in the image.
+# OLM's two controllers, without the package server. The tests put in the image, its version and the CA.
 apiVersion: v1
 kind: Namespace
 metadata: {name: olm}
@@ -13,58 +13,17 @@ metadata: {name: olm}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
 subjects: [{kind: ServiceAccount, name: olm-operator-serviceaccount, namespace: olm}]
 ---
-# OLM gives a catalog pod a sliver of CPU and probes it with a program. On a busy node the probes time out,
-# and a healthy catalog drops out in the middle of the run. Here it is probed by the kubelet itself, and patiently.
-apiVersion: admissionregistration.k8s.io/v1beta1
-kind: MutatingAdmissionPolicy
-metadata: {name: steady-catalogs}
-spec:
-  reinvocationPolicy: Never
-  matchConstraints:
-    objectSelector:
-      matchExpressions: [{key: olm.catalogSource, operator: Exists}]
-    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
-  mutations:
-    - patchType: JSONPatch
-      jsonPatch:
-        expression: >-
-          [
-            JSONPatch{op: "add", path: "/spec/containers/0/resources/requests/cpu", value: "40m"},
-            JSONPatch{op: "add", path: "/spec/containers/0/startupProbe", value: null},
-            JSONPatch{op: "add", path: "/spec/containers/0/livenessProbe", value: null},
-            JSONPatch{op: "add", path: "/spec/containers/0/readinessProbe", value: {
-              "tcpSocket": dyn({"port": 50051}), "periodSeconds": dyn(2), "timeoutSeconds": dyn(30)
-            }}
-          ]
----
-apiVersion: admissionregistration.k8s.io/v1beta1
-kind: MutatingAdmissionPolicyBinding
-metadata: {name: steady-catalogs}
-spec: {policyName: steady-catalogs}
----
-# A pod's own network costs more to set up than the pod. Unpack Jobs and the fixtures' operators listen on no port.
-apiVersion: admissionregistration.k8s.io/v1beta1
-kind: MutatingAdmissionPolicy
-metadata: {name: cheap-pods}
-spec:
-  reinvocationPolicy: Never
-  matchConstraints:
-    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
-  matchConditions:
-    - name: unpack-or-operator
-      expression: object.spec.containers[0].name in ["extract", "operator"]
-  mutations:
-    - patchType: JSONPatch
-      jsonPatch:
-        expression: '[JSONPatch{op: "add", path: "/spec/hostNetwork", value: true}]'
----
-apiVersion: admissionregistration.k8s.io/v1beta1
-kind: MutatingAdmissionPolicyBinding
-metadata: {name: cheap-pods}
-spec:
-  policyName: cheap-pods
-  matchResources:
-    namespaceSelector: {matchExpressions: [{key: pod-security.kubernetes.io/enforce, operator: DoesNotExist}]}
+# The tests serve this, to fit the pods to a small machine.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: small-machine}
+webhooks:
+  - name: pods.e2e.test
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    clientConfig: {url: "https://registry.test:9444/", caBundle: "@CA@"}
+    rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
 ---
 apiVersion: operators.coreos.com/v1
 kind: OLMConfig
@@ -76,7 +35,7 @@ kind: ClusterServiceVersion
 metadata:
   name: packageserver
   namespace: olm
-  labels: {olm.version: v0.46.0}
+  labels: {olm.version: "@VERSION@"}
 spec:
   displayName: Package Server
   install: {strategy: deployment, spec: {deployments: []}}

@@ -64,6 +64,7 @@ alone: true
 otherCatalogs: [{name: $name, namespace: $global, state: spec-invalid}]
 gate: {findings: [OtherCatalogUnhealthy=Broken], mentions: [$global/$name]}
 olm: {stalls: [catalogsource $global/$name]}
+older: [{than: v0.29.0, because: It skips a catalog that has no server., gate: {findings: [OtherCatalogUnhealthy=Advisory], mentions: [skips it]}, olm: {}}]
 ---
 name: global-catalog-down-hidden
 about: An unrelated global catalog is down, but the OperatorGroup hides global catalogs.

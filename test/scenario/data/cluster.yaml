@@ -56,6 +56,7 @@ bundles:
   - {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: budget}, spec: {maxUnavailable: 1}}
   - {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: closed}, spec: {podSelector: {}}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}
+older: [{than: v0.32.0, because: It does not install a NetworkPolicy., gate: {findings: [KindUnsupported=Broken]}, olm: {stalls: [UnsupportedResource]}}]
 ---
 name: crd-version-dropped
 about: The bundle's CRD drops a version that the cluster has stored.

@@ -89,7 +89,7 @@ olm: {stalls: [no match for platform]}
 name: wrong-architecture-single
 about: The operator image is a single image for another platform. The node pulls it, and cannot run it.
 bundles: [{operator: {platform: foreign}}]
-gate: {findings: [ImagePlatformMissing=Broken], mentions: [$name/operator]}
+gate: {findings: [ImagePlatformMissing=Advisory], mentions: [$name/operator]}
 olm: {stalls: [CrashLoopBackOff]}
 ---
 name: bundle-other-architecture
@@ -148,6 +148,7 @@ before:
 - push: [{}]
 gate: {findings: [BundleUnpackFailed=Waiting], mentions: ["delete job,configmap"]}
 olm: {stalls: [DeadlineExceeded]}
+older: [{than: v0.43.0, because: It keeps a failed Job for good., gate: {findings: [BundleUnpackFailed=Broken], mentions: ["delete job,configmap"]}}]
 ---
 name: unpack-reused
 about: The bundle image has left the registry, but OLM reuses its finished unpack for a reinstall.
@@ -160,3 +161,14 @@ before:
 # For a minute the gate remembers that the image was there.
 - pause: 62s
 gate: {findings: [ImageNotFound=Advisory, CheckIncomplete=Unverified], mentions: [unpacked it already]}
+---
+name: mislabelled-architecture
+about: A single image claims another platform, and holds this one's program. The node pulls it and runs it.
+bundles: [{operator: {platform: mislabelled}}]
+gate: {findings: [ImagePlatformMissing=Advisory]}
+---
+name: bundle-index-lacks-node
+about: The bundle image is an index without the node's platform, so the unpack pod cannot pull it.
+bundles: [{image: {index: [foreign]}}]
+gate: {findings: [ImagePlatformMissing=Broken], mentions: [bundle image]}
+olm: {stalls: [no match for platform]}

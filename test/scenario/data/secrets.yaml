@@ -60,3 +60,13 @@ about: The pod runs as the default service account, which names the secret and w
 secrets: [{name: pull}]
 objects: [{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: $name}, imagePullSecrets: [{name: pull}]}]
 bundles: [{operator: {registry: private}, serviceAccount: default}]
+---
+name: bundle-secret-on-default-account
+about: The bundle image is private, and only the default service account of the catalog's namespace has the secret.
+bundles: [{image: {registry: private}}]
+catalog: {}
+secrets: [{name: login}]
+objects: [{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: $name}, imagePullSecrets: [{name: login}]}]
+gate: {findings: [ImageUnauthorized=Unverified], mentions: [spec.secrets]}
+olm: {stalls: [no basic auth credentials]}
+older: [{than: v0.39.0, because: The unpack Job runs as that account., gate: {}, olm: {}}]

@@ -1,0 +1,3 @@
+{{- if .Values.nodeProbe }}
+{{ .Files.Get "files/probe.yaml" | replace "subgate-system" (quote .Release.Namespace) }}
+{{- end }}
