@@ -50,7 +50,7 @@ func TestPlatforms(t *testing.T) {
 		"sparse, but not for nodes": {nodes: "amd64", index: "amd64 -arm64"},
 		"sparse":                    {nodes: "amd64", index: "-amd64 arm64", want: facts.Platforms{Offered: both, Lacking: amd, Sparse: true}},
 		"a 32-bit fallback":         {nodes: "arm64", index: "arm"},
-		"a single image":            {nodes: "amd64", single: "arm64", want: facts.Platforms{Offered: arm, Lacking: amd}},
+		"a single image":            {nodes: "amd64", single: "arm64", want: facts.Platforms{Offered: arm, Lacking: amd, Single: true}},
 		"another spelling":          {nodes: "arm64", single: "aarch64"},
 		"an image that names none":  {nodes: "amd64"},
 		"no node":                   {single: "arm64"},

@@ -65,9 +65,9 @@ func (in *Inspector) readOpenShift(ctx context.Context, reader client.Reader) (o
 	var image configv1.Image
 	if found(reader.Get(ctx, types.NamespacedName{Name: clusterObject}, &image), "images.config.openshift.io") {
 		o.sources = &image.Spec.RegistrySources
+		o.trustByHost(in.authorityBundles(ctx, reader, openshiftConfig, image.Spec.AdditionalTrustedCA.Name, &o))
 		// The installer leaves a mirror's CA in user-ca-bundle, which nodes trust whether or not the Proxy names it.
 		o.trustEverywhere(in.authorityBundles(ctx, reader, openshiftConfig, "user-ca-bundle", &o))
-		o.trustByHost(in.authorityBundles(ctx, reader, openshiftConfig, image.Spec.AdditionalTrustedCA.Name, &o))
 		o.trustByHost(in.authorityBundles(ctx, reader, openshiftConfig+"-managed", "image-registry-ca", &o))
 		if len(o.sources.BlockedRegistries) > 0 {
 			o.release = in.releaseImage(ctx, reader)
@@ -135,7 +135,7 @@ func (in *Inspector) authorityBundles(ctx context.Context, reader client.Reader,
 	})
 	if err != nil {
 		if !isAbsent(err) {
-			o.unreadAuthority = in.unreadable(err, "configmap "+key.String())
+			o.unreadAuthority = cmp.Or(o.unreadAuthority, in.unreadable(err, "configmap "+key.String()))
 		}
 		return nil
 	}

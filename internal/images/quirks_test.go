@@ -57,6 +57,7 @@ func TestAMirrorThatLacksAnImageIsNamed(t *testing.T) {
 	assert.Equal(t, facts.ImageUnreachable, image.Status)
 	assert.Equal(t, away, image.LackedBy)
 
+	w.run("gone.example.com/other:v1")
 	w.registry(away).SetFault(when("/manifests/", status(401), pass))
 	image = w.operator()
 	assert.True(t, image.RefusedByMirror)

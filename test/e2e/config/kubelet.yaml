@@ -15,6 +15,8 @@ authorization: {mode: AlwaysAllow}
 # The machine is not the kubelet's to manage.
 cgroupsPerQOS: false
 enforceNodeAllocatable: []
+# Without cgroups for pods, the kubelet of 1.34 crashes in its code for resizing one.
+featureGates: {InPlacePodVerticalScaling: false}
 failSwapOn: false
 evictionHard: {memory.available: 1Mi}
 imageGCHighThresholdPercent: 100
