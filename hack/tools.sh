@@ -3,7 +3,8 @@
 #
 #   hack/tools.sh control-plane    the folder that holds kube-apiserver, etcd and kubectl
 #   hack/tools.sh node             the folder that holds all of Kubernetes' servers and CoreDNS; needs micromamba; KUBERNETES=1.29 picks a version
-#   hack/tools.sh helm | controller-gen | golangci-lint | apidiff
+#   hack/tools.sh argocd           the folder that holds Argo CD, Redis and kustomize; needs micromamba
+#   hack/tools.sh helm | controller-gen | golangci-lint | apidiff | kustomize-controller
 #
 # A tool comes from conda-forge if micromamba is present, and otherwise from its Go module under tools/.
 # SUBGATE_TOOLS=go forces the latter. KUBEBUILDER_ASSETS names a control plane that you already have.
@@ -114,6 +115,13 @@ node)
 	}
 	echo "$bin"
 	;;
+argocd)
+	SUBGATE_TOOLS='' from_conda argocd argocd-cli=3.4.3 redis-server kustomize || {
+		say "Argo CD comes only from conda-forge, through micromamba"
+		exit 1
+	}
+	echo "$bin"
+	;;
 helm)
 	from_conda helm kubernetes-helm=4.2.0 || from_go helm
 	echo "$bin/helm"
@@ -122,12 +130,12 @@ golangci-lint)
 	from_conda golangci-lint golangci-lint=2.12.2 || from_go golangci-lint
 	echo "$bin/golangci-lint"
 	;;
-controller-gen | apidiff)
+controller-gen | apidiff | kustomize-controller)
 	from_go "$1"
 	echo "$bin/$1"
 	;;
 *)
-	say "usage: hack/tools.sh control-plane|node|helm|controller-gen|golangci-lint|apidiff"
+	say "usage: hack/tools.sh control-plane|node|helm|controller-gen|golangci-lint|apidiff|argocd|kustomize-controller"
 	exit 2
 	;;
 esac

@@ -29,7 +29,7 @@ The gate need not be installed.`,
 			return finish(run, o.write(run, (*report.Printer).Audit))
 		},
 	}
-	o.addCommonFlags(cmd, textFormat, jsonFormat, junitFormat, sarifFormat)
+	o.addCommonFlags(cmd, textFormat, jsonFormat, junitFormat, sarifFormat, markdownFormat)
 	o.addAllNamespacesFlag(cmd)
 	o.addCatalogFlag(cmd)
 	o.addSkipImagesFlag(cmd)

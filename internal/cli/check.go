@@ -6,13 +6,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/subgate/subgate/internal/cli/baseline"
 	"github.com/subgate/subgate/internal/cli/report"
 )
 
 func newCheck(o *options) *cobra.Command {
 	var requireSubscriptions bool
+	var readBaseline, writeBaseline string
 	cmd := &cobra.Command{
-		Use:   "check (-f FILE|DIR|- | -k DIR)",
+		Use:   "check (-f FILE|DIR|- | -k DIR | --repo DIR | --bundle DIR|IMAGE | --all-packages)",
 		Short: "Judge the Subscriptions in manifests as if all the manifests were applied",
 		Long: `Judge the Subscriptions in manifests as if all the manifests were applied.
 
@@ -25,24 +27,48 @@ With --catalog no cluster is needed, and the checks that had to be skipped are l
   kubectl subgate check -k overlays/prod --prune-selector app.kubernetes.io/instance=operators
 
   # In a pull request, with no cluster
-  helm template . | kubectl subgate check -f - --catalog community=registry.example.com/catalog:v4.19 -o sarif`,
+  helm template . | kubectl subgate check -f - --catalog community=registry.example.com/catalog:v4.19 -o sarif
+
+  # All that a GitOps repository deploys; only new findings fail
+  kubectl subgate check --repo . --baseline subgate-baseline.yaml --catalog community=./catalog
+
+  # A bundle that is in no catalog yet
+  kubectl subgate check --bundle ./bundle`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("unexpected argument %q; put -f before each file or folder", args[0])
 			}
-			if !o.hasManifests() {
-				return errors.New("give the manifests with -f FILE|DIR|- or -k DIR")
+			switch {
+			case !o.hasManifests():
+				return errors.New("give the manifests with -f FILE|DIR|- or -k DIR, or a repository with --repo DIR")
+			case o.allPackages && len(o.catalogs) == 0:
+				return errors.New("--all-packages needs --catalog NAME=IMAGE|DIR")
+			case len(o.exclude) > 0 && o.repo == "":
+				return errors.New("--exclude needs --repo")
 			}
 			return nil
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			o.findAffected = true
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			known := &baseline.File{}
+			if readBaseline != "" {
+				if known, err = baseline.Read(readBaseline); err != nil {
+					return fmt.Errorf("--baseline: %w", err)
+				}
+			}
+			o.findAffected = o.bundle == "" && !o.allPackages
 			out, err := o.judgeManifests(cmd.Context())
 			if err != nil {
 				return err
 			}
 			run := o.run(out)
+			if writeBaseline != "" {
+				known = baseline.Of(run)
+				if err := known.Write(writeBaseline); err != nil {
+					return fmt.Errorf("--write-baseline: %w", err)
+				}
+			}
+			known.Excuse(run)
 			err = o.write(run, (*report.Printer).Check)
 			if err == nil && requireSubscriptions && out.none {
 				return errors.New("--require-subscriptions is set, and the manifests hold none")
@@ -50,9 +76,19 @@ With --catalog no cluster is needed, and the checks that had to be skipped are l
 			return finish(run, err)
 		},
 	}
-	o.addCommonFlags(cmd, textFormat, jsonFormat, junitFormat, sarifFormat)
+	o.addCommonFlags(cmd, textFormat, jsonFormat, junitFormat, sarifFormat, markdownFormat)
 	o.addManifestFlags(cmd)
 	o.addSkipImagesFlag(cmd)
 	cmd.Flags().BoolVar(&requireSubscriptions, "require-subscriptions", false, "exit with 2 if the manifests hold no Subscription")
+	flags := cmd.Flags()
+	flags.StringVar(&o.repo, "repo", "", "find what the GitOps repository in `DIR` deploys, and judge each target by itself")
+	flags.StringArrayVar(&o.exclude, "exclude", nil, "with --repo, leave out the paths and targets that match this `PATTERN`; repeatable")
+	flags.StringVar(&o.bundle, "bundle", "", "judge the bundle in `DIR|IMAGE`, which need not be in a catalog")
+	flags.BoolVar(&o.allPackages, "all-packages", false, "judge the head of every channel of --catalog, each by itself")
+	flags.StringVar(&readBaseline, "baseline", "", "do not fail on the findings in this `FILE`")
+	flags.StringVar(&writeBaseline, "write-baseline", "", "write the findings that fail to this `FILE`, and pass")
+	cmd.MarkFlagsMutuallyExclusive("baseline", "write-baseline")
+	cmd.MarkFlagsMutuallyExclusive("repo", "kustomize", "bundle", "all-packages")
+	cmd.MarkFlagsMutuallyExclusive("repo", "prune-selector")
 	return cmd
 }

@@ -16,9 +16,14 @@ import (
 )
 
 // offline reports whether the manifests are judged with no cluster, and so with no look at a kubeconfig.
-func (o *options) offline() bool { return o.hasManifests() && len(o.catalogs) > 0 && !o.withCluster }
+func (o *options) offline() bool {
+	// A bundle alone is worth judging with no cluster at hand.
+	return o.hasManifests() && !o.withCluster && (len(o.catalogs) > 0 || o.bundle != "" && o.noClusterConfigured())
+}
 
-func (o *options) hasManifests() bool { return len(o.files) > 0 || o.kustomization != "" }
+func (o *options) hasManifests() bool {
+	return len(o.files)+len(o.kustomizations) > 0 || o.repo+o.bundle != "" || o.allPackages
+}
 
 func (o *options) namespace() (string, error) {
 	if o.offline() || *o.kube.Namespace != "" {

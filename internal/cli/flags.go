@@ -19,20 +19,25 @@ type options struct {
 	streams genericiooptions.IOStreams
 	kube    *genericclioptions.ConfigFlags
 
-	output, failOn, access   string
-	catalogNamespace         string
-	timeout, catalogWait     time.Duration
-	skipImages               bool
-	allNamespaces            bool
-	noWaivers, onlyInstalled bool
-	clusterUpgrade           *facts.ClusterUpgrade
+	output, failOn, access              string
+	catalogNamespace                    string
+	timeout, catalogWait                time.Duration
+	skipImages                          bool
+	allNamespaces                       bool
+	noWaivers, onlyInstalled, allImages bool
+	clusterUpgrade                      *facts.ClusterUpgrade
 	// findAffected has the cluster's Subscriptions judged too, if the manifests change their catalogs or OperatorGroups.
 	findAffected bool
 
-	files         []string
-	recursive     bool
-	kustomization string
-	prune         string
+	files          []string
+	recursive      bool
+	kustomizations []string
+	restrictor     string
+	// These are what check may take in place of -k.
+	repo, bundle string
+	exclude      []string
+	allPackages  bool
+	prune        string
 
 	catalogs    []string
 	withCluster bool
@@ -41,6 +46,8 @@ type options struct {
 const (
 	textFormat, jsonFormat, junitFormat, sarifFormat = "text", "json", "junit", "sarif"
 
+	markdownFormat, imageSetFormat          = "markdown", "imageset"
+	restricted, unrestricted                = "LoadRestrictionsRootOnly", "LoadRestrictionsNone"
 	autoAccess, directAccess, forwardAccess = "auto", "direct", "port-forward"
 )
 
@@ -54,10 +61,11 @@ func (c choice) String() string { return *c.value }
 func (c choice) Type() string   { return "string" }
 
 func (c choice) Set(word string) error {
-	if word = strings.ToLower(word); !slices.Contains(c.words, word) {
+	at := slices.IndexFunc(c.words, func(known string) bool { return strings.EqualFold(known, word) })
+	if at < 0 {
 		return fmt.Errorf("use one of %s", strings.Join(c.words, ", "))
 	}
-	*c.value = word
+	*c.value = c.words[at]
 	return nil
 }
 
@@ -93,7 +101,8 @@ func (o *options) addManifestFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&o.files, "filename", "f", nil, "manifests to read: a `FILE`, a folder, or - for standard input; repeatable")
 	flags.BoolVarP(&o.recursive, "recursive", "R", false, "read the subfolders of -f too")
-	flags.StringVarP(&o.kustomization, "kustomize", "k", "", "build the kustomization in `DIR`")
+	flags.StringArrayVarP(&o.kustomizations, "kustomize", "k", nil, "build the kustomization in `DIR`; repeatable, and each is judged by itself")
+	addChoice(cmd, &o.restrictor, "load-restrictor", "", "whether -k may load files from outside a kustomization's folder", restricted, unrestricted)
 	flags.StringVar(&o.prune, "prune-selector", "", "leave out the live objects that match this label `SELECTOR` and are not in the manifests")
 	flags.BoolVar(&o.withCluster, "with-cluster", false, "with --catalog, read everything else from the cluster")
 	flags.DurationVar(&o.catalogWait, "catalog-wait", 30*time.Second, "how long to wait for a catalog that is starting")

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	kyaml "sigs.k8s.io/yaml"
 
+	"github.com/subgate/subgate/internal/cli/imageset"
 	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/internal/cli/runner"
 	"github.com/subgate/subgate/internal/facts"
@@ -20,13 +22,16 @@ func newImages(o *options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "images [SUBSCRIPTION... | -A | -f FILE|DIR|- | -k DIR]",
 		Short: "List the images that an install will pull, with their role and status",
-		Long: `List the images that an install will pull, its dependencies' included, with their role and status.
+		Long: `List the images of an install, its dependencies, the installed version and the later upgrades, with their role and status.
 
 With no names and no manifests, it takes every Subscription of the namespace.`,
 		Example: `  kubectl subgate images -f subscription.yaml
 
   # What the mirror still lacks, one reference a line
-  kubectl subgate images -k overlays/prod --missing > to-mirror.txt`,
+  kubectl subgate images -k overlays/prod --missing --fail-on unverified > to-mirror.txt
+
+  # A configuration for oc-mirror v2
+  kubectl subgate images -k overlays/prod -o imageset --fail-on never > imageset.yaml`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if o.hasManifests() && (len(args) > 0 || o.allNamespaces) || len(args) > 0 && o.allNamespaces {
 				return errors.New("give names, -A or manifests, but only one of them")
@@ -35,6 +40,7 @@ With no names and no manifests, it takes every Subscription of the namespace.`,
 		},
 		ValidArgsFunction: o.completeSubscriptions,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			o.allImages = true
 			var out outcome
 			if o.hasManifests() {
 				out, err = o.judgeManifests(cmd.Context())
@@ -44,10 +50,21 @@ With no names and no manifests, it takes every Subscription of the namespace.`,
 			if err != nil {
 				return err
 			}
-			return finish(o.run(out), o.writeImages(listImages(out), missing))
+			list := listImages(out)
+			if o.output == imageSetFormat {
+				err = o.writeImageSet(out, list)
+			} else {
+				err = o.writeImages(list, missing)
+			}
+			// The images of installed versions and later upgrades give no finding, and must not pass for verified.
+			unsure := len(list.Incomplete) > 0 || slices.ContainsFunc(list.Images, func(i report.Image) bool { return i.Unverified() || i.Missing() })
+			if err = finish(o.run(out), err); err == nil && unsure && runner.Threshold(o.failOn).ReachedBy(checks.Unverified) {
+				return errFindings
+			}
+			return err
 		},
 	}
-	o.addCommonFlags(cmd, textFormat, jsonFormat)
+	o.addCommonFlags(cmd, textFormat, jsonFormat, imageSetFormat)
 	o.addManifestFlags(cmd)
 	o.addAllNamespacesFlag(cmd)
 	cmd.Flags().BoolVar(&missing, "missing", false, "print only the references of missing images")
@@ -64,7 +81,7 @@ func listImages(out outcome) *report.Images {
 		if judgement.Name == "" {
 			name = judgement.String()
 		}
-		for _, bundle := range judgement.Facts.Bundles {
+		for _, bundle := range imageset.Bundles(judgement.Facts) {
 			for _, image := range bundle.Images {
 				list.Images = append(list.Images, report.Image{
 					Reference: image.Reference, Role: image.Role, Status: cmp.Or(string(image.Status), report.Unchecked), Bundle: bundle.Name, Subscription: name,
@@ -78,8 +95,8 @@ func listImages(out outcome) *report.Images {
 		switch gap := imageGap(judgement); {
 		case gap != "":
 			list.Incomplete = append(list.Incomplete, name+": "+gap)
-		case len(judgement.Facts.Bundles) == 0:
-			list.Notes = append(list.Notes, fmt.Sprintf("%s: %s is installed, and there is nothing more to pull", name, judgement.Bundle))
+		case judgement.Installed && judgement.Facts.InstalledBundle == nil:
+			list.Notes = append(list.Notes, fmt.Sprintf("%s: the catalog no longer has the installed %s, so its images are not listed", name, judgement.InstalledCSV))
 		}
 		for _, f := range judgement.Findings {
 			if f.Fails && len(judgement.Facts.Bundles) > 0 && !strings.HasPrefix(string(f.Code), "Image") {
@@ -112,7 +129,10 @@ func imageGap(j runner.Judgement) string {
 	if j.Verdict == report.Exempt {
 		return "the GatePolicy exempts it"
 	}
-	for _, bundle := range j.Facts.Bundles {
+	if len(j.Facts.LaterBundles) < len(j.Facts.Path.Hops) {
+		return "not every later upgrade was looked into"
+	}
+	for _, bundle := range imageset.Bundles(j.Facts) {
 		if bundle.Content.State != facts.Present {
 			return fmt.Sprintf("bundle %s could not be read, so it may pull images that its catalog does not list", bundle.Name)
 		}
@@ -148,11 +168,31 @@ func (o *options) writeImages(list *report.Images, onlyMissing bool) error {
 	case onlyMissing:
 		// Standard output is for the mirroring tool.
 		p.References(list.Images)
-		for _, line := range slices.Concat(list.Incomplete, list.Notes) {
-			report.NewPrinter(o.streams.ErrOut, false).Line("warning: %s", line)
-		}
+		o.warnAbout(list)
 	default:
 		p.Images(list)
 	}
 	return p.Err()
+}
+
+func (o *options) warnAbout(list *report.Images) {
+	for _, line := range slices.Concat(list.Incomplete, list.Notes) {
+		report.NewPrinter(o.streams.ErrOut, false).Line("warning: %s", line)
+	}
+}
+
+func (o *options) writeImageSet(out outcome, list *report.Images) error {
+	var needs []imageset.Need
+	for _, judgement := range out.judgements {
+		needs = append(needs, judgement.Needs...)
+	}
+	configuration, err := imageset.For(needs)
+	if err != nil {
+		return err
+	}
+	encoded, err := kyaml.Marshal(configuration)
+	if o.warnAbout(list); err == nil {
+		_, err = o.streams.Out.Write(encoded)
+	}
+	return err
 }

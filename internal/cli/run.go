@@ -10,21 +10,21 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/subgate/subgate/internal/cli/manifest"
 	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/internal/cli/runner"
 )
 
 // outcome is what every command starts from.
 type outcome struct {
-	judgements []runner.Judgement
-	notes      []string
+	judgements     []runner.Judgement
+	notes, skipped []string
+	unreadable     []report.Unreadable
 	// none says that the manifests themselves hold no Subscription.
 	none bool
 }
 
 func (o *options) run(out outcome) *report.Run {
-	run := &report.Run{FailOn: o.failOn, Notes: out.notes}
+	run := &report.Run{FailOn: o.failOn, Notes: out.notes, SkippedTargets: out.skipped, Unreadable: out.unreadable}
 	for _, judgement := range out.judgements {
 		run.Results = append(run.Results, judgement.Result)
 	}
@@ -35,7 +35,7 @@ func (o *options) reviewOptions(status *progress) (runner.Options, error) {
 	options := runner.Options{
 		CatalogNamespace: o.catalogNamespace, SkipImages: o.skipImages, NoWaivers: o.noWaivers, FailOn: runner.Threshold(o.failOn),
 		Timeout: o.timeout, CatalogWait: o.catalogWait, Progress: status.show,
-		OnlyInstalled: o.onlyInstalled, FindAffected: o.findAffected, ClusterUpgrade: o.clusterUpgrade,
+		OnlyInstalled: o.onlyInstalled, FindAffected: o.findAffected, ClusterUpgrade: o.clusterUpgrade, AllImages: o.allImages,
 	}
 	if o.timeout <= 0 {
 		return options, errors.New("--timeout must be more than 0")
@@ -59,73 +59,18 @@ func (o *options) reviewOptions(status *progress) (runner.Options, error) {
 	return options, nil
 }
 
-func (o *options) open(ctx context.Context, options runner.Options) (_ *runner.Runner, err error) {
-	if !o.offline() {
-		options.Progress("Connecting to the cluster")
-		if options.Cluster, err = o.connect(ctx); err != nil {
-			return nil, err
-		}
-		options.PortForward = o.access == forwardAccess || o.access == autoAccess && !inPodOf(options.Cluster)
+// session connects, unless there is to be no cluster.
+func (o *options) session(ctx context.Context, options *runner.Options) (*runner.Session, error) {
+	if o.offline() {
+		return runner.NewSession(ctx, nil), nil
 	}
-	return runner.Open(ctx, options)
-}
-
-// judgeManifests judges what -f or -k names. With no Subscription in it, it can do without a cluster.
-func (o *options) judgeManifests(ctx context.Context) (outcome, error) {
-	status := newProgress(o.streams.ErrOut)
-	defer status.clear()
-	options, err := o.reviewOptions(status)
+	options.Progress("Connecting to the cluster")
+	cluster, err := o.connect(ctx)
 	if err != nil {
-		return outcome{}, err
+		return nil, err
 	}
-	if len(o.files) > 0 && o.kustomization != "" {
-		return outcome{}, errors.New("give -f or -k, not both")
-	}
-	namespace, err := o.namespace()
-	if err != nil {
-		return outcome{}, err
-	}
-	set, err := load(ctx, manifest.Input{Paths: o.files, Recursive: o.recursive, Kustomization: o.kustomization, Stdin: o.streams.In, Namespace: namespace, Exported: o.onlyInstalled})
-	if err != nil {
-		return outcome{}, err
-	}
-	var out outcome
-	for _, note := range set.Notes {
-		out.notes = append(out.notes, note.String())
-	}
-	out.none = len(set.Subscriptions())+len(set.Unjudged) == 0
-	if mayAffect := options.Prune != nil || slices.ContainsFunc(set.Objects, manifest.IsSurrounding); out.none && (!mayAffect || !o.findAffected || o.offline()) {
-		return out, nil
-	}
-	options.Set = set
-	r, err := o.open(ctx, options)
-	if err != nil && out.none && ctx.Err() == nil {
-		out.notes = append(out.notes, "the Subscriptions that the manifests affect were not checked: "+err.Error())
-		return out, nil
-	} else if err != nil {
-		return outcome{}, err
-	}
-	defer r.Close()
-	out.judgements, err = r.JudgeSet(ctx)
-	out.notes = append(out.notes, r.Notes...)
-	return out, err
-}
-
-// load gives up on a signal, which a read from standard input would not notice.
-func load(ctx context.Context, input manifest.Input) (*manifest.Set, error) {
-	var set *manifest.Set
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		set, err = manifest.Load(input)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return set, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	options.PortForward = o.access == forwardAccess || o.access == autoAccess && !inPodOf(cluster)
+	return runner.NewSession(ctx, cluster), nil
 }
 
 // judgeLive judges the named Subscriptions of the namespace, or all of them, and calls then before it disconnects.
@@ -142,7 +87,12 @@ func (o *options) judgeLive(ctx context.Context, names []string, then func(*runn
 			return outcome{}, err
 		}
 	}
-	r, err := o.open(ctx, options)
+	session, err := o.session(ctx, &options)
+	if err != nil {
+		return outcome{}, err
+	}
+	defer session.Close()
+	r, err := session.Open(ctx, options)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -181,6 +131,8 @@ func (o *options) write(run *report.Run, asText func(*report.Printer, *report.Ru
 		return run.WriteJSON(o.streams.Out)
 	case junitFormat:
 		return run.WriteJUnit(o.streams.Out)
+	case markdownFormat:
+		return run.WriteMarkdown(o.streams.Out)
 	case sarifFormat:
 		return run.WriteSARIF(o.streams.Out)
 	}
@@ -191,6 +143,9 @@ func (o *options) write(run *report.Run, asText func(*report.Printer, *report.Ru
 
 // finish turns the findings into the exit code, unless the output could not be written.
 func finish(run *report.Run, writeErr error) error {
+	if at := slices.IndexFunc(run.Unreadable, func(u report.Unreadable) bool { return u.Fails }); writeErr == nil && at >= 0 {
+		return fmt.Errorf("not every target could be read; the first is %s", run.Unreadable[at])
+	}
 	if writeErr == nil && run.Failed() {
 		return errFindings
 	}

@@ -56,7 +56,7 @@ With --to-kubernetes or --to-openshift, and the next release's --catalog, it say
 			return finish(run, o.write(run, (*report.Printer).Upgrades))
 		},
 	}
-	o.addCommonFlags(cmd, textFormat, jsonFormat, junitFormat, sarifFormat)
+	o.addCommonFlags(cmd, textFormat, jsonFormat, junitFormat, sarifFormat, markdownFormat)
 	o.addAllNamespacesFlag(cmd)
 	o.addCatalogFlag(cmd)
 	o.addSkipImagesFlag(cmd)

@@ -305,6 +305,16 @@ var Table = []Row{
 		Fix:  "Upgrade the operator first, to the version that the message names.",
 	},
 	{
+		Code: "VersionNotApproved", Class: "Broken; only in `kubectl subgate check`",
+		When: "An OperatorPolicy lists `versions`, and the first bundle that OLM picks is not among them.",
+		Fix:  "Add that version, or set `startingCSV` to one that is listed.",
+	},
+	{
+		Code: "NotMirrored", Class: "Broken for a package or channel, else Waiting; only in `kubectl subgate check`",
+		When: "An oc-mirror ImageSetConfiguration among the manifests leaves out a bundle or an image that the install needs.",
+		Fix:  "Add it, or have `kubectl subgate images -o imageset` write the configuration.",
+	},
+	{
 		Code: "NoMatchingNode", Class: "Advisory",
 		Field: "config", Traits: Unwatched,
 		When: "No node matches the operator's selector and required affinity.",

@@ -173,6 +173,8 @@ func (g *gathering) gatherConfigMap(ctx context.Context, c *facts.Catalog) {
 	c.ConfigMapCreated = content.CreationTimestamp.Time
 }
 
+const standaloneAddress = "standalone:50051"
+
 // sourceOf tells the store how to reach a catalog, and what would show that its content has changed.
 func (e *Engine) sourceOf(c *facts.Catalog, route *Route, pulls imageSession, global string) catalog.Source {
 	var revision strings.Builder
@@ -191,9 +193,9 @@ func (e *Engine) sourceOf(c *facts.Catalog, route *Route, pulls imageSession, gl
 		source.Route, source.Dial = pulls.CatalogDialer(c.Source)
 		return source
 	}
-	source.Route, source.Dial = "caller", route.Dial
+	source.Route, source.Dial = "caller"+route.Content, route.Dial
 	if route.Standalone {
-		source.Address = "standalone:50051"
+		source.Address = standaloneAddress
 	}
 	return source
 }

@@ -48,6 +48,8 @@ type Options struct {
 // Route is a caller's own way to a catalog. The network guard does not apply to it.
 type Route struct {
 	Dial func(ctx context.Context, address string) (net.Conn, error)
+	// Content identifies what is served there. Forks of one Engine share what they read of the same content.
+	Content string
 	// Standalone says that the caller serves the content, so that the CatalogSource's status and pods are not judged.
 	Standalone bool
 	// Image is what the caller got for the catalog's image, if it asked.
@@ -68,6 +70,10 @@ type Request struct {
 	NoDenial bool
 	// SkipImages keeps the engine away from registries.
 	SkipImages bool
+	// AllImages has those of the installed version looked up too, and every image of the later upgrades.
+	AllImages bool
+	// Unbuilt says that bundles with no image are going to be put in one.
+	Unbuilt bool
 	// Holding says that broken upgrades are held in this namespace.
 	Holding bool
 	// Confirmed are the findings of an earlier judgement. While the caches show no others, nothing is read live.
@@ -112,6 +118,9 @@ type Engine struct {
 	images     *images.Inspector
 	history    *catalogHistory
 	resources  *resources.Validator
+
+	// forks is what a forked Engine shares with the others, and does not close.
+	forks *Family
 
 	// Tests put faults in through these.
 	catalogs   catalogStore
@@ -162,9 +171,11 @@ func New(options Options) *Engine {
 // Close ends the work that goes on in the background.
 func (e *Engine) Close() {
 	e.work.Close()
-	e.catalogs.Close()
-	e.resolver.Close()
 	e.images.Close()
+	if e.forks == nil {
+		e.catalogs.Close()
+		e.resolver.Close()
+	}
 }
 
 // GlobalNamespace returns the namespace whose catalogs every other can see.

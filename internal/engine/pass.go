@@ -57,6 +57,7 @@ func (e *Engine) pass(ctx context.Context, request Request, reads Reads) Report 
 	s.Plan = request.Subject.plan(ctx, g)
 	g.gatherHolds(ctx)
 	g.gatherBundles(ctx)
+	g.gatherRunningImages(ctx)
 
 	slices.Sort(g.skipped)
 	return Report{Findings: checks.Run(s), Bundle: subjectBundle(s), Facts: s, Skipped: slices.Compact(g.skipped), cutShort: g.cutShort || ctx.Err() != nil}
@@ -67,7 +68,7 @@ func (r Request) assumptions() facts.Assumptions {
 	a := facts.Assumptions{
 		ImagePolicy: spec.Images, GracePeriod: spec.Budgets.CatalogGracePeriod.Duration,
 		AllObjectsApplied: r.AllObjectsApplied, Offline: r.Offline, GlobalNamespaceGuessed: r.GlobalNamespaceGuessed, ClusterUpgrade: r.ClusterUpgrade,
-		AdoptsCSVs: r.AdoptsCSVs,
+		AdoptsCSVs: r.AdoptsCSVs, Unbuilt: r.Unbuilt,
 	}
 	for code, action := range spec.Actions {
 		if action == v1alpha1.ActionIgnore {

@@ -29,6 +29,23 @@ func (g *gathering) gatherRunning() {
 	}
 }
 
+// gatherRunningImages goes by the catalog's bundle. No check reads these images, since the nodes hold them.
+func (g *gathering) gatherRunningImages(ctx context.Context) {
+	s := g.snapshot
+	if !g.request.AllImages || s.Subscription == nil || len(s.RunningBundles) == 0 {
+		return
+	}
+	running := &s.RunningBundles[0]
+	if index := g.indexFor(s.Subscription); index != nil {
+		if hop, listed := resolver.Find(index, s.Subscription.Spec.Package, s.Subscription.Spec.Channel, running.Name); listed {
+			b := facts.Bundle{Step: facts.Step{Pick: hop.Pick, Config: s.Subscription.Spec.Config}}
+			b.Reason = facts.Subscribed
+			g.inspect(ctx, &b)
+			b.Reason, s.InstalledBundle = facts.Running, &b
+		}
+	}
+}
+
 // indexFor returns the catalog from which a Subscription gets its package, or nil.
 func (g *gathering) indexFor(sub *operators.Subscription) *catalog.Index {
 	if source := facts.SourceOf(sub); source != (types.NamespacedName{}) {

@@ -109,7 +109,12 @@ func (g *gathering) gatherLaterBundles(ctx context.Context) {
 		hop := s.Path.Hops[i]
 		hop.Reason = facts.Later
 		s.LaterBundles[i] = facts.Bundle{Step: facts.Step{Pick: hop.Pick, Config: s.Bundles[0].Config}, MaxOpenShift: hop.MaxOpenShift}
+		if g.request.AllImages {
+			// Of a later upgrade only the images that OLM waits for are looked up.
+			s.LaterBundles[i].Reason = facts.Subscribed
+		}
 		g.inspect(ctx, &s.LaterBundles[i])
+		s.LaterBundles[i].Reason = facts.Later
 	})
 	for i, before := 0, &s.Bundles[0]; i < len(s.LaterBundles); i, before = i+1, &s.LaterBundles[i] {
 		if content, known := before.Content.Get(); known && before.Name == s.LaterBundles[i].Replaces {

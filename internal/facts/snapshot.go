@@ -57,6 +57,8 @@ type Snapshot struct {
 	LaterBundles []Bundle
 	// RunningBundles are the installed operators that the subject concerns.
 	RunningBundles []Bundle
+	// InstalledBundle is the catalog's bundle for the installed version. It is gathered only to list its images, and is nil if the catalog has dropped it.
+	InstalledBundle *Bundle
 	// Holds are the namespace's upgrades that were proven broken earlier.
 	Holds Fact[[]Hold]
 
@@ -87,6 +89,8 @@ type Assumptions struct {
 	GlobalNamespaceGuessed bool
 	// AdoptsCSVs says that an OperatorPolicy stands behind the Subscription, whose controller takes over a CSV that has none.
 	AdoptsCSVs bool
+	// Unbuilt says that bundles with no image are going to be put in one.
+	Unbuilt bool
 	// ClusterUpgrade is set to judge for the cluster as it will be after one.
 	ClusterUpgrade *ClusterUpgrade
 	// Unconfirmed says that the facts came from caches, and that time did not allow to read them again.

@@ -96,6 +96,11 @@ func New(options Options) *Inspector {
 	return in
 }
 
+// ShareAnswersOf has a new Inspector keep registries' answers with another, which must outlive it. Those are kept apart by credential and network.
+func (in *Inspector) ShareAnswersOf(other *Inspector) {
+	in.global, in.tenants = other.global, other.tenants
+}
+
 // Close ends the work in the background and drops the connections.
 func (in *Inspector) Close() {
 	in.group.Close()

@@ -55,6 +55,8 @@ const (
 	NoUpgradePath                 Code = "NoUpgradePath"
 	LaterUpgradeBroken            Code = "LaterUpgradeBroken"
 	ClusterUpgradeBlocked         Code = "ClusterUpgradeBlocked"
+	VersionNotApproved            Code = "VersionNotApproved"
+	NotMirrored                   Code = "NotMirrored"
 	NoMatchingNode                Code = "NoMatchingNode"
 	PodUnschedulable              Code = "PodUnschedulable"
 	ManualApprovalInherited       Code = "ManualApprovalInherited"

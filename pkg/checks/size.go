@@ -7,11 +7,11 @@ import (
 )
 
 // bundleSize finds manifests that do not fit the ConfigMap into which OLM unpacks them.
-func bundleSize(_ *facts.Snapshot, b *facts.Bundle) []Finding {
+func bundleSize(s *facts.Snapshot, b *facts.Bundle) []Finding {
 	// The cluster's opm may be built with another gzip, which gives a slightly different size.
 	const margin = facts.UnpackLimit / 50
 	content, known := b.Content.Get()
-	if !known || b.Image == "" || b.Unpack.Value.Complete || content.PackedBytes < facts.UnpackLimit-margin {
+	if !known || b.Image == "" && !s.Unbuilt || b.Unpack.Value.Complete || content.PackedBytes < facts.UnpackLimit-margin {
 		return nil
 	}
 	f := Finding{

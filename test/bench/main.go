@@ -22,7 +22,7 @@ type row struct {
 	run  func(context.Context) ([]figure, error)
 }
 
-var rows = []row{{"repeat", repeat}, {"images", images}, {"resolution", resolution}, {"burst", burst}, {"upgrades", upgrades}, {"memory", memory}}
+var rows = []row{{"repeat", repeat}, {"images", images}, {"resolution", resolution}, {"burst", burst}, {"upgrades", upgrades}, {"memory", memory}, {"repo", repository}}
 
 // figure is one line of the table.
 type figure struct {
@@ -66,7 +66,7 @@ func main() {
 func run(ctx context.Context, names []string) error {
 	for _, name := range names {
 		if !slices.ContainsFunc(rows, func(r row) bool { return r.name == name }) {
-			return fmt.Errorf("no row %q: choose from repeat, images, resolution, burst, upgrades and memory", name)
+			return fmt.Errorf("no row %q: choose from repeat, images, resolution, burst, upgrades, memory and repo", name)
 		}
 	}
 	var (

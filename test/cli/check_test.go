@@ -45,7 +45,7 @@ func TestTextGivesFileAndLine(t *testing.T) {
 	assert.Empty(t, out.stderr)
 
 	u.write("app/kustomization.yaml", "resources: [good.yaml]\npatches:\n- target: {kind: Subscription}\n  patch: '- {op: replace, path: /spec/channel, value: fast}'\n")
-	assert.Equal(t, "app/good.yaml:2: "+u.namespace+"/good: pass (good.v1.1.0)\n\n1 Subscription: 1 pass. Passed.\n", u.run(0, "", "check", "-k", "app").stdout)
+	assert.Equal(t, "app/good.yaml:2: "+u.namespace+"/good in app: pass (good.v1.1.0)\n\n1 Subscription: 1 pass. Passed.\n", u.run(0, "", "check", "-k", "app").stdout)
 }
 
 func TestFailOn(t *testing.T) {
@@ -231,6 +231,7 @@ kind: OperatorPolicy
 metadata: {name: good}
 spec:
   complianceType: musthave
+  upgradeApproval: None
   subscription: {name: good, namespace: %s, channel: "%s"}
 `
 	for _, namespace := range []string{u.namespace, u.namespace + "-without-group"} {

@@ -168,7 +168,7 @@ func TestCouldNotRun(t *testing.T) {
 	for want, args := range map[string][]string{
 		"give the manifests with -f":                                  {"check"},
 		"put -f before each file":                                     {"check", "typo.yaml"},
-		"give -f or -k, not both":                                     {"check", "-f", "typo.yaml", "-k", ".", catalog},
+		"--exclude needs --repo":                                      {"check", "-f", "typo.yaml", "--exclude", "a", catalog},
 		"unknown command":                                             {"chekc"},
 		"use one of text, json, junit, sarif":                         {"check", "-f", "typo.yaml", "-o", "yaml"},
 		"use one of broken, waiting":                                  {"check", "-f", "typo.yaml", "--fail-on", "all"},

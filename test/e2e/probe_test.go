@@ -47,7 +47,7 @@ about: The node has no login either.
 catalog: {name: $name, namespace: $global}
 bundles: [{operator: {registry: private}}]
 gate: {findings: [ImageUnauthorized=Waiting], mentions: [a node too]}
-olm: {stalls: [no basic auth credentials]}
+olm: {stalls: [401 Unauthorized]}
 `
 
 func TestNodeProbe(t *testing.T) {
@@ -124,7 +124,7 @@ func (c *cluster) deployProbingGate(t *testing.T) {
 
 // watchProbes returns each probe pod so far, and whether it ever had a container.
 func (c *cluster) watchProbes(t *testing.T) func() map[types.UID]bool {
-	watcher, err := c.clientset.CoreV1().Pods("subgate-probe").Watch(t.Context(), metav1.ListOptions{})
+	watcher, err := c.clientset.CoreV1().Pods("subgate-probe").Watch(t.Context(), metav1.ListOptions{ResourceVersion: "0"})
 	require.NoError(t, err)
 	var mu sync.Mutex
 	seen := map[types.UID]bool{}

@@ -19,6 +19,7 @@ KEEP=1 leaves that cluster running, or reuses the one that is. These commands wo
   down            remove it
 
 OLM=v0.28.0 and KUBERNETES=1.29 pick older versions for a new cluster; tools/olm has the choice of OLMs.
+GITOPS=1 runs the tests with Argo CD and Flux in place of the others.
 OLM_ONLY=1 checks the scenarios against OLM alone. HOLD=1 leaves their objects for a look afterwards.
 AFTER_LOCK=FILE holds back the side-by-side scenarios, which need every core, while other work has that file locked.
 USAGE
@@ -93,8 +94,16 @@ down() {
 run_tests() {
   # Built out here, where modules can be downloaded.
   (cd "$root" && CGO_ENABLED=0 go test -c -trimpath -vet=off -ldflags=-w -o "$state/e2e.test" ./test/e2e)
+  local gitops=()
+  if [[ -n ${GITOPS:-} ]]; then
+    gitops=(
+      ARGOCD_BIN="$("$root/hack/tools.sh" argocd)" KUSTOMIZE_CONTROLLER="$("$root/hack/tools.sh" kustomize-controller)"
+      FLUX_CRDS="$(go -C "$root/tools/kustomize-controller" list -m -f '{{.Dir}}' github.com/fluxcd/kustomize-controller)/config/crd/bases"
+    )
+    set -- -test.run TestGitOps "$@"
+  fi
   cd "$here"
-  inside env SUBGATE_E2E="$state" "$state/e2e.test" -test.v -test.parallel 9 -test.timeout 70m "$@" 9>&-
+  inside env "${gitops[@]}" SUBGATE_E2E="$state" "$state/e2e.test" -test.v -test.parallel 9 -test.timeout 70m "$@" 9>&-
 }
 
 # Tests restart the gate and block whole namespaces, so two runs cannot share the kept cluster at once.

@@ -164,7 +164,7 @@ func TestDependencyUnderAGroupsAccount(t *testing.T) {
 	dependency := playedolm.DependencySubscription(s.sub("good"), s.content.Bundle(fixture.CSVName("broken", "1.0.0")), "install-abcde")
 
 	// The account and the annotation are not enough. OLM also stops at an annotation that names no plan.
-	requireDenied(t, installer.expect(dependency, brokenFinding, "ResolutionFailed=Broken"), "ImageNotFound")
+	requireDenied(t, installer.expect(dependency, brokenFinding, "OperatorGroupAccountForbidden=Waiting", "ResolutionFailed=Broken"), "ImageNotFound")
 
 	plan := &operators.InstallPlan{
 		ObjectMeta: metav1.ObjectMeta{Namespace: s.name, Name: "install-abcde"},

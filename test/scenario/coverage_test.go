@@ -13,8 +13,8 @@ func TestEveryCodeHasAScenario(t *testing.T) {
 	for _, description := range checks.Describe() {
 		known[description.Code] = true
 	}
-	// No real cluster can be upgraded in a test. test/cli covers that code.
-	shown := map[checks.Code]bool{checks.ClusterUpgradeBlocked: true}
+	// Only the command line gives these, and test/cli covers them.
+	shown := map[checks.Code]bool{checks.ClusterUpgradeBlocked: true, checks.VersionNotApproved: true, checks.NotMirrored: true}
 	for _, s := range load(t) {
 		for _, finding := range s.Expected() {
 			assert.True(t, known[finding.Code()], "scenario %s expects the unknown code %s", s.Name, finding.Code())

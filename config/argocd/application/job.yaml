@@ -26,6 +26,8 @@ spec:
           args:
             - check
             - --filename=/manifests
+            # The Application's destination.namespace, for objects that name none.
+            - --namespace=etcd
             - --prune-selector=app.kubernetes.io/part-of=my-operators
             - --require-subscriptions
           resources:

@@ -25,4 +25,6 @@ configMapGenerator:
       annotations:
         argocd.argoproj.io/hook: PreSync
         argocd.argoproj.io/hook-delete-policy: BeforeHookCreation
+        # A client-side apply would copy the files into an annotation, which holds 256 KiB.
+        argocd.argoproj.io/sync-options: ServerSideApply=true
         argocd.argoproj.io/sync-wave: "-1"

@@ -25,6 +25,8 @@ const (
 	maxCatalogFiles = 200_000
 )
 
+var errNoFiles = errors.New("the image has no files")
+
 // FromImage serves the catalog in an image. An empty dir means the folder that the image itself names.
 func FromImage(ctx context.Context, image v1.Image, dir string) (*Server, error) {
 	if dir == "" {
@@ -39,7 +41,12 @@ func FromImage(ctx context.Context, image v1.Image, dir string) (*Server, error)
 	return serve(ctx, func(scratch string) (string, error) {
 		files := mutate.Extract(image)
 		defer files.Close()
-		return scratch, unpack(tar.NewReader(files), dir, scratch)
+		if err := unpack(tar.NewReader(files), dir, scratch); errors.Is(err, errNoFiles) {
+			return "", fmt.Errorf("%w, so it is no file-based catalog", err)
+		} else if err != nil {
+			return "", err
+		}
+		return scratch, nil
 	})
 }
 
@@ -89,7 +96,7 @@ func unpack(archive *tar.Reader, dir, target string) error {
 		}
 	}
 	if files == 0 {
-		return fmt.Errorf("the image has no files in %s, so it is no file-based catalog", prefix)
+		return fmt.Errorf("%w in %s", errNoFiles, prefix)
 	}
 	// A link that was left out would make its packages look absent.
 	for name, destination := range links {

@@ -61,7 +61,7 @@ func (s *Server) load(ctx context.Context, dir string) (err error) {
 	if s.store, err = cache.New(filepath.Join(s.work, "cache")); err != nil {
 		return err
 	}
-	if err := s.store.Build(ctx, os.DirFS(dir)); err != nil {
+	if err := s.store.Build(ctx, textFS{os.DirFS(dir)}); err != nil {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -74,6 +74,22 @@ func (s *Server) load(ctx context.Context, dir string) (err error) {
 		return errors.Join(err, errors.New("it holds no packages"))
 	}
 	return nil
+}
+
+// Channels returns each package's channels.
+func (s *Server) Channels(ctx context.Context) (map[string][]string, error) {
+	names, err := s.store.ListPackages(ctx)
+	channels := map[string][]string{}
+	for _, name := range names {
+		pkg, err := s.store.GetPackage(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		for _, channel := range pkg.Channels {
+			channels[name] = append(channels[name], channel.Name)
+		}
+	}
+	return channels, err
 }
 
 // Dial connects to the server, whatever the address.
@@ -94,7 +110,7 @@ func (s *Server) Close() {
 
 // blame finds the file behind a failed build, which opm's error does not name.
 func blame(dir string, cause error) error {
-	err := declcfg.WalkFS(os.DirFS(dir), func(path string, _ *declcfg.DeclarativeConfig, err error) error {
+	err := declcfg.WalkFS(textFS{os.DirFS(dir)}, func(path string, _ *declcfg.DeclarativeConfig, err error) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w (list other files in .indexignore)", path, err)
 		}

@@ -52,6 +52,8 @@ func documents(start Location, content string) iter.Seq[document] {
 			}
 			return
 		}
+		// kubectl takes this for a separator and a comment, although YAML does not.
+		content := strings.ReplaceAll("\n"+content, "\n---#", "\n--- #")[1:]
 		var budget aliasBudget
 		at, from := start, 0
 		for _, next := range append(separator.FindAllStringIndex(content, -1), []int{len(content)}) {
@@ -184,5 +186,10 @@ func bareTemplate(line string) string {
 	return line[span[0]:span[1]]
 }
 
-// line returns the place of the nth line of a text that starts at l.
-func (l Location) line(n int) Location { return Location{File: l.File, Line: l.Line + n - 1} }
+// line returns the place of the nth line of a text that starts at l. A text with no line of its own has none inside it either.
+func (l Location) line(n int) Location {
+	if l.Line == 0 {
+		return l
+	}
+	return Location{File: l.File, Line: l.Line + n - 1}
+}

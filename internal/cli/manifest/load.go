@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 )
@@ -16,41 +17,49 @@ import (
 // Stdin is the file name under which standard input is reported.
 const Stdin = "<stdin>"
 
-// Input names the manifests as kubectl's flags do.
+// Input names the manifests of one set.
 type Input struct {
-	// Paths are files, folders, or "-" for Stdin.
+	// Paths are files, folders, or "-" for Stdin, as kubectl's -f takes them.
 	Paths     []string
 	Recursive bool
 	Stdin     io.Reader
-	// Kustomization is a folder to build.
-	Kustomization string
+	// Found are files that nobody named, and that may be something other than manifests.
+	Found  []string
+	Builds []Build
+	Charts []Chart
 	// Namespace goes to the objects that name none.
 	Namespace string
 	// Exported says that the manifests show a cluster as it is, so that ClusterServiceVersions and each Subscription's status count.
 	Exported bool
 }
 
-// Load reads a set. Its error is Problems, with every fault found and not only the first.
+// Load reads a set. Its error is Problems, with every fault found and not only the first. The set then holds what could be read.
 func Load(in Input) (*Set, error) {
-	l := &loader{namespace: in.Namespace, exported: in.Exported, seen: map[identity]Object{}}
+	l := &loader{exported: in.Exported, seen: map[identity]Object{}, top: scope{namespace: in.Namespace}}
 	for _, path := range in.Paths {
 		l.path(path, in)
 	}
-	if in.Kustomization != "" {
-		l.kustomization(in.Kustomization)
+	for _, path := range in.Found {
+		l.file(path, false, l.top)
+	}
+	for _, build := range in.Builds {
+		l.build(build, l.top)
+	}
+	for _, chart := range in.Charts {
+		l.chart(chart)
 	}
 	if len(l.problems) > 0 {
-		return nil, l.problems
+		return &l.set, l.problems
 	}
 	return &l.set, nil
 }
 
 type loader struct {
-	namespace string
-	exported  bool
-	set       Set
-	problems  Problems
-	seen      map[identity]Object
+	top      scope
+	exported bool
+	set      Set
+	problems Problems
+	seen     map[identity]Object
 
 	sawKustomization bool
 }
@@ -74,7 +83,7 @@ func (l *loader) failToRead(path string, err error) {
 
 func (l *loader) path(path string, in Input) {
 	if path == "-" {
-		l.stream(Stdin, in.Stdin, true)
+		l.stream(Stdin, in.Stdin, true, l.top)
 		return
 	}
 	if strings.HasPrefix(path, "http://") || strings.HasPrefix(path, "https://") {
@@ -87,11 +96,14 @@ func (l *loader) path(path string, in Input) {
 	case info.IsDir():
 		l.folder(filepath.Clean(path), in.Recursive)
 	default:
-		l.file(filepath.Clean(path), true)
+		l.file(filepath.Clean(path), true, l.top)
 	}
 }
 
-var manifestExtensions = []string{".yaml", ".yml", ".json"}
+// IsManifestFile goes by the extension.
+func IsManifestFile(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
 
 func (l *loader) folder(dir string, recursive bool) {
 	entries, err := os.ReadDir(dir)
@@ -114,8 +126,10 @@ func (l *loader) folder(dir string, recursive bool) {
 				l.note(Location{File: path}, "not built: -f reads files as they are, and only -k applies a kustomization")
 			}
 			l.sawKustomization = true
-		case slices.Contains(manifestExtensions, strings.ToLower(filepath.Ext(name))):
-			l.file(path, false)
+		case IsManifestFile(name):
+			found := l.top
+			found.inFolder = true
+			l.file(path, false, found)
 		case entry.Type()&fs.ModeSymlink != 0:
 			if info, err := os.Stat(path); err == nil && info.IsDir() {
 				l.note(Location{File: path}, "not read: links to folders are not followed")
@@ -127,35 +141,36 @@ func (l *loader) folder(dir string, recursive bool) {
 	}
 }
 
-func (l *loader) file(path string, named bool) {
+func (l *loader) file(path string, named bool, in scope) {
+	l.set.Files = append(l.set.Files, path)
 	file, err := os.Open(path)
 	if err != nil {
 		l.failToRead(path, err)
 		return
 	}
 	defer file.Close()
-	l.stream(path, file, named)
+	l.stream(path, file, named, in)
 }
 
-// stream reads one file. One that the user did not name may be something other than a manifest.
-func (l *loader) stream(name string, r io.Reader, named bool) {
+// stream reads one file. A fault in one that the user did not name counts only if the file may hold something to judge.
+func (l *loader) stream(name string, r io.Reader, named bool, in scope) {
+	matters := sync.OnceValue(func() bool { return named || MayMatter(name) })
 	content, err := readText(r)
-	if err != nil {
+	if err != nil && matters() {
 		l.failToRead(name, err)
-		return
+	} else if err != nil {
+		l.note(Location{File: name}, "left out, as it holds nothing to judge: %v", err)
 	}
-	mustParse := named || manifestKey.MatchString(content)
 	for doc := range documents(Location{File: name, Line: 1}, content) {
 		switch {
 		case len(l.problems) >= maxProblems:
 			return
 		case doc.fault == nil:
-			l.object(doc.value, scope{namespace: l.namespace})
-		case mustParse || doc.overLimit:
+			l.object(doc.value, in)
+		case matters():
 			l.problems = append(l.problems, *doc.fault)
 		default:
-			l.note(doc.fault.Location, "left out, as it is no manifest: %s", doc.fault.Message)
-			return
+			l.note(doc.fault.Location, "left out, as it holds nothing to judge: %s", doc.fault.Message)
 		}
 	}
 }

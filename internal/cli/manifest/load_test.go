@@ -260,7 +260,7 @@ func TestKustomization(t *testing.T) {
 		"number/kustomization.yaml": "resources: [a.yaml]\n", "number/a.yaml": edited("stable", "4.10"),
 		"bomb/kustomization.yaml": "resources: [a.yaml]\n", "bomb/a.yaml": etcd + aliasBomb(),
 	})
-	set, err := Load(Input{Kustomization: "prod", Namespace: "team"})
+	set, err := Load(Input{Builds: []Build{{Dir: "prod"}}, Namespace: "team"})
 	require.NoError(t, err)
 	require.Equal(t, []string{"base/all.yaml:2 Subscription prod/p-etcd"}, described(set.Objects))
 	sub := set.Objects[0]
@@ -274,7 +274,7 @@ func TestKustomization(t *testing.T) {
 		"bomb":   "YAML alias limit",
 		".":      "kustomize: unable to find one of",
 	} {
-		_, err = Load(Input{Kustomization: dir, Namespace: "team"})
+		_, err = Load(Input{Builds: []Build{{Dir: dir}}, Namespace: "team"})
 		assert.ErrorContains(t, err, want)
 	}
 }

@@ -31,6 +31,14 @@ type scope struct {
 	remediation string
 	intent      Intent
 	openSource  bool
+	// inFolder is set for the files of a folder, which are read as they are.
+	inFolder bool
+	// onCluster is set where variables that only the cluster knows are still to be filled in.
+	onCluster bool
+	// depth counts the PolicyGenerators that led here.
+	depth int
+	// setBy, if not nil, finds the patch that gave a field of the spec its value.
+	setBy func(object value, field string) Location
 }
 
 // object reads any value: a manifest, a wrapper of manifests, or something else.
@@ -63,6 +71,12 @@ func (l *loader) object(v value, in scope) {
 	case strings.HasSuffix(gvk.Kind, "List") && v.get("items").data != nil:
 		in.listed = gvk.GroupVersion().WithKind(strings.TrimSuffix(gvk.Kind, "List"))
 		l.object(v.get("items"), in)
+	case gvk.Group == policyGroup && gvk.Kind == generatorKind:
+		l.policyGenerator(v, in)
+	case slices.Contains(foreignKinds, gvk.GroupKind()):
+		// What came from YAML or JSON encodes again.
+		raw, _ := json.Marshal(v.data)
+		l.set.Foreign = append(l.set.Foreign, Foreign{gvk.Kind, v.at, raw})
 	case gvk.Group == policyGroup:
 		l.policy(gvk.Kind, v, in)
 	case gvk.Kind == "Template" && (gvk.Group == "template.openshift.io" || gvk.Group == ""):
@@ -94,6 +108,7 @@ func (l *loader) typed(name string, v value, in scope) {
 		return
 	}
 	if faults := templates(k, v); len(faults) > 0 {
+		in.inPolicy = in.inPolicy || in.onCluster
 		l.unusable(name, faults, in)
 		return
 	}
@@ -118,6 +133,9 @@ func (l *loader) typed(name string, v value, in scope) {
 	if len(faults) == 0 {
 		faults = missing(k, name, v, in)
 	}
+	if len(faults) == 0 && name == "GatePolicy" && in.intent != Delete {
+		faults = policyFaults(v)
+	}
 	if len(faults) > 0 {
 		l.unusable(name, sorted(faults), in)
 		return
@@ -134,7 +152,7 @@ func (l *loader) typed(name string, v value, in scope) {
 	if !k.clusterScoped {
 		object.SetNamespace(cmp.Or(object.GetNamespace(), in.namespace))
 	}
-	l.add(name, Object{Object: object, Location: v.at, Intent: in.intent, InPolicy: in.inPolicy, Merges: in.inPolicy && !in.exact, OpenSource: in.openSource, specLines: specLines(v)})
+	l.add(name, Object{Object: object, Location: v.at, Intent: in.intent, InPolicy: in.inPolicy, Merges: in.inPolicy && !in.exact, OpenSource: in.openSource, specLines: specLines(v), setAt: patchedFields(v, in)})
 }
 
 // Past this many, more messages help nobody.
@@ -211,6 +229,17 @@ func specLines(v value) map[string]int {
 		}
 	}
 	return lines
+}
+
+// patchedFields says where a kustomization set the fields that differ from their source.
+func patchedFields(v value, in scope) map[string]Location {
+	places := map[string]Location{}
+	for key, field := range v.get("spec").entries() {
+		if written, _ := field.written(); in.setBy != nil && field.string() != "" && written != field.string() {
+			places[key] = in.setBy(v, key)
+		}
+	}
+	return places
 }
 
 func isPullSecret(v value) bool {

@@ -2,10 +2,7 @@ package manifest
 
 import (
 	"cmp"
-	"maps"
 	"strings"
-
-	"github.com/subgate/subgate/internal/facts"
 )
 
 // policyGroup is Open Cluster Management's. Its policies wrap the objects that they apply.
@@ -43,10 +40,7 @@ func (in scope) complying(complianceType value) (scope, bool) {
 }
 
 func (l *loader) configurationPolicy(spec value, in scope) {
-	in.namespace = ""
-	if included := spec.get("namespaceSelector", "include").items(); len(included) == 1 && !strings.ContainsAny(included[0].string(), "*?[{") {
-		in.namespace = included[0].string()
-	}
+	in.namespace = selectedNamespace(spec.get("namespaceSelector"))
 	entries := spec.get("object-templates").items()
 	if raw := spec.get("object-templates-raw"); raw.string() != "" {
 		entries = append(entries, l.rawEntries(raw)...)
@@ -56,6 +50,14 @@ func (l *loader) configurationPolicy(spec value, in scope) {
 			l.object(entry.get("objectDefinition"), inner)
 		}
 	}
+}
+
+// selectedNamespace is empty unless the selector names exactly one.
+func selectedNamespace(selector value) string {
+	if included := selector.get("include").items(); len(included) == 1 && !strings.ContainsAny(included[0].string(), "*?[{") {
+		return included[0].string()
+	}
+	return ""
 }
 
 // rawEntries parses object-templates-raw, which is YAML inside a string, and often not YAML until the controller has run it.
@@ -76,47 +78,4 @@ func (l *loader) rawEntries(raw value) []value {
 		}
 	}
 	return entries
-}
-
-// operatorPolicy adds what its controller would: the Subscription, named after the package, and a group if there is none.
-func (l *loader) operatorPolicy(v value, in scope) {
-	spec := v.get("spec")
-	in, acts := in.complying(spec.get("complianceType"))
-	if !acts {
-		return
-	}
-	wanted := spec.get("subscription")
-	if wanted.get("name").data == nil {
-		l.fail(wanted.at, "this OperatorPolicy has no spec.subscription.name")
-		return
-	}
-	// Without one, the controller goes by the package's suggestion or by its own flag.
-	in.namespace = ""
-	in.openSource = wanted.get("source").string() == "" || wanted.get("sourceNamespace").string() == ""
-	before := len(l.set.Objects)
-	l.typed(subscriptionKind, unflatten(wanted, false), in)
-	if len(l.set.Objects) == before || in.intent == Delete {
-		return
-	}
-
-	if strings.EqualFold(in.remediation, "enforce") {
-		l.set.Objects[before].SetLabels(map[string]string{facts.OperatorPolicyLabel: ""})
-	}
-
-	group, intent := spec.get("operatorGroup"), ApplyIfAlone
-	if group.fields() == nil {
-		group.data, intent = map[string]any{"name": l.set.Objects[before].GetName()}, CreateIfNone
-	}
-	l.typed(groupKind, unflatten(group, true), scope{namespace: l.set.Objects[before].GetNamespace(), inPolicy: true, intent: intent})
-}
-
-// unflatten turns an OperatorPolicy's flat form, a spec with name and namespace mixed in, into an object.
-func unflatten(flat value, dropName bool) value {
-	spec := maps.Clone(flat.fields())
-	metadata := map[string]any{"name": spec["name"], "namespace": spec["namespace"]}
-	delete(spec, "namespace")
-	if dropName {
-		delete(spec, "name")
-	}
-	return flat.nested(map[string]any{"metadata": metadata, "spec": spec})
 }

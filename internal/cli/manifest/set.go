@@ -7,6 +7,7 @@ import (
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/internal/text"
@@ -68,7 +69,27 @@ type Object struct {
 	// OpenSource marks an OperatorPolicy's Subscription that leaves its controller to find the catalog.
 	OpenSource bool
 
+	// Versions are the CSVs that an OperatorPolicy approves. None means all.
+	Versions []string
+
 	specLines map[string]int
+	setAt     map[string]Location
+}
+
+// SetAt returns where a kustomization's patch sets a top-level field of the spec, or else the zero Location.
+func (o Object) SetAt(name string) Location { return o.setAt[name] }
+
+// Foreign is an object of another tool, as JSON.
+type Foreign struct {
+	Kind string
+	Location
+	JSON []byte
+}
+
+var foreignKinds = []schema.GroupKind{
+	{Group: "argoproj.io", Kind: "Application"}, {Group: "argoproj.io", Kind: "ApplicationSet"},
+	{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"}, {Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"},
+	{Group: "mirror.openshift.io", Kind: "ImageSetConfiguration"},
 }
 
 // Field returns where a top-level field of the spec is written, or else where the object starts.
@@ -87,8 +108,22 @@ type Set struct {
 	Notes []Remark
 	// Unjudged are the Subscriptions that only a controller on the cluster can complete.
 	Unjudged []Remark
+	// Foreign are the objects that say what else is deployed or mirrored.
+	Foreign []Foreign
+	// Files are all that were read.
+	Files []string
 	// Partial is set when a CatalogSource or OperatorGroup may be among what was left out.
 	Partial bool
+}
+
+// Add puts copies of another set's objects after this one's, so that they win.
+func (s *Set) Add(other *Set) {
+	for _, object := range other.Objects {
+		object.Object = object.DeepCopyObject().(client.Object)
+		s.Objects = append(s.Objects, object)
+	}
+	s.Notes, s.Unjudged, s.Foreign = append(s.Notes, other.Notes...), append(s.Unjudged, other.Unjudged...), append(s.Foreign, other.Foreign...)
+	s.Partial = s.Partial || other.Partial
 }
 
 // Subscriptions returns the Subscriptions that the set applies.

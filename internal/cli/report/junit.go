@@ -56,6 +56,13 @@ func (r *Run) WriteJUnit(out io.Writer) error {
 	if len(r.Results) == 0 {
 		suite.Cases = []junitCase{{Name: "Subscriptions", Class: "subgate", Skipped: &junitOutcome{Message: "no Subscription found"}}}
 	}
+	for _, u := range r.Unreadable {
+		c, outcome := junitCase{Name: text.Line(u.Target), Class: "unreadable", File: text.Line(u.File), Line: u.Line}, &junitOutcome{Message: text.Line(u.String())}
+		if c.Skipped = outcome; u.Fails {
+			c.Failure, c.Skipped = outcome, nil
+		}
+		suite.Cases = append(suite.Cases, c)
+	}
 	for _, c := range suite.Cases {
 		suite.Tests++
 		if c.Failure != nil {
@@ -64,7 +71,7 @@ func (r *Run) WriteJUnit(out io.Writer) error {
 			suite.Skipped++
 		}
 	}
-	for _, note := range r.Notes {
+	for _, note := range slices.Concat(r.Notes, r.SkippedTargets) {
 		suite.Output += text.Line(note) + "\n"
 	}
 	encoded, err := xml.MarshalIndent(junitSuites{junitTotals: suite.junitTotals, Suite: suite}, "", "  ")
@@ -87,7 +94,7 @@ func (r *Result) junitCase() junitCase {
 	}
 	p.list("Not checked", r.Skipped)
 
-	c := junitCase{Name: text.Line(r.subject()), Class: text.Line(cmp.Or(r.File, r.Namespace)), File: text.Line(r.File), Line: r.Line}
+	c := junitCase{Name: text.Line(r.title()), Class: text.Line(cmp.Or(r.File, r.Namespace)), File: text.Line(r.File), Line: r.Line}
 	if i := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.Fails }); i >= 0 {
 		c.Failure = &junitOutcome{Message: text.Line(r.Findings[i].String()), Type: string(r.Findings[i].Code), Body: body.String()}
 		return c

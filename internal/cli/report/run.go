@@ -16,8 +16,28 @@ const Exempt = "exempt"
 type Run struct {
 	FailOn  string   `json:"failOn"`
 	Results []Result `json:"subscriptions"`
+	// Unreadable are the faults of the targets that could not be judged, when there are several.
+	Unreadable []Unreadable `json:"unreadable,omitempty"`
+	// SkippedTargets says what in a repository was not judged, and why.
+	SkippedTargets []string `json:"skippedTargets,omitempty"`
 	// Notes say what was left out of the input or assumed about it.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// Unreadable is one fault that kept a target from being judged.
+type Unreadable struct {
+	Target string `json:"target"`
+	manifest.Location
+	Message string `json:"message"`
+	// Fails is false for one that the baseline has.
+	Fails bool `json:"fails"`
+}
+
+func (u Unreadable) String() string {
+	if u.File == "" {
+		return u.Target + ": " + u.Message
+	}
+	return fmt.Sprintf("%s: %s: %s", u.Target, u.Location, u.Message)
 }
 
 // Result is the judgement of one Subscription.
@@ -25,6 +45,8 @@ type Result struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	manifest.Location
+	// Target names the kustomization, or the part of a repository, that it belongs to.
+	Target string `json:"target,omitempty"`
 	// Affected marks one that is not in the manifests, but whose catalogs or OperatorGroups they change.
 	Affected bool   `json:"affected,omitempty"`
 	Package  string `json:"package,omitempty"`
@@ -53,8 +75,10 @@ type Result struct {
 // Finding is a finding with its place in the manifest and its effect on the run.
 type Finding struct {
 	checks.Finding
-	Line  int  `json:"line,omitempty"`
-	Fails bool `json:"fails"`
+	Line int `json:"line,omitempty"`
+	// SetAt is the patch that set the field at fault.
+	SetAt manifest.Location `json:"setAt,omitzero"`
+	Fails bool              `json:"fails"`
 }
 
 // Failed reports whether the run should exit with 1.
@@ -85,7 +109,18 @@ func (r *Result) subject() string {
 	return r.Namespace + "/" + r.Name
 }
 
+// title tells apart the Subscriptions of one name in several targets.
+func (r *Result) title() string {
+	if r.Target == "" {
+		return r.subject()
+	}
+	return r.subject() + " in " + r.Target
+}
+
 func (r *Result) locate(f Finding) manifest.Location {
+	if f.SetAt.File != "" {
+		return f.SetAt
+	}
 	if f.Line == 0 {
 		return r.Location
 	}
@@ -110,3 +145,12 @@ func count(n int, noun string) string {
 }
 
 func verdictOf(class checks.Class) string { return strings.ToLower(string(class)) }
+
+func (r *Run) unreadableLines() (lines []string) {
+	for _, u := range r.Unreadable {
+		if lines = append(lines, u.String()); !u.Fails {
+			lines[len(lines)-1] += " (in the baseline)"
+		}
+	}
+	return lines
+}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"io"
 	"net/url"
 	"os"
@@ -87,13 +88,13 @@ func (r *Run) WriteSARIF(out io.Writer) error {
 			if !slices.Contains(driver.Rules, rule) {
 				driver.Rules = append(driver.Rules, rule)
 			}
-			message := result.subject() + ": " + f.String()
+			message := result.title() + ": " + f.String()
 			if f.Detail != "" {
 				message += " (" + f.Detail + ")"
 			}
 			run.Results = append(run.Results, sarifResult{
 				RuleID: rule.ID, RuleIndex: slices.Index(driver.Rules, rule), Level: sarifLevel(f), Message: sarifText(message),
-				Locations:  []sarifLocation{{physical(result.locate(f)), []sarifLogical{{text.Line(result.subject()), "resource"}}}},
+				Locations:  []sarifLocation{{physical(result.locate(f), "cluster/"+result.subject()), []sarifLogical{{text.Line(result.subject()), "resource"}}}},
 				Properties: map[string]string{"class": string(f.Class)},
 			})
 		}
@@ -109,7 +110,10 @@ func (r *Run) WriteSARIF(out io.Writer) error {
 	for _, skipped := range skippedChecks(r.Results) {
 		notify("warning", "not checked: "+skipped)
 	}
-	for _, note := range r.Notes {
+	for _, line := range r.unreadableLines() {
+		notify("error", line)
+	}
+	for _, note := range slices.Concat(r.Notes, r.SkippedTargets) {
 		notify("note", note)
 	}
 	run.Tool.Driver, run.Invocations = driver, []sarifInvocation{invocation}
@@ -132,10 +136,9 @@ var noLinks = strings.NewReplacer("](", "] (")
 
 func sarifText(s string) sarifMessage { return sarifMessage{noLinks.Replace(text.Line(s))} }
 
-func physical(at manifest.Location) *sarifPhysical {
-	if at.File == "" {
-		return nil
-	}
+// physical makes up a path for what has no file, since GitHub refuses a log in which any result lacks one.
+func physical(at manifest.Location, otherwise string) *sarifPhysical {
+	at.File = cmp.Or(at.File, otherwise)
 	location := &sarifPhysical{}
 	location.Artifact.URI, location.Region.StartLine = fileURI(at.File), at.Line
 	return location

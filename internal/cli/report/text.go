@@ -30,7 +30,7 @@ func (p *Printer) Check(run *Run) {
 func (r *Result) hasBody() bool { return len(r.Findings) > 0 }
 
 func (p *Printer) heading(r *Result) {
-	format, args := "%s: %s", []any{styled{r.subject(), bold}, styled{r.Verdict, verdictColours[r.Verdict]}}
+	format, args := "%s: %s", []any{styled{r.title(), bold}, styled{r.Verdict, verdictColours[r.Verdict]}}
 	if r.File != "" {
 		format, args = "%s: "+format, append([]any{r.Location}, args...)
 	}
@@ -54,7 +54,7 @@ const maxDetail = 300
 func (p *Printer) finding(r *Result, f Finding) {
 	label := styled{string(f.Code) + " [" + string(f.Class) + "]", verdictColours[verdictOf(f.Class)]}
 	p.Line("  %s: %s", label, f.Summary)
-	if f.Line != 0 && f.Line != r.Line {
+	if r.locate(f) != r.Location {
 		p.Line("    at:  %s", r.locate(f))
 	}
 	if f.Fix != "" {
@@ -105,6 +105,8 @@ func (p *Printer) footer(run *Run) {
 	skipped := skippedChecks(run.Results)
 	p.list("Not checked", skipped)
 	p.list("Notes", run.Notes)
+	p.list("Skipped", run.SkippedTargets)
+	p.list("Could not be read", run.unreadableLines())
 	if len(run.Results) > 0 || len(run.Notes) > 0 {
 		p.Line("")
 	}
@@ -113,6 +115,11 @@ func (p *Printer) footer(run *Run) {
 		return
 	}
 
+	counts, ending := totals(run)
+	p.Line("%s %s", counts, ending)
+}
+
+func totals(run *Run) (string, styled) {
 	total := run.summary()
 	var counts []string
 	for _, verdict := range []string{"broken", "waiting", "unverified", "advisory", checks.Pass, Exempt} {
@@ -120,7 +127,7 @@ func (p *Printer) footer(run *Run) {
 			counts = append(counts, fmt.Sprintf("%d %s", n, verdict))
 		}
 	}
-	p.Line("%s: %s. %s", count(total.Total, "Subscription"), strings.Join(counts, ", "), conclusion(run, total, len(skipped) > 0))
+	return fmt.Sprintf("%s: %s.", count(total.Total, "Subscription"), strings.Join(counts, ", ")), conclusion(run, total, len(skippedChecks(run.Results))+len(run.SkippedTargets) > 0)
 }
 
 // conclusion says "Passed" only of a run in which everything was verified and nothing stands in the way.
@@ -134,6 +141,8 @@ func conclusion(run *Run, total summary, skipped bool) styled {
 	switch {
 	case total.Failed > 0:
 		return styled{fmt.Sprintf("%d failed (--fail-on %s).", total.Failed, run.FailOn), red}
+	case len(run.Unreadable) > 0:
+		return styled{fmt.Sprintf("None failed (--fail-on %s), but some targets could not be read.", run.FailOn), yellow}
 	case unverified > 0:
 		return styled{fmt.Sprintf("None failed (--fail-on %s), but %d could not be verified.", run.FailOn, unverified), yellow}
 	case total.Verdicts["broken"]+total.Verdicts["waiting"]+total.Verdicts[Exempt] > 0:

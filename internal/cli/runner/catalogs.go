@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"net"
 	"slices"
 
@@ -27,7 +28,9 @@ import (
 type localCatalog struct {
 	source *operators.CatalogSource
 	server *localcatalog.Server
-	err    error
+	// content identifies what the server has.
+	content string
+	err     error
 	// image is what a node would get for the catalog's own.
 	image facts.Image
 }
@@ -58,8 +61,8 @@ func (r *Runner) loadCatalogs(ctx context.Context, namespaces []string) error {
 		}
 		catalog := &localCatalog{source: source}
 		r.local[key] = catalog
-		if catalog.server, catalog.err = r.load(ctx, catalog, given.Folder); isGiven && catalog.err != nil {
-			return fmt.Errorf("--catalog %s=%s: %w", given.Name, given.Image+given.Folder, catalog.err)
+		if catalog.server, catalog.err = r.load(ctx, catalog, given); isGiven && catalog.err != nil {
+			return &GivenError{given, catalog.err}
 		}
 	}
 	return ctx.Err()
@@ -109,14 +112,20 @@ func (r *Runner) changes(ctx context.Context, matches func(client.Object) bool) 
 	return false
 }
 
-func (r *Runner) load(ctx context.Context, catalog *localCatalog, folder string) (*localcatalog.Server, error) {
+func (r *Runner) load(ctx context.Context, catalog *localCatalog, given Catalog) (*localcatalog.Server, error) {
 	source := catalog.source
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
 	r.Progress("Reading catalog " + source.Name)
 	switch {
-	case folder != "":
-		return localcatalog.FromFolder(ctx, folder)
+	case given.Folder != "":
+		catalog.content = given.String()
+		return r.serve(catalog.content, func() (*localcatalog.Server, error) {
+			if given.Bundle {
+				return localcatalog.FromBundleFolder(ctx, given.Folder, "")
+			}
+			return localcatalog.FromFolder(ctx, given.Folder)
+		})
 	case cataloghealth.UsesConfigMap(source):
 		return nil, errors.New("only OLM can serve a ConfigMap catalog, and it does not have this content yet")
 	case source.Spec.Address != "" && r.Cluster == nil:
@@ -127,8 +136,18 @@ func (r *Runner) load(ctx context.Context, catalog *localCatalog, folder string)
 	image, pulled, err := r.engine.Images(ctx, r.policy).CatalogImage(ctx, source)
 	catalog.image = pulled
 	var server *localcatalog.Server
+	var digest v1.Hash
 	if err == nil {
-		server, err = localcatalog.FromImage(ctx, image, contentFolder(source))
+		digest, err = image.Digest()
+	}
+	if err == nil {
+		catalog.content = digest.String() + contentFolder(source)
+		server, err = r.serve(catalog.content, func() (*localcatalog.Server, error) {
+			if given.Bundle {
+				return localcatalog.FromBundleImage(ctx, image, given.Image)
+			}
+			return localcatalog.FromImage(ctx, image, contentFolder(source))
+		})
 	}
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return nil, fmt.Errorf("its image was not read within --timeout %s", r.Timeout)
@@ -152,7 +171,7 @@ func (r *Runner) reach(ctx context.Context, source *operators.CatalogSource) (*e
 	case catalog != nil && catalog.err != nil:
 		return &engine.Route{Standalone: true, Image: catalog.image}, catalog.err
 	case catalog != nil && catalog.server != nil:
-		return &engine.Route{Dial: catalog.server.Dial, Standalone: true}, nil
+		return &engine.Route{Dial: catalog.server.Dial, Content: catalog.content, Standalone: true}, nil
 	}
 	_, direct := r.engine.Images(ctx, r.policy).CatalogDialer(source)
 	// The engine has no real address to pass for a standalone catalog.

@@ -30,7 +30,8 @@ func (t Threshold) class() checks.Class {
 	return checks.Class(strings.ToUpper(string(t[:1])) + string(t[1:]))
 }
 
-func (t Threshold) reachedBy(class checks.Class) bool {
+// ReachedBy reports whether a finding of that class fails.
+func (t Threshold) ReachedBy(class checks.Class) bool {
 	return t != "never" && class.AtLeast(t.class())
 }
 
@@ -53,7 +54,7 @@ func (r *Runner) decide(ctx context.Context, s subject, result *report.Result, f
 	waiver, oldFault := r.waiver(ctx, s), r.oldFaultWaiver(ctx, s)
 	for _, f := range decision.Findings {
 		blocks := r.FailOn != "never" && r.policy.Blocks(f, r.FailOn.class())
-		fails := blocks || r.FailOn.reachedBy(f.Class)
+		fails := blocks || r.FailOn.ReachedBy(f.Class)
 		switch {
 		case r.NoWaivers:
 		case fails && oldFault != "" && !slices.ContainsFunc(s.caused, f.SameFault):
@@ -63,7 +64,8 @@ func (r *Runner) decide(ctx context.Context, s subject, result *report.Result, f
 		case fails && !blocks:
 			fails, result.Waiver = false, fmt.Sprintf("the GatePolicy only warns about %s", f.Code)
 		}
-		result.Findings = append(result.Findings, report.Finding{Finding: f, Line: s.source.Field(codes.Of(f.Code).Field).Line, Fails: fails})
+		field := codes.Of(f.Code).Field
+		result.Findings = append(result.Findings, report.Finding{Finding: f, Line: s.source.Field(field).Line, SetAt: s.source.SetAt(field), Fails: fails})
 		result.Failed = result.Failed || fails
 	}
 	if result.Failed {

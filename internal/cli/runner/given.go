@@ -22,6 +22,31 @@ type Catalog struct {
 	// Namespace may be empty.
 	Namespace, Name string
 	Image, Folder   string
+	// Bundle says that the content is one bundle, around which a catalog is made.
+	Bundle bool
+}
+
+// String returns the flag that gave it.
+func (c Catalog) String() string {
+	if c.Bundle {
+		return "--bundle " + c.Image + c.Folder
+	}
+	return "--catalog " + c.Name + "=" + c.Image + c.Folder
+}
+
+// GivenError says that a catalog that the user gave cannot be read.
+type GivenError struct {
+	Catalog Catalog
+	Err     error
+}
+
+func (e *GivenError) Error() string { return fmt.Sprintf("%s: %v", e.Catalog, e.Err) }
+
+// ParseBundle reads IMAGE|DIR, for a catalog in that namespace.
+func ParseBundle(content, namespace string) (Catalog, error) {
+	c := Catalog{Namespace: namespace, Name: "subgate-bundle", Bundle: true}
+	err := c.setContent(content, "--bundle", "bundle")
+	return c, err
 }
 
 // ParseCatalog reads [NAMESPACE/]NAME=IMAGE|DIR.
@@ -34,23 +59,28 @@ func ParseCatalog(value string) (Catalog, error) {
 	if content == "" || len(validation.IsDNS1123Subdomain(c.Name)) > 0 || c.Name != key && len(validation.IsDNS1123Label(c.Namespace)) > 0 {
 		return c, fmt.Errorf("--catalog %q: write NAME=IMAGE or NAME=DIR, where NAME is what the Subscriptions have in spec.source", value)
 	}
+	err := c.setContent(content, "--catalog "+key, "catalog")
+	return c, err
+}
+
+func (c *Catalog) setContent(content, flag, what string) error {
 	if info, err := os.Stat(content); err == nil && info.IsDir() {
 		c.Folder = content
-		return c, nil
+		return nil
 	} else if err == nil {
-		return c, fmt.Errorf("--catalog %s: %s is a file; give the folder that holds the catalog", key, content)
+		return fmt.Errorf("%s: %s is a file; give the folder that holds the %s", flag, content, what)
 	}
 	// A mistyped folder must not be looked for on Docker Hub, so an image needs a host.
 	c.Image = strings.TrimPrefix(content, "docker://")
 	if named, err := reference.ParseNormalizedNamed(c.Image); err != nil || !strings.HasPrefix(c.Image, reference.Domain(named)+"/") {
-		return c, fmt.Errorf("--catalog %s: %q is neither a folder nor an image reference with a registry host", key, content)
+		return fmt.Errorf("%s: %q is neither a folder nor an image reference with a registry host", flag, content)
 	}
-	return c, nil
+	return nil
 }
 
 // withGivenCatalogs adds a CatalogSource for each catalog that the user gave, keeping the priority and secrets of one that exists.
 func (r *Runner) withGivenCatalogs(ctx context.Context, live client.Reader, objects []manifest.Object) ([]manifest.Object, error) {
-	r.given = map[client.ObjectKey]Catalog{}
+	r.given, r.catalogImages = map[client.ObjectKey]Catalog{}, map[client.ObjectKey]string{}
 	if len(r.Catalogs) == 0 {
 		return objects, nil
 	}
@@ -83,7 +113,9 @@ func (r *Runner) withGivenCatalogs(ctx context.Context, live client.Reader, obje
 			if replaced := existing[key]; replaced != nil {
 				source.Spec.Priority, source.Spec.Secrets = replaced.Spec.Priority, replaced.Spec.Secrets
 			}
-			r.given[key] = catalog
+			if r.given[key], r.catalogImages[key] = catalog, catalog.Image; catalog.Image == "" && existing[key] != nil {
+				r.catalogImages[key] = existing[key].Spec.Image
+			}
 			objects = append(objects, manifest.Object{Object: source})
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/subgate/subgate/internal/cli/imageset"
 	"github.com/subgate/subgate/internal/cli/manifest"
 	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/internal/cluster"
@@ -24,6 +25,8 @@ import (
 type Judgement struct {
 	report.Result
 	Facts *facts.Snapshot
+	// Needs is what a mirror must hold for it.
+	Needs []imageset.Need
 }
 
 // subject is a Subscription as it will be, and where it came from.
@@ -125,9 +128,11 @@ func (r *Runner) judgeAll(ctx context.Context, subjects []subject) ([]Judgement,
 		if s.bystander && len(s.caused) == 0 {
 			continue
 		}
-		findings := slices.Concat(outcomes[i].Findings, conflictsWithEarlier(outcomes[i], outcomes[:i]))
+		findings := slices.Concat(outcomes[i].Findings, conflictsWithEarlier(outcomes[i], outcomes[:i]), unapprovedVersion(s, outcomes[i]))
+		needs := imageset.Needs(outcomes[i].Facts, r.catalogImages)
+		findings = append(findings, imageset.Shortfalls(r.mirrored, needs)...)
 		checks.Sort(findings)
-		judgements = append(judgements, Judgement{r.result(ctx, s, outcomes[i], findings), outcomes[i].Facts})
+		judgements = append(judgements, Judgement{r.result(ctx, s, outcomes[i], findings), outcomes[i].Facts, needs})
 	}
 	return judgements, ctx.Err()
 }
@@ -162,7 +167,8 @@ func (r *Runner) ask(ctx context.Context, sub *operators.Subscription, skipImage
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
 	return r.engine.Judge(ctx, engine.Request{
-		Subject: engine.Subscription(sub), Policy: r.policy, CatalogWait: r.CatalogWait, SkipImages: skipImages,
+		Subject: engine.Subscription(sub), Policy: r.policy, CatalogWait: r.CatalogWait, SkipImages: skipImages, AllImages: r.AllImages,
+		Unbuilt:    slices.ContainsFunc(r.Catalogs, func(c Catalog) bool { return c.Bundle }),
 		AdoptsCSVs: metav1.HasLabel(sub.ObjectMeta, facts.OperatorPolicyLabel),
 		// Without a cluster, or with manifests left out, what is absent from the set may exist all the same.
 		AllObjectsApplied: r.Cluster != nil && r.Set != nil && !r.Set.Partial,

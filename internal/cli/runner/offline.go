@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
-	"github.com/go-logr/logr"
 	configv1 "github.com/openshift/api/config/v1"
 	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,12 +21,26 @@ import (
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
-	"github.com/subgate/subgate/internal/memo"
 )
 
 // noCluster is what lies under the manifests when there is no cluster. It is empty of the kinds that the manifests
 // must speak for if anything is to be checked at all, and knows nothing of the rest.
-type noCluster struct{}
+type noCluster struct {
+	// made are the namespaces that the manifests create, which have no OperatorGroup but the manifests' own.
+	made []string
+}
+
+// Manifests label these namespaces, which come with the cluster and with an OperatorGroup.
+var namespacesWithGroup = []string{"olm", "operators", "openshift-operators", "openshift-monitoring", "openshift-operator-lifecycle-manager"}
+
+func offlineUnder(objects []manifest.Object) (c noCluster) {
+	for _, object := range objects {
+		if _, ok := object.Object.(*corev1.Namespace); ok && object.Intent == manifest.Apply && !slices.Contains(namespacesWithGroup, object.GetName()) {
+			c.made = append(c.made, object.GetName())
+		}
+	}
+	return c
+}
 
 func (noCluster) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
 	switch into.(type) {
@@ -36,8 +50,12 @@ func (noCluster) Get(_ context.Context, key client.ObjectKey, into client.Object
 	return cluster.ErrOffline
 }
 
-func (noCluster) List(_ context.Context, into client.ObjectList, _ ...client.ListOption) error {
+func (c noCluster) List(_ context.Context, into client.ObjectList, options ...client.ListOption) error {
 	switch into.(type) {
+	case *operatorsv1.OperatorGroupList:
+		if slices.Contains(c.made, new(client.ListOptions).ApplyOptions(options).Namespace) {
+			return nil
+		}
 	case *operators.SubscriptionList, *operators.CatalogSourceList, *operators.ClusterServiceVersionList, *configv1.ImageList, *configv1.ProxyList,
 		*configv1.ImageDigestMirrorSetList, *configv1.ImageTagMirrorSetList, *openshiftoperator.ImageContentSourcePolicyList:
 		return nil
@@ -60,10 +78,7 @@ func (r *Runner) globalNamespace(ctx context.Context, objects []manifest.Object)
 	case r.Cluster == nil:
 		r.assumed = append(r.assumed, withoutCluster...)
 	case r.CatalogNamespace == "":
-		work := memo.NewGroup(logr.Discard())
-		defer work.Close()
-		discovered, _ := cluster.NewGlobalNamespace("", r.Cluster.Reader, work).Get(ctx, time.Time{})
-		return discovered
+		return r.discoveredGlobal()
 	}
 	if r.CatalogNamespace != "" {
 		return r.CatalogNamespace

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/cli/imageset"
 	"github.com/subgate/subgate/internal/cli/manifest"
 	"github.com/subgate/subgate/internal/cli/overlay"
 	"github.com/subgate/subgate/internal/cluster"
@@ -25,8 +26,6 @@ import (
 
 // Options says what to review against, and how.
 type Options struct {
-	// Cluster is nil when there is none.
-	Cluster *Cluster
 	// Set lies over the cluster. It is nil when the cluster is judged as it is.
 	Set   *manifest.Set
 	Prune labels.Selector
@@ -43,6 +42,8 @@ type Options struct {
 	// FindAffected adds the Subscriptions whose catalogs or OperatorGroups the set changes.
 	FindAffected   bool
 	ClusterUpgrade *facts.ClusterUpgrade
+	// AllImages looks up those of installed versions and of later upgrades too.
+	AllImages bool
 	// Timeout bounds each catalog image and each Subscription.
 	Timeout, CatalogWait time.Duration
 	// Progress is told what is taking time.
@@ -52,29 +53,27 @@ type Options struct {
 // Runner judges Subscriptions. Close releases it.
 type Runner struct {
 	Options
+	*Session
 	// Notes say what was assumed.
 	Notes []string
 
-	view            *overlay.Overlay
-	engine          *engine.Engine
-	policy          *policy.Policy
-	local           map[client.ObjectKey]*localCatalog
-	given           map[client.ObjectKey]Catalog
+	view     *overlay.Overlay
+	engine   *engine.Engine
+	policy   *policy.Policy
+	mirrored []imageset.Configuration
+	local    map[client.ObjectKey]*localCatalog
+	given    map[client.ObjectKey]Catalog
+	// catalogImages are those of the given catalogs. A folder has that of the CatalogSource that it stands for, if any.
+	catalogImages   map[client.ObjectKey]string
 	global          string
 	assumed         []string
 	globalIsGuessed bool
-
-	// lifetime ends with Close.
-	lifetime context.Context
-	end      context.CancelFunc
 }
 
 // Open prepares a review. An error means that it cannot be run.
-func Open(ctx context.Context, options Options) (*Runner, error) {
-	r := &Runner{Options: options, local: map[client.ObjectKey]*localCatalog{}}
-	r.lifetime, r.end = context.WithCancel(ctx)
+func (s *Session) Open(ctx context.Context, options Options) (*Runner, error) {
+	r := &Runner{Options: options, Session: s, local: map[client.ObjectKey]*localCatalog{}}
 	if err := r.open(ctx); err != nil {
-		r.Close()
 		return nil, err
 	}
 	return r, nil
@@ -84,8 +83,11 @@ func (r *Runner) open(ctx context.Context) (err error) {
 	var objects []manifest.Object
 	if r.Set != nil {
 		objects = r.Set.Objects
+		if r.mirrored, err = imageset.In(r.Set); err != nil {
+			return err
+		}
 	}
-	var live client.Reader = noCluster{}
+	var live client.Reader = offlineUnder(objects)
 	options := engine.Options{Log: logr.Discard(), Workstation: true, Reach: r.reach}
 	if r.Cluster != nil {
 		live, options.Discovery = r.Cluster.Reader, r.Cluster.Discovery
@@ -104,22 +106,12 @@ func (r *Runner) open(ctx context.Context) (err error) {
 		return err
 	}
 	options.Cached, options.Live, options.CatalogNamespace = r.view, r.view, r.global
-	r.engine = engine.New(options)
+	r.engine = r.engines.New(options)
 	return nil
 }
 
-// Close stops the engine and removes the catalogs' files.
-func (r *Runner) Close() {
-	r.end()
-	if r.engine != nil {
-		r.engine.Close()
-	}
-	for _, catalog := range r.local {
-		if catalog.server != nil {
-			catalog.server.Close()
-		}
-	}
-}
+// Close stops the engine.
+func (r *Runner) Close() { r.engine.Close() }
 
 // Subscriptions lists those of a namespace, or of all for "".
 func (r *Runner) Subscriptions(ctx context.Context, namespace string) ([]operators.Subscription, error) {

@@ -33,7 +33,9 @@ func TestASetIsJudgedWithoutACluster(t *testing.T) {
 	}
 	set, err := manifest.Load(manifest.Input{Paths: []string{"-"}, Stdin: strings.NewReader(manifests.String())})
 	require.NoError(t, err)
-	r, err := Open(t.Context(), Options{
+	session := NewSession(t.Context(), nil)
+	defer session.Close()
+	r, err := session.Open(t.Context(), Options{
 		Set: set, Catalogs: []Catalog{{Name: "main", Folder: folder}}, SkipImages: true, FailOn: "broken", Timeout: time.Minute, Progress: func(string) {},
 	})
 	require.NoError(t, err)

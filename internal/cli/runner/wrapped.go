@@ -3,13 +3,16 @@ package runner
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
 	"github.com/subgate/subgate/internal/cli/manifest"
 	"github.com/subgate/subgate/internal/cli/report"
+	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/pkg/checks"
 )
 
@@ -40,13 +43,30 @@ func (r *Runner) chooseSource(ctx context.Context, sub *operators.Subscription) 
 	}
 }
 
-// unjudged is the result for a policy's Subscription that cannot be completed here.
+// unjudged is the result for a Subscription that cannot be completed here.
 func (r *Runner) unjudged(remark manifest.Remark) Judgement {
 	f := checks.Finding{
-		Code: checks.CheckIncomplete, Class: checks.Unverified, Summary: "this policy's Subscription was not judged: " + remark.Message,
-		Fix: "run kubectl subgate audit on a cluster that the policy has reached",
+		Code: checks.CheckIncomplete, Class: checks.Unverified, Summary: "this Subscription was not judged: " + remark.Message,
+		Fix: "run kubectl subgate audit on a cluster that it has reached",
 	}
-	fails := r.FailOn.reachedBy(f.Class)
+	fails := r.FailOn.ReachedBy(f.Class)
 	findings := []report.Finding{{Finding: f, Line: remark.Line, Fails: fails}}
-	return Judgement{report.Result{Location: remark.Location, Verdict: checks.Verdict([]checks.Finding{f}), Failed: fails, Findings: findings}, &facts.Snapshot{}}
+	return Judgement{Result: report.Result{Location: remark.Location, Verdict: checks.Verdict([]checks.Finding{f}), Failed: fails, Findings: findings}, Facts: &facts.Snapshot{}}
+}
+
+// unapprovedVersion finds a first install whose plan an OperatorPolicy will never approve. For an upgrade, that is what the list is for.
+func unapprovedVersion(s subject, outcome engine.Report) []checks.Finding {
+	bundles := outcome.Facts.Bundles
+	if len(s.source.Versions) == 0 || s.sub.Status.InstalledCSV != "" || len(bundles) == 0 || slices.Contains(s.source.Versions, bundles[0].Name) {
+		return nil
+	}
+	f := checks.Finding{
+		Code: checks.VersionNotApproved, Class: checks.Broken, Bundle: bundles[0].Name, Fix: "add it to spec.versions, or set spec.subscription.startingCSV",
+		Summary: text.Line(fmt.Sprintf("OLM picks %s, and the OperatorPolicy approves only %s", bundles[0].Name, text.Truncate(text.List(s.source.Versions, 3), 200))),
+	}
+	// The policy's controller, or another catalog, may choose otherwise.
+	if s.sub.Spec.Channel == "" || !bundles[0].FirstChoice || len(outcome.Facts.Doubts.RollingCatalogs) > 0 {
+		f.Class = checks.Waiting
+	}
+	return []checks.Finding{f}
 }

@@ -68,5 +68,5 @@ catalog: {}
 secrets: [{name: login}]
 objects: [{apiVersion: v1, kind: ServiceAccount, metadata: {name: default, namespace: $name}, imagePullSecrets: [{name: login}]}]
 gate: {findings: [ImageUnauthorized=Unverified], mentions: [spec.secrets]}
-olm: {stalls: [no basic auth credentials]}
+olm: {stalls: [401 Unauthorized]}
 older: [{than: v0.39.0, because: The unpack Job runs as that account., gate: {}, olm: {}}]

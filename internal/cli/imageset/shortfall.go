@@ -1,0 +1,119 @@
+package imageset
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/blang/semver/v4"
+
+	"github.com/subgate/subgate/internal/cli/manifest"
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/text"
+	"github.com/subgate/subgate/pkg/checks"
+)
+
+// In returns the configurations among the manifests.
+func In(set *manifest.Set) (all []Configuration, err error) {
+	for _, object := range set.Foreign {
+		if object.Kind != "ImageSetConfiguration" {
+			continue
+		}
+		var c Configuration
+		if err := json.Unmarshal(object.JSON, &c); err != nil {
+			return nil, fmt.Errorf("%s: this ImageSetConfiguration cannot be read: %w", object.Location, err)
+		}
+		all = append(all, c)
+	}
+	return all, nil
+}
+
+// Shortfalls finds the needs that none of the configurations meets. It finds none if they mirror no operator at all.
+func Shortfalls(all []Configuration, needs []Need) (findings []checks.Finding) {
+	var catalogs []Catalog
+	var additional []Named
+	for _, c := range all {
+		catalogs, additional = append(catalogs, c.Mirror.Operators...), append(additional, c.Mirror.AdditionalImages...)
+	}
+	for _, need := range needs {
+		if len(catalogs) == 0 || need.Reason == facts.Later {
+			continue
+		}
+		report := func(class checks.Class, culprit, problem, fix string) {
+			findings = append(findings, checks.Finding{
+				Code: checks.NotMirrored, Class: class, Bundle: need.Name, Culprit: culprit, Fix: text.Line(fix),
+				Summary: text.Line("the ImageSetConfiguration " + problem),
+			})
+		}
+		if class, problem, fix := leftOut(catalogs, need); problem != "" {
+			report(class, need.Package, problem, fix)
+		}
+		// Another run of oc-mirror may have brought them.
+		if lacking := slices.DeleteFunc(slices.Clone(need.Unlisted), func(image string) bool { return slices.Contains(additional, Named{image}) }); len(lacking) > 0 {
+			report(checks.Waiting, lacking[0], fmt.Sprintf("leaves out %s, which %s uses and its catalog does not list", text.List(lacking, 2), need.Name), "add to mirror.additionalImages")
+		}
+	}
+	return findings
+}
+
+// serves compares only the last part of the name, since the CatalogSource may name the mirror's copy.
+func (c *Catalog) serves(image string) bool {
+	base := func(ref string) string {
+		return strings.FieldsFunc(path.Base(ref)+":x", func(r rune) bool { return r == ':' || r == '@' })[0]
+	}
+	return base(image) == base(c.Catalog) || c.TargetCatalog != "" && base(image) == base(c.TargetCatalog)
+}
+
+// leftOut is Broken only where it is known which entry is the need's catalog.
+func leftOut(catalogs []Catalog, need Need) (class checks.Class, problem, fix string) {
+	class = checks.Waiting
+	if need.CatalogImage != "" {
+		if catalogs = slices.DeleteFunc(slices.Clone(catalogs), func(c Catalog) bool { return !c.serves(need.CatalogImage) }); len(catalogs) == 0 {
+			return class, "does not mirror the catalog " + need.CatalogImage, "add it to mirror.operators"
+		}
+		class = checks.Broken
+	}
+	problem, fix = fmt.Sprintf("leaves out package %q", need.Package), "add it; oc-mirror adds no dependency by itself"
+	for _, catalog := range catalogs {
+		at := slices.IndexFunc(catalog.Packages, func(p Package) bool { return p.Name == need.Package })
+		if at < 0 && len(catalog.Packages) > 0 {
+			continue
+		}
+		var kept Selection
+		if at >= 0 {
+			pkg := catalog.Packages[at]
+			channel := slices.IndexFunc(pkg.Channels, func(s Selection) bool { return s.Name == need.Channel })
+			if kept = pkg.Selection; channel < 0 && len(pkg.Channels) > 0 {
+				problem, fix = fmt.Sprintf("leaves out channel %q of package %q", need.Channel, need.Package), "add it to the package's channels"
+				if need.Reason == facts.Dependency {
+					// A bundle of another channel may do as well.
+					class = checks.Waiting
+				}
+				continue
+			} else if channel >= 0 && pkg.Channels[channel].MinVersion+pkg.Channels[channel].MaxVersion != "" {
+				kept = pkg.Channels[channel]
+			}
+		}
+		if catalog.Full || kept.keeps(need) {
+			return "", "", ""
+		}
+		// oc-mirror may keep a bundle outside the range to connect the chain, and OLM may pick another one.
+		class, problem, fix = checks.Waiting, fmt.Sprintf("does not select %s in channel %q", need.Name, need.Channel), fmt.Sprintf("make the channel's range hold %s", need.Version)
+	}
+	return class, problem, fix
+}
+
+func (s Selection) keeps(need Need) bool {
+	if need.Version == nil {
+		return true
+	}
+	if s.MinVersion+s.MaxVersion == "" {
+		// OLM takes the newest dependency that fits, which is nearly always the head.
+		return need.Head || need.Reason == facts.Dependency
+	}
+	least, noLeast := semver.ParseTolerant(s.MinVersion)
+	most, noMost := semver.ParseTolerant(s.MaxVersion)
+	return (noLeast != nil || need.Version.GE(least)) && (noMost != nil || need.Version.LE(most))
+}

@@ -1,0 +1,315 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: gatepolicies.subgate.io
+spec:
+  group: subgate.io
+  names:
+    kind: GatePolicy
+    listKind: GatePolicyList
+    plural: gatepolicies
+    singular: gatepolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.mode
+      name: Mode
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: GatePolicy configures the gate for the whole cluster. It is optional.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: GatePolicySpec is the cluster's policy. Its zero value holds
+              the defaults.
+            properties:
+              actions:
+                additionalProperties:
+                  description: Action overrides what the mode does with one finding
+                    code.
+                  enum:
+                  - Ignore
+                  - Warn
+                  - Deny
+                  type: string
+                description: Actions overrides the mode's action, by finding code.
+                maxProperties: 128
+                type: object
+                x-kubernetes-validations:
+                - message: every key must be a finding code
+                  rule: self.all(code, code in ['CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','OperatorGroupMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','OperatorGroupAccountMissing','OperatorGroupAccountForbidden','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','UnpackPodRefused','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnauthorized','RegistryUnreachable','BundleTooLarge','BundleUnpackFailed','BundleInvalid','KindUnsupported','APINotServed','CRDVersionDropped','CustomResourceInvalid','CustomResourceUnlistable','InstallModeUnsupported','KubeVersionUnsupported','OperatorNotUpgradeable','DeploymentSelectorChanged','LeftoverConflict','DeploymentInvalid','PodReferenceMissing','LimitRangeViolated','PodSecurityViolated','QuotaExceeded','InstallFailed','UpgradeHeld','NoUpgradePath','LaterUpgradeBroken','ClusterUpgradeBlocked','VersionNotApproved','NotMirrored','NoMatchingNode','PodUnschedulable','ManualApprovalInherited','ApprovalMistyped','Deprecated','APIServiceUnavailable','CheckIncomplete'])
+              alsoEnforce:
+                description: AlsoEnforce lists the kinds, beside Subscription, that
+                  enforce and strict may deny. By default their findings only warn.
+                items:
+                  description: EnforcedKind is a kind of object that is denied only
+                    if the policy asks for it.
+                  enum:
+                  - InstallPlans
+                  - CatalogSources
+                  - OperatorGroups
+                  type: string
+                type: array
+                x-kubernetes-list-type: set
+              budgets:
+                description: Budgets bounds how long the gate works and waits.
+                properties:
+                  catalogGracePeriod:
+                    description: CatalogGracePeriod is how long a new or changed catalog
+                      may take to turn READY. The default is 3m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative
+                      rule: duration(self) >= duration('0s')
+                  catalogWait:
+                    description: CatalogWait is how long the validating webhook waits
+                      for a starting catalog. The default is 8s.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative
+                      rule: duration(self) >= duration('0s')
+                  check:
+                    description: Check bounds one judgement. The API server's timeout,
+                      less a margin, bounds it too. The default is 12s.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 100ms
+                      rule: duration(self) >= duration('100ms')
+                type: object
+              exemptions:
+                description: Exemptions lists what the gate does not judge. In an
+                  entry, * matches any run of characters.
+                properties:
+                  namespaces:
+                    items:
+                      type: string
+                    type: array
+                  packages:
+                    items:
+                      type: string
+                    type: array
+                  users:
+                    items:
+                      type: string
+                    type: array
+                type: object
+              forbidBypass:
+                description: ForbidBypass makes the gate disregard the subgate.io/bypass
+                  annotation.
+                type: boolean
+              images:
+                description: Images tells the gate what it cannot discover about how
+                  nodes pull.
+                properties:
+                  certificateAuthorities:
+                    description: CertificateAuthorities are trusted for registries,
+                      beside the system's.
+                    items:
+                      description: CertificateAuthority is a CA that registries' certificates
+                        may chain to.
+                      properties:
+                        host:
+                          description: Host limits the CA to one host[:port]. Empty
+                            means every registry.
+                          type: string
+                        pem:
+                          description: PEM holds one or more certificates.
+                          pattern: '-----BEGIN CERTIFICATE-----'
+                          type: string
+                      required:
+                      - pem
+                      type: object
+                    type: array
+                  insecureRegistries:
+                    description: 'InsecureRegistries are reached without certificate
+                      checks, or over HTTP: host[:port][/path] or *.domain.'
+                    items:
+                      type: string
+                    type: array
+                  mirrors:
+                    description: Mirrors are the mirrors configured on the nodes.
+                      OpenShift's mirror sets need no entry.
+                    items:
+                      description: Mirror redirects the images under one source.
+                      properties:
+                        digestOnly:
+                          description: DigestOnly limits the mirrors to references
+                            that have a digest.
+                          type: boolean
+                        mirrors:
+                          description: Mirrors replace the matched part, and are tried
+                            in order before the source.
+                          items:
+                            pattern: ^[A-Za-z0-9\[][^\s@*]*$
+                            type: string
+                          minItems: 1
+                          type: array
+                        neverContactSource:
+                          description: NeverContactSource says that nodes do not fall
+                            back to the source.
+                          type: boolean
+                        source:
+                          description: Source is host[:port][/path] or *.domain. The
+                            longest match wins.
+                          pattern: ^(\*\.)?[A-Za-z0-9\[][^\s@*]*$
+                          type: string
+                      required:
+                      - mirrors
+                      - source
+                      type: object
+                    type: array
+                  nodesHoldNoCredentials:
+                    description: NodesHoldNoCredentials says that a pull has only
+                      the secrets that the gate knows of, so that a refusal is Waiting.
+                    type: boolean
+                  notFoundIsUnverified:
+                    description: NotFoundIsUnverified makes every 404 Unverified,
+                      for nodes with mirrors that are not listed here.
+                    type: boolean
+                  notFoundIsUnverifiedFrom:
+                    description: 'NotFoundIsUnverifiedFrom does that for some registries
+                      only, such as a pull-through cache: host[:port][/path] or *.domain.'
+                    items:
+                      type: string
+                    type: array
+                  pullSecrets:
+                    description: PullSecrets stand for the credentials that every
+                      node holds.
+                    items:
+                      description: SecretReference names a pull secret.
+                      properties:
+                        name:
+                          minLength: 1
+                          type: string
+                        namespace:
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      type: object
+                    type: array
+                  requireOperands:
+                    description: RequireOperands makes a fault in an operand image
+                      count like one in an operator image.
+                    type: boolean
+                type: object
+              minimumMode:
+                description: MinimumMode is a floor under the mode of every namespace,
+                  whatever Mode and its label say.
+                enum:
+                - "off"
+                - audit
+                - warn
+                - enforce
+                - strict
+                type: string
+              mode:
+                description: Mode applies to namespaces without the subgate.io/mode
+                  label. The default is warn.
+                enum:
+                - "off"
+                - audit
+                - warn
+                - enforce
+                - strict
+                type: string
+              network:
+                description: Network limits where the gate connects on behalf of a
+                  catalog.
+                properties:
+                  allow:
+                    description: Allow lists CIDR ranges, addresses and host names
+                      that are always allowed.
+                    items:
+                      pattern: ^(((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])\.){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?|[0-9A-Fa-f]*:[0-9A-Fa-f:.]+(%.+|/(12[0-8]|1[01][0-9]|[1-9]?[0-9]))?|[^/\s]+)$
+                      type: string
+                    type: array
+                  deny:
+                    description: Deny lists CIDR ranges that are refused, beside loopback
+                      and link-local ones, unless allowed.
+                    items:
+                      pattern: ^(((25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])\.){3}(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])(/(3[0-2]|[12]?[0-9]))?|[0-9A-Fa-f]*:[0-9A-Fa-f:.]+(%.+|/(12[0-8]|1[01][0-9]|[1-9]?[0-9]))?)$
+                      type: string
+                    type: array
+                type: object
+              olm:
+                description: OLM overrides what the gate finds out about the cluster's
+                  OLM.
+                properties:
+                  hosted:
+                    description: Hosted says whether OLM runs outside the cluster,
+                      in a hosted control plane.
+                    type: boolean
+                  version:
+                    description: Version is an upstream release such as v0.28.0, or
+                      an OpenShift release such as 4.16.
+                    maxLength: 32
+                    pattern: ^v?[04]\.[1-9][0-9]{0,2}(\.[0-9]{1,4})?$
+                    type: string
+                type: object
+              users:
+                description: Users names the clients that get special treatment. A
+                  list that is set replaces its default.
+                properties:
+                  gitOps:
+                    description: GitOps users are never denied on a dry run, nor over
+                      a fault in another object. The default is Flux's controllers.
+                    items:
+                      type: string
+                    type: array
+                  olm:
+                    description: OLM users create the Subscriptions for dependencies
+                      and are never denied. The default is OLM's own service account.
+                    items:
+                      type: string
+                    type: array
+                  operatorPolicy:
+                    description: |-
+                      OperatorPolicy users take over a CSV that has no Subscription, and are never denied over one.
+                      The default is Open Cluster Management's config-policy-controller.
+                    items:
+                      type: string
+                    type: array
+                  restore:
+                    description: Restore users are never denied. The default is Velero
+                      and OADP.
+                    items:
+                      type: string
+                    type: array
+                type: object
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: the GatePolicy must be named cluster
+          rule: self.metadata.name == 'cluster'
+    served: true
+    storage: true
+    subresources: {}

@@ -1,0 +1,93 @@
+package manifest
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	kustomize "sigs.k8s.io/kustomize/api/types"
+)
+
+const (
+	generatorKind = "PolicyGenerator"
+	// A generator's input may be a kustomization that names that generator.
+	maxGeneratorDepth = 4
+)
+
+// policyGenerator reads the manifests that Open Cluster Management's kustomize plugin would wrap in policies.
+func (l *loader) policyGenerator(v value, in scope) {
+	switch {
+	case in.inFolder:
+		l.note(v.at, "this PolicyGenerator was not run; give its file with -f, or its kustomization with -k")
+		return
+	case in.depth >= maxGeneratorDepth:
+		l.fail(v.at, "PolicyGenerators are nested more than %d deep", maxGeneratorDepth)
+		return
+	}
+	for _, policy := range v.get("policies").items() {
+		for _, entry := range policy.get("manifests").items() {
+			setting := func(name string) value {
+				levels := []value{entry.get(name), policy.get(name), v.get("policyDefaults", name)}
+				return levels[max(slices.IndexFunc(levels, func(level value) bool { return level.data != nil }), 0)]
+			}
+			inner, acts := scope{inPolicy: true, depth: in.depth + 1, remediation: setting("remediationAction").string()}.complying(setting("complianceType"))
+			if inner.namespace = selectedNamespace(setting("namespaceSelector")); acts && setting("disabled").data != true {
+				l.generatorInput(filepath.Join(filepath.Dir(v.at.File), entry.get("path").string()), entry.get("patches").items(), inner)
+			}
+		}
+	}
+}
+
+func (l *loader) generatorInput(path string, patches []value, in scope) {
+	b := Build{Dir: filepath.Dir(path), Resources: []string{filepath.Base(path)}, Unrestricted: true}
+	if entries, err := os.ReadDir(path); err == nil {
+		b.Dir, b.Resources = path, []string{}
+		for _, entry := range entries {
+			if !entry.IsDir() && IsManifestFile(entry.Name()) {
+				b.Resources = append(b.Resources, entry.Name())
+			}
+		}
+		if KustomizationIn(path) != "" {
+			b.Resources = nil
+		}
+	}
+	if len(patches) == 0 && b.Resources != nil {
+		for _, name := range b.Resources {
+			l.file(filepath.Join(b.Dir, name), false, in)
+		}
+		return
+	}
+	if b.Resources != nil && !slices.ContainsFunc(b.Resources, func(name string) bool { return MayMatter(filepath.Join(b.Dir, name)) }) {
+		return
+	}
+	for _, patch := range patches {
+		b.Edits.Patches = append(b.Edits.Patches, mergePatch(patch))
+	}
+	l.build(b, in)
+}
+
+// mergePatch completes a generator's patch, which need not say what it is for if there is only one manifest.
+func mergePatch(patch value) kustomize.Patch {
+	target := &kustomize.Selector{}
+	target.Kind, target.Name = patch.get("kind").string(), regexp.QuoteMeta(patch.get("metadata", "name").string())
+	fields, metadata := map[string]any{"kind": "Any"}, map[string]any{"name": "any"}
+	maps.Copy(fields, patch.fields())
+	maps.Copy(metadata, patch.get("metadata").fields())
+	fields["metadata"] = metadata
+	encoded, _ := json.Marshal(fields) // it came from YAML
+	return kustomize.Patch{Patch: string(encoded), Target: target}
+}
+
+// KustomizationIn returns the path of a folder's kustomization file, or "".
+func KustomizationIn(dir string) string {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			return filepath.Join(dir, name)
+		}
+	}
+	return ""
+}

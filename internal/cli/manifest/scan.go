@@ -1,0 +1,40 @@
+package manifest
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+)
+
+var (
+	judgedGroup  = regexp.MustCompile(`operators\.coreos\.com/|subgate\.io/v|policy\.open-cluster-management\.io/`)
+	judgedKind   = regexp.MustCompile(`\bkind"?\s*:\s*["']?(Subscription|CatalogSource|OperatorGroup|GatePolicy|OperatorPolicy|PolicyGenerator)\b`)
+	deployerKind = regexp.MustCompile(`argoproj\.io/v1alpha1|(kustomize|helm)\.toolkit\.fluxcd\.io/v`)
+)
+
+// MayMatter reports whether a file may hold an object that is judged, without parsing it. One that cannot be read may.
+func MayMatter(path string) bool { return Mentions(path, judgedGroup, judgedKind) }
+
+// MayDeploy is that for the objects of Argo CD and Flux.
+func MayDeploy(path string) bool { return Mentions(path, deployerKind) }
+
+// Mentions reports whether a file matches all the patterns. It reads a block at a time, so that size does not matter. It drops NUL bytes, so that UTF-16 does not either.
+func Mentions(path string, all ...*regexp.Regexp) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	const block, overlap = 1 << 20, 256
+	var window []byte
+	for {
+		next, err := io.ReadAll(io.LimitReader(file, block))
+		window = append(window[max(len(window)-overlap, 0):], bytes.ReplaceAll(next, []byte{0}, nil)...)
+		all = slices.DeleteFunc(all, func(pattern *regexp.Regexp) bool { return pattern.Match(window) })
+		if err != nil || len(all) == 0 || len(next) < block {
+			return err != nil || len(all) == 0
+		}
+	}
+}

@@ -1,0 +1,181 @@
+package repo
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gobwas/glob"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	kyaml "sigs.k8s.io/yaml"
+)
+
+var errOnCluster = errors.New("a generator needs a cluster or another service; only list, git, matrix and merge are expanded")
+
+func (f *finder) generate(set *applicationSet, g generator) (all []parameters, err error) {
+	switch {
+	case g.List != nil:
+		err = kyaml.Unmarshal([]byte(g.List.ElementsYaml), &all)
+		all = slices.Concat(g.List.Elements, all)
+	case g.Git != nil:
+		all, err = f.generateFromGit(set, g.Git)
+	case g.Matrix != nil && len(g.Matrix.Generators) == 2:
+		all, err = f.matrix(set, g.Matrix.Generators[0], g.Matrix.Generators[1])
+	case g.Merge != nil && len(g.Merge.Generators) > 0:
+		all, err = f.merge(set, g.Merge.MergeKeys, g.Merge.Generators)
+	default:
+		err = errOnCluster
+	}
+	if err != nil || g.Selector == nil {
+		return all, err
+	}
+	selector, err := metav1.LabelSelectorAsSelector(g.Selector)
+	return slices.DeleteFunc(all, func(p parameters) bool { return err != nil || !selector.Matches(labels.Set(p.flat())) }), err
+}
+
+func (f *finder) generateFromJSON(set *applicationSet, raw []byte) ([]parameters, error) {
+	var g generator
+	if err := json.Unmarshal(raw, &g); err != nil {
+		return nil, err
+	}
+	return f.generate(set, g)
+}
+
+// matrix lets the second generator use the first one's parameters.
+func (f *finder) matrix(set *applicationSet, first, second []byte) (all []parameters, err error) {
+	outer, err := f.generateFromJSON(set, first)
+	for _, a := range outer {
+		rendered, err := set.renderJSON(second, a)
+		if err != nil {
+			return nil, err
+		}
+		inner, err := f.generateFromJSON(set, rendered)
+		if err != nil {
+			return nil, err
+		}
+		for _, b := range inner {
+			all = append(all, overlaid(b, a))
+		}
+		if len(all) > maxTargets {
+			return nil, fmt.Errorf("a matrix is over the limit of %d Applications", maxTargets)
+		}
+	}
+	return all, err
+}
+
+func (f *finder) merge(set *applicationSet, keys []string, generators []generator) ([]parameters, error) {
+	all, err := f.generate(set, generators[0])
+	for _, g := range generators[1:] {
+		overrides, failure := f.generate(set, g)
+		if err = cmp.Or(err, failure); err != nil {
+			return nil, err
+		}
+		for _, override := range overrides {
+			for i := range all {
+				base, other := all[i].flat(), override.flat()
+				if !slices.ContainsFunc(keys, func(key string) bool { return base[key] != other[key] }) {
+					all[i] = overlaid(all[i], override)
+				}
+			}
+		}
+	}
+	return all, err
+}
+
+// overlaid merges mappings at any depth.
+func overlaid(base, over map[string]any) map[string]any {
+	merged := map[string]any{}
+	maps.Copy(merged, base)
+	for key, value := range over {
+		inner, both := merged[key].(map[string]any)
+		if other, ok := value.(map[string]any); both && ok {
+			value = overlaid(inner, other)
+		}
+		merged[key] = value
+	}
+	return merged
+}
+
+func (f *finder) generateFromGit(set *applicationSet, g *gitGenerator) (all []parameters, err error) {
+	if f.isRemote(g.RepoURL) {
+		return nil, errors.New("a generator reads another repository")
+	}
+	candidates, patterns, separators := f.folders, g.Directories, []rune{'/'}
+	if len(g.Files) > 0 {
+		// Git's own matching, in which * crosses slashes, is Argo CD's default for files.
+		candidates, patterns, separators = f.files, g.Files, nil
+	}
+	matched := map[string]bool{}
+	for _, pattern := range patterns {
+		compiled, err := glob.Compile(pattern.Path, separators...)
+		if err != nil {
+			return nil, err
+		}
+		for _, candidate := range candidates {
+			if name := relativeTo(f.top, candidate); name != "." && compiled.Match(name) {
+				wanted, seen := matched[name]
+				matched[name] = !pattern.Exclude && (wanted || !seen)
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(matched)) {
+		if !matched[name] {
+			continue
+		}
+		contents, dir, file := []parameters{{}}, name, ""
+		if len(g.Files) > 0 {
+			dir, file = path.Dir(name), path.Base(name)
+			if contents, err = readParameters(filepath.Join(f.top, name)); err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+		}
+		for _, content := range contents {
+			p, values := overlaid(content, set.pathParameters(g.PathParamPrefix, dir, file)), map[string]any{}
+			for key, text := range g.Values {
+				if values[key], err = set.render(text, p); err != nil {
+					return nil, err
+				}
+			}
+			all = append(all, overlaid(p, parameters{"values": values}))
+		}
+	}
+	return all, nil
+}
+
+// readParameters reads a file that holds one set of them, or a list.
+func readParameters(file string) (list []parameters, err error) {
+	data, err := os.ReadFile(file)
+	if err == nil && kyaml.Unmarshal(data, &list) != nil {
+		list = make([]parameters, 1)
+		err = kyaml.Unmarshal(data, &list[0])
+	}
+	return list, err
+}
+
+func (s *applicationSet) pathParameters(prefix, dir, file string) map[string]any {
+	parts := map[string]any{"basename": path.Base(dir), "basenameNormalized": normalize(path.Base(dir)), "filename": file, "filenameNormalized": normalize(file)}
+	p := map[string]any{"path": parts}
+	if s.Spec.GoTemplate {
+		parts["path"], parts["segments"] = dir, strings.Split(dir, "/")
+	} else {
+		p = map[string]any{"path": dir}
+		for key, value := range parts {
+			p["path."+key] = value
+		}
+		for i, segment := range strings.Split(dir, "/") {
+			p[fmt.Sprintf("path[%d]", i)] = segment
+		}
+	}
+	if prefix != "" {
+		return map[string]any{prefix: p}
+	}
+	return p
+}

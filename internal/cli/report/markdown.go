@@ -1,0 +1,72 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/subgate/subgate/internal/text"
+)
+
+// GitHub takes 65,536 characters in a comment. Each of the five parts gets a share.
+const markdownTableBytes, markdownListBytes = 40_000, 5_000
+
+// WriteMarkdown writes a summary for a pull request: the findings that fail first, then the others, then what was not checked.
+func (r *Run) WriteMarkdown(out io.Writer) error {
+	var failing, other []string
+	for _, result := range r.Results {
+		for _, f := range result.Findings {
+			rows, fails := &other, "no"
+			if f.Fails {
+				rows, fails = &failing, "**yes**"
+			}
+			*rows = append(*rows, fmt.Sprintf("| %s | %s | %s (%s) | %s | %s | %s |",
+				fails, code(result.title()), f.Code, f.Class, code(f.Summary), code(f.Fix), code(result.locate(f).String())))
+		}
+	}
+	var page strings.Builder
+	if page.WriteString("### subgate\n\n"); len(r.Results) == 0 {
+		page.WriteString("No Subscription found, so nothing was checked.\n")
+	} else {
+		counts, ending := totals(r)
+		fmt.Fprintf(&page, "%s **%s**\n", counts, ending.text)
+	}
+	if rows := append(failing, other...); len(rows) > 0 {
+		page.WriteString("\n| Fails | Subscription | Finding | Cause | Fix | Where |\n|---|---|---|---|---|---|\n" + upTo(markdownTableBytes, rows))
+	}
+	for _, list := range []struct {
+		title string
+		items []string
+	}{{"Could not be read", r.unreadableLines()}, {"Not checked", skippedChecks(r.Results)}, {"Skipped", r.SkippedTargets}, {"Notes", r.Notes}} {
+		var lines []string
+		for _, item := range list.items {
+			lines = append(lines, "- "+code(item))
+		}
+		if len(lines) > 0 {
+			fmt.Fprintf(&page, "\n<details><summary>%s (%d)</summary>\n\n%s\n</details>\n", list.title, len(lines), upTo(markdownListBytes, lines))
+		}
+	}
+	_, err := io.WriteString(out, page.String())
+	return err
+}
+
+var leavesCode = strings.NewReplacer("`", "'", "|", "¦")
+
+// code keeps text from becoming markup, a link or a mention of someone.
+func code(s string) string {
+	if s = leavesCode.Replace(text.Line(s)); s == "" {
+		return ""
+	}
+	return "`" + s + "`"
+}
+
+func upTo(limit int, lines []string) string {
+	var kept strings.Builder
+	for i, line := range lines {
+		if kept.Len()+len(line) > limit {
+			return fmt.Sprintf("%s\nAnd %d more; `-o json` has them all.\n", kept.String(), len(lines)-i)
+		}
+		kept.WriteString(line + "\n")
+	}
+	return kept.String()
+}

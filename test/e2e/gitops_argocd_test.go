@@ -1,0 +1,77 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"net/http/cgi"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// startArgoCD runs the application controller, the repo server and Redis, with the shipped health check.
+func (c *cluster) startArgoCD(t *testing.T) func(*testing.T, string, bool) gitOpsTool {
+	bin := os.Getenv("ARGOCD_BIN")
+	kubeconfig := c.kubeconfigOf(t, "argocd", "argocd-application-controller")
+	health, err := os.ReadFile(filepath.Join(repositoryRoot, "config/argocd/health.lua"))
+	require.NoError(t, err)
+	const group, version = "argoproj.io", "v1alpha1"
+	applyAll(t, looseCRD(group, version, "Application", "applications", "")+looseCRD(group, version, "AppProject", "appprojects", "")+fmt.Sprintf(`
+{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm, namespace: argocd, labels: {app.kubernetes.io/part-of: argocd}},
+ data: {resource.customizations.health.operators.coreos.com_Subscription: %q}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: argocd-secret, namespace: argocd, labels: {app.kubernetes.io/part-of: argocd}}, stringData: {server.secretkey: test}}
+---
+{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: default, namespace: argocd}, spec: {sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}]}}`, health))
+
+	env := func(name string) []string {
+		return []string{"ARGOCD_BINARY_NAME=" + name, "KUBECONFIG=" + kubeconfig, "PATH=" + os.Getenv("PATH") + ":" + bin, "ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false"}
+	}
+	c.serve(t, "redis", nil, bin+"/redis-server", "--bind", "127.0.0.1", "--save", "")
+	c.serve(t, "argocd-repo-server", env("argocd-repo-server"), bin+"/argocd", "--disable-tls", "--redis=127.0.0.1:6379")
+	c.serve(t, "argocd-controller", env("argocd-application-controller"), bin+"/argocd", "--redis=127.0.0.1:6379", "--repo-server=127.0.0.1:8081", "--repo-server-plaintext")
+
+	return func(t *testing.T, dir string, checked bool) gitOpsTool {
+		git, err := exec.LookPath("git")
+		require.NoError(t, err)
+		server := httptest.NewServer(&cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"}})
+		t.Cleanup(server.Close)
+		mustRun(t, "git", "-C", dir, "init", "--initial-branch=main")
+		directory := ", directory: {include: operators.yaml}"
+		if checked {
+			directory = ""
+		} else {
+			require.NoError(t, os.Remove(filepath.Join(dir, "argocd/application/kustomization.yaml")))
+		}
+		t.Cleanup(func() {
+			_, _ = run(context.Background(), "kubectl", "-n", "argocd", "delete", "application", "operators")
+		})
+		return argoCD{dir, fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: operators, namespace: argocd}, spec: {project: default,
+ source: {repoURL: %q, targetRevision: main, path: argocd/application%s}, destination: {server: "https://kubernetes.default.svc", namespace: default},
+ syncPolicy: {automated: {selfHeal: true}, retry: {limit: 0}}}}`, server.URL+"/.git", directory)}
+	}
+}
+
+type argoCD struct{ dir, application string }
+
+func (a argoCD) commit(t *testing.T) {
+	mustRun(t, "git", "-C", a.dir, "add", ".")
+	mustRun(t, "git", "-C", a.dir, "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Change the channel")
+	applyAll(t, a.application)
+	a.resync(t)
+}
+
+func (argoCD) resync(t *testing.T) {
+	mustRun(t, "kubectl", "-n", "argocd", "annotate", "--overwrite", "application", "operators", "argocd.argoproj.io/refresh=hard")
+}
+
+func (argoCD) state(t *testing.T) (words string, failed, healthy bool) {
+	words = mustRun(t, "kubectl", "-n", "argocd", "get", "application", "operators", "-o",
+		"jsonpath={.status.operationState.phase} {.status.sync.status} {.status.health.status}: {.status.operationState.message} {.status.conditions}")
+	return words, strings.HasPrefix(words, "Failed"), strings.HasPrefix(words, "Succeeded Synced Healthy")
+}

@@ -1,0 +1,158 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/test/scenario"
+)
+
+// gitOpsTool is Argo CD or Flux, syncing a copy of the repository's config folder.
+type gitOpsTool interface {
+	// commit publishes the folder as it now is.
+	commit(t *testing.T)
+	// state words how the last sync went, and says whether it has failed or is done and healthy.
+	state(t *testing.T) (words string, failed, healthy bool)
+	// resync has the tool compare and apply again.
+	resync(t *testing.T)
+}
+
+// TestGitOps runs under make gitops. Each tool meets a broken commit and its repair twice: with the check Job in front, and with the webhook alone.
+func TestGitOps(t *testing.T) {
+	c := connect(t)
+	if os.Getenv("ARGOCD_BIN") == "" {
+		t.Skip("run make gitops")
+	}
+	c.deployGate(t)
+	mustRun(t, "kubectl", "apply", "-f", "config/argocd/rbac.yaml")
+	for name, start := range map[string]func(*testing.T) func(*testing.T, string, bool) gitOpsTool{"argocd": c.startArgoCD, "flux": c.startFlux} {
+		t.Run(name, func(t *testing.T) {
+			follow := start(t)
+			for story, checked := range map[string]bool{"checked": true, "unchecked": false} {
+				t.Run(story, func(t *testing.T) {
+					dir := t.TempDir()
+					require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join(repositoryRoot, "config"))))
+					for _, file := range []string{"argocd/application/kustomization.yaml", "flux/check/kustomization.yaml"} {
+						host, tag, _ := strings.Cut(c.gateImage(t), "/subgate:")
+						editFile(t, filepath.Join(dir, file), "registry.example.com", host, "v0.1.0", strconv.Quote(tag))
+					}
+					editFile(t, filepath.Join(dir, "argocd/application/job.yaml"), "my-operators", "nothing")
+					c.breakAndRepair(t, name+"-"+story, dir, checked, follow(t, dir, checked))
+				})
+			}
+		})
+	}
+}
+
+func editFile(t *testing.T, path string, oldAndNew ...string) {
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, []byte(strings.NewReplacer(oldAndNew...).Replace(string(text))), 0o600))
+}
+
+func (c *cluster) breakAndRepair(t *testing.T, name, dir string, checked bool, tool gitOpsTool) {
+	ctx := t.Context()
+	sub := c.stage(t, "name: "+name+"\nabout: A healthy package.\ncatalog: {}\ngroups: []").Subscription.Object()
+	commit := func(channel string) {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "argocd/application/operators.yaml"), fmt.Appendf(nil, `---
+{apiVersion: operators.coreos.com/v1, kind: OperatorGroup, metadata: {name: group, namespace: %[1]s}, spec: {targetNamespaces: [%[1]s]}}
+---
+{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: %[1]s, namespace: %[1]s}, spec: {name: %[1]s, channel: %s, source: own, sourceNamespace: %[1]s}}
+`, name, channel), 0o600))
+		tool.commit(t)
+	}
+	awaitState := func(wantHealthy bool) (words string) {
+		require.NoError(t, await(ctx, func() error {
+			var failed, healthy bool
+			if words, failed, healthy = tool.state(t); wantHealthy && healthy || !wantHealthy && failed {
+				return nil
+			}
+			return errors.New(words)
+		}))
+		t.Log(words)
+		return words
+	}
+	applied := func(kinds string) string { return mustRun(t, "kubectl", "-n", name, "get", kinds, "-o", "name") }
+
+	commit("stabel")
+	shown := awaitState(false)
+	assert.Empty(t, applied("subscriptions"))
+	if checked {
+		assert.Empty(t, applied("operatorgroups"), "nothing may be applied")
+		shown = mustRun(t, "kubectl", "-n", hookName, "logs", "job/"+hookName)
+	}
+	assert.Contains(t, shown, `has no channel "stabel"`)
+
+	commit("stable")
+	awaitState(true)
+	require.NoError(t, c.Get(ctx, client.ObjectKeyFromObject(sub), sub))
+	_, err := c.awaitOutcome(ctx, sub, scenario.Outcome{Installs: []string{name + ".v1.0.0"}})
+	require.NoError(t, err)
+
+	// Neither the gate's annotations nor the tool's diff may cause a write.
+	version := func() string {
+		tool.resync(t)
+		time.Sleep(5 * time.Second)
+		awaitState(true)
+		return mustRun(t, "kubectl", "-n", name, "get", "subscription", name, "-o", "jsonpath={.metadata.resourceVersion} {.metadata.annotations.subgate\\.io/verdict}")
+	}
+	version()
+	settled := version()
+	assert.Contains(t, settled, " pass")
+	assert.Equal(t, settled, version())
+}
+
+// kubeconfigOf makes a service account that may do anything, as both tools' own installs do.
+func (c *cluster) kubeconfigOf(t *testing.T, namespace, name string) string {
+	applyAll(t, fmt.Sprintf(`
+{apiVersion: v1, kind: Namespace, metadata: {name: %[1]s}}
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: %[2]s, namespace: %[1]s}}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: %[2]s},
+ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, name: %[2]s, namespace: %[1]s}]}`, namespace, name))
+	config, err := clientcmd.LoadFromFile(filepath.Join(c.state, "kubeconfig"))
+	require.NoError(t, err)
+	config.AuthInfos["admin"].Token = strings.TrimSpace(mustRun(t, "kubectl", "-n", namespace, "create", "token", name))
+	config.Contexts[config.CurrentContext].Namespace = namespace
+	path := filepath.Join(t.TempDir(), "kubeconfig")
+	require.NoError(t, clientcmd.WriteToFile(*config, path))
+	return path
+}
+
+// serve runs a program until the test ends. Its log is beside the cluster's own.
+func (c *cluster) serve(t *testing.T, name string, env []string, program string, args ...string) {
+	log, err := os.Create(filepath.Join(c.state, "log", name+".log"))
+	require.NoError(t, err)
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = slices.Concat(os.Environ(), []string{"HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir()}, env), t.TempDir(), log, log
+	require.NoError(t, cmd.Start())
+	t.Cleanup(func() { _ = errors.Join(cmd.Wait(), log.Close()) })
+}
+
+// looseCRD accepts anything. Argo CD's and source-controller's own CRDs come with neither program.
+func looseCRD(group, version, kind, plural, subresources string) string {
+	return fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[4]s.%[1]s}, spec: {group: %[1]s, scope: Namespaced, names: {kind: %[3]s, plural: %[4]s},
+ versions: [{name: %[2]s, served: true, storage: true, subresources: {%[5]s}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}
+---
+`, group, version, kind, plural, subresources)
+}
+
+// applyAll repeats, since a CRD takes a moment to be served. The comment keeps kubectl from taking the text for JSON.
+func applyAll(t *testing.T, manifests string) {
+	t.Helper()
+	require.NoError(t, await(t.Context(), func() error { return apply(t.Context(), "# YAML\n"+manifests) }))
+}
