@@ -15,6 +15,7 @@ import (
 
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/rights"
 	"github.com/subgate/subgate/internal/workload"
 )
 
@@ -69,8 +70,8 @@ func (g *gathering) podRules(ctx context.Context, namespace string) (rules facts
 func (g *gathering) gatherRights(ctx context.Context) {
 	s := g.snapshot
 	if s.GroupRights.Gap = facts.NotNeeded(); s.GroupAccount.State == facts.Present {
-		rights, err := g.accounts.Rights(ctx, types.NamespacedName{Namespace: s.Namespace, Name: s.Group().Spec.ServiceAccountName}, g.reads.Since)
-		s.GroupRights = toFact(g, "the rights of the OperatorGroup's service account", rights, err)
+		held, err := g.accounts.Rights(ctx, types.NamespacedName{Namespace: s.Namespace, Name: s.Group().Spec.ServiceAccountName}, g.reads.Since)
+		s.GroupRights = toFact(g, "the rights of the OperatorGroup's service account", held, err)
 	}
 }
 
@@ -92,6 +93,9 @@ func (g *gathering) gatherLookups(ctx context.Context, b *facts.Bundle) {
 				wanted.Insert(reference.ObjectName)
 			}
 		}
+	}
+	if g.snapshot.GroupAccount.State == facts.Present {
+		wanted.Insert(rights.Accounts(content.CSV)...)
 	}
 	for _, binding := range content.Bindings {
 		wanted.Insert(binding.ObjectName)

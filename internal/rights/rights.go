@@ -24,6 +24,10 @@ func Missing(held facts.Rights, b *facts.Bundle, escalate bool) facts.Rights {
 	}
 	n.forCSV(b)
 	n.forManifests(b.Content.Value)
+	// OLM retries a plan that lacked a right from its first step, and by then the accounts exist.
+	if len(n.namespace.missing)+len(n.cluster.missing) > 0 && len(Accounts(b.CSV())) > 0 {
+		n.forExistingAccount()
+	}
 	return facts.Rights{Namespace: compact(n.namespace.missing), Cluster: compact(n.cluster.missing)}
 }
 
@@ -84,8 +88,14 @@ func (n *needs) forCSV(b *facts.Bundle) {
 	if b.Reason == facts.Dependency {
 		n.namespace.need("subscriptions.operators.coreos.com", "create")
 	}
-	n.forPermissions(b, &n.namespace, strategy.Permissions, roles, roleBindings)
-	n.forPermissions(b, &n.cluster, strategy.ClusterPermissions, clusterRoles, clusterRoleBindings)
+	for _, account := range Accounts(csv) {
+		// Once there is a plan, the account may be that plan's own work.
+		if n.namespace.need("serviceaccounts", "create"); b.Installed != nil || !b.Unpacked && b.Found(account).State == facts.Present {
+			n.forExistingAccount()
+		}
+	}
+	forPermissions(&n.namespace, strategy.Permissions, roles, roleBindings)
+	forPermissions(&n.cluster, strategy.ClusterPermissions, clusterRoles, clusterRoleBindings)
 	for i := range b.Workloads {
 		name := b.Workloads[i].Name
 		if n.namespace.need("deployments.apps", "get", "create"); b.Found(facts.ObjectName{Kind: "Deployment", Name: name}).State == facts.Present {
@@ -110,13 +120,21 @@ func (n *needs) forCSV(b *facts.Bundle) {
 	}
 }
 
-func (n *needs) forPermissions(b *facts.Bundle, s *scope, permissions []operators.StrategyDeploymentPermissions, roles, bindings string) {
-	for _, p := range permissions {
+// Accounts returns the service accounts that OLM makes for a CSV's permissions.
+func Accounts(csv *operators.ClusterServiceVersion) (accounts []facts.ObjectName) {
+	strategy := &csv.Spec.InstallStrategy.StrategySpec
+	for _, p := range slices.Concat(strategy.Permissions, strategy.ClusterPermissions) {
 		if p.ServiceAccountName != "default" {
-			if n.namespace.need("serviceaccounts", "create"); b.Installed != nil {
-				n.namespace.need("serviceaccounts", "get", "patch")
-			}
+			accounts = append(accounts, facts.ObjectName{Kind: "ServiceAccount", Name: p.ServiceAccountName})
 		}
+	}
+	return accounts
+}
+
+func (n *needs) forExistingAccount() { n.namespace.need("serviceaccounts", "get", "patch") }
+
+func forPermissions(s *scope, permissions []operators.StrategyDeploymentPermissions, roles, bindings string) {
+	for _, p := range permissions {
 		s.need(roles, "create")
 		s.need(bindings, "create")
 		s.grant(roles, "escalate", p.Rules)

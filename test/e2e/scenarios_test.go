@@ -3,6 +3,7 @@ package e2e
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -70,9 +71,13 @@ func awaitFreeCores(t *testing.T) {
 // turn orders the scenarios for a short run. Those with the most steps go first. Those whose pods cannot start go last,
 // because OLM syncs such a CSV in a loop that takes all the CPU it can get.
 func turn(s *scenario.Scenario) int {
+	// The quota controller stops while it waits for new CRDs, some of which can never be listed.
+	if hasQuota(s) {
+		return math.MinInt
+	}
 	podFault := slices.ContainsFunc(s.Gate.Findings, func(f scenario.Finding) bool {
 		return strings.HasPrefix(string(f), "Image") || strings.HasPrefix(string(f), "Pod") ||
-			slices.Contains([]checks.Code{checks.RegistryUnreachable, checks.NoMatchingNode, checks.QuotaExceeded, checks.LimitRangeViolated}, f.Code())
+			slices.Contains([]checks.Code{checks.RegistryUnreachable, checks.NoMatchingNode, checks.LimitRangeViolated}, f.Code())
 	})
 	turn := -len(s.Before) - len(s.Catalogs()) - len(s.Then)
 	if slices.ContainsFunc(s.Then, func(act scenario.Act) bool { return act.Quiet != nil }) {

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/test/scenario"
@@ -51,6 +52,26 @@ func (c *cluster) setUp(t *testing.T, s *scenario.Scenario) {
 	})
 	require.NoError(t, c.loadNodeImages(ctx, s))
 	require.NoError(t, s.SetUp(ctx, c, c))
+	if hasQuota(s) {
+		require.NoError(t, await(ctx, func() error { return c.quotasInForce(ctx, s.Name) }))
+	}
+}
+
+func hasQuota(s *scenario.Scenario) bool {
+	isQuota := func(o *unstructured.Unstructured) bool { return o != nil && o.GetKind() == "ResourceQuota" }
+	return slices.ContainsFunc(s.Objects, isQuota) || slices.ContainsFunc(s.Before, func(act scenario.Act) bool { return isQuota(act.Create) })
+}
+
+// The API server enforces a quota only once its controller has written the status.
+func (c *cluster) quotasInForce(ctx context.Context, namespace string) error {
+	var quotas corev1.ResourceQuotaList
+	if err := c.List(ctx, &quotas, client.InNamespace(namespace)); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(quotas.Items, func(q corev1.ResourceQuota) bool { return len(q.Status.Used) < len(q.Spec.Hard) }) {
+		return errors.New("a quota has no status")
+	}
+	return nil
 }
 
 // empty deletes what keeps OLM and the node busy. Deleting the namespaces would take more requests than the scenario did.

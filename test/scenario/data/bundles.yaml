@@ -30,7 +30,7 @@ name: strategy-unknown
 about: The install strategy is not "deployment".
 bundles: [{csv: {spec: {install: {strategy: helm}}}}]
 gate: {findings: [BundleInvalid=Broken], mentions: [spec.install.strategy]}
-olm: {stalls: [InvalidInstallStrategy]}
+olm: {stalls: [unrecognized install strategy]}
 ---
 name: csv-name-too-long-for-the-label-that-olm-puts-it-in-by-a-bit
 about: The CSV's name has 67 characters.
@@ -102,7 +102,7 @@ name: webhook-without-deployment
 about: A webhook names a deployment that the CSV lacks.
 bundles: [{webhooks: [{deploymentName: absent}]}]
 gate: {findings: [BundleInvalid=Broken], mentions: [deploymentName]}
-olm: {stalls: [missing deployment]}
+olm: {stalls: [calculated deployment install is bad]}
 ---
 name: conversion-not-cluster-wide
 about: A bundle with a conversion webhook supports more than AllNamespaces.

@@ -71,4 +71,4 @@ packages: [{name: $name-first, bundles: [{provides: [Widget.$name.test]}]}]
 bundles: [{csv: {spec: {customresourcedefinitions: {owned: [{name: widgets.$name.test, kind: Widget, version: v1}]}}}}]
 before: [{install: {package: $name-first}}]
 gate: {findings: [LeftoverConflict=Broken], mentions: [$name-first.v1.0.0]}
-olm: {stalls: [CRD installed alongside other CSV]}
+olm: {stalls: [conflicting CRD owner in namespace]}

@@ -33,7 +33,7 @@ objects:
   metadata: {name: installer, namespace: $name}
   rules:
   - {apiGroups: [operators.coreos.com], resources: [clusterserviceversions], verbs: [create]}
-  - {apiGroups: [""], resources: [serviceaccounts], verbs: [create]}
+  - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, get, patch]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [create]}
   - {apiGroups: [apps], resources: [deployments], verbs: [create, get]}
 gate: {findings: [OperatorGroupAccountForbidden=Waiting], mentions: ['[{"verbs":["get"],"apiGroups":[""],"resources":["configmaps"]}]']}
@@ -67,9 +67,28 @@ objects:
   metadata: {name: installer, namespace: $name}
   rules:
   - {apiGroups: [operators.coreos.com], resources: [clusterserviceversions], verbs: [create]}
-  - {apiGroups: [""], resources: [serviceaccounts], verbs: [create]}
+  - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, get, patch]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [create]}
   - {apiGroups: [apps], resources: [deployments], verbs: [create, get]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get]}
 gate: {findings: [OperatorGroupAccountForbidden=Waiting], mentions: [clusterroles]}
 olm: {stalls: ['cannot create resource "clusterroles"']}
+---
+name: account-exists-already
+about: The operator's own service account exists, so OLM must read and patch it.
+groups: [{serviceAccountName: installer}]
+objects:
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: $name, namespace: $name}}
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: installer, namespace: $name}}
+- {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: installer, namespace: $name}, roleRef: {kind: Role, name: installer}, subjects: [{kind: ServiceAccount, name: installer}]}
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: Role
+  metadata: {name: installer, namespace: $name}
+  rules:
+  - {apiGroups: [operators.coreos.com], resources: [clusterserviceversions], verbs: [create]}
+  - {apiGroups: [""], resources: [serviceaccounts], verbs: [create]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [create]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [create, get]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get]}
+gate: {findings: [OperatorGroupAccountForbidden=Waiting], mentions: [serviceaccounts]}
+olm: {stalls: ['cannot get resource "serviceaccounts"']}
