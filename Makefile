@@ -15,7 +15,7 @@ CONCURRENT := ./pkg/admission ./internal/engine ./internal/server/... ./internal
 test race compat e2e gitops: export GOGC ?= 300
 
 .DEFAULT_GOAL := help
-.PHONY: help demo build test race compat e2e gitops bench lint generate check-generated deploy undeploy dist clean
+.PHONY: help demo build test race compat e2e gitops bench lint generate check-generated deploy undeploy image dist release clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -72,8 +72,14 @@ deploy: ## Install into the current cluster; set IMG, and if need be CATALOG_NAM
 undeploy: ## Remove the gate from the current cluster
 	hack/deploy.sh delete
 
-dist: ## Build the release archives, checksums, chart and install.yaml into dist/
+image: ## Build the image for each of PLATFORMS and push it as IMG, with no Docker
+	@go run ./hack/image -version "$(VERSION)" $(if $(PLATFORMS),-platforms "$(PLATFORMS)") $(if $(CA_BUNDLE),-ca-bundle "$(CA_BUNDLE)") "$(IMG)"
+
+dist: ## Build the release archives, their SBOMs, the chart, install.yaml and checksums into dist/
 	hack/dist.sh
+
+release: ## Push the image as IMG and the chart to CHARTS, and fill dist/; set VERSION
+	hack/publish.sh
 
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds the release files: archives of both commands, the Helm chart,
-# install.yaml and checksums.txt. It publishes nothing and builds no image.
+# Builds the release files: archives of both commands, an SBOM for each, the Helm chart,
+# install.yaml and checksums.txt. It publishes nothing and builds no image. "check" only checks the settings.
 #
 #   VERSION         a semantic version with a leading v (default: from git)
 #   IMG             the image that install.yaml and the chart name
@@ -17,7 +17,7 @@ die() {
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 version=${VERSION:-$(git -C "$root" describe --tags --match 'v[0-9]*' --dirty 2>/dev/null || echo v0.0.0-dev)}
 platforms=${PLATFORMS:-linux/amd64 linux/arm64 linux/ppc64le linux/s390x darwin/amd64 darwin/arm64 windows/amd64}
-platforms=${platforms//,/ }
+platforms=$(tr ', ' '\n' <<<"$platforms" | sort -u)
 dist=${DIST:-$root/dist}
 helm=${HELM:-$(command -v helm || "$root/hack/tools.sh" helm)}
 
@@ -28,6 +28,9 @@ done
 for platform in $platforms; do
   grep -qxF "$platform" <(go tool dist list) || die "Go has no platform '$platform'"
 done
+
+[[ ${1:-} != check ]] || exit 0
+sbom=$("$root/hack/tools.sh" cyclonedx-gomod)
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -46,6 +49,7 @@ archive() {
   CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build -C "$root" ${GO_BUILD_FLAGS--trimpath} \
     -ldflags "-s -w -X github.com/subgate/subgate/internal/version.Version=$version" \
     -o "$work/$name/$binary" "./cmd/$command"
+  "$sbom" bin -json -std -version "$version" -output "$out/$name.cdx.json" "$work/$name/$binary"
   cp "$root/LICENSE" "$@" "$work/$name"
   (cd "$work/$name" && tar -czf "$out/$name.tar.gz" -- *)
 }

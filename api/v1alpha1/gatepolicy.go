@@ -6,7 +6,12 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster
+// +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name=Mode,type=string,JSONPath=`.spec.mode`
+// +kubebuilder:printcolumn:name=Minimum,type=string,JSONPath=`.spec.minimumMode`
+// +kubebuilder:printcolumn:name="Also Enforced",type=string,JSONPath=`.spec.alsoEnforce`
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name == 'cluster'",message="the GatePolicy must be named cluster"
 type GatePolicy struct {
@@ -14,6 +19,21 @@ type GatePolicy struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	Spec GatePolicySpec `json:"spec,omitzero"`
+	// +optional
+	Status GatePolicyStatus `json:"status,omitzero"`
+}
+
+// GatePolicyStatus is what the gate has made of the spec.
+type GatePolicyStatus struct {
+	// ObservedGeneration is the generation that the gate read last.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions holds Ready, which is True while every entry of the spec is in force.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
 // GatePolicyList is a list of GatePolicy objects.

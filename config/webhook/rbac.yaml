@@ -62,7 +62,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: subgate-
 subjects:
   - {kind: ServiceAccount, name: subgate, namespace: subgate-system}
 ---
-# The follow-up controller keeps the annotations of Subscriptions and waiting InstallPlans current.
+# The follow-up controller keeps the annotations of Subscriptions and waiting InstallPlans current, and the gate the GatePolicy's status.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -70,6 +70,9 @@ metadata:
 rules:
   - apiGroups: [operators.coreos.com]
     resources: [installplans, subscriptions]
+    verbs: [patch]
+  - apiGroups: [subgate.io]
+    resources: [gatepolicies/status]
     verbs: [patch]
   - apiGroups: [events.k8s.io]
     resources: [events]

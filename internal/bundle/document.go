@@ -70,3 +70,16 @@ func expandedSize(node *yaml.Node, anchored map[*yaml.Node]int) int {
 	}
 	return size
 }
+
+// ParseBytes estimates the memory that Parse needs beside the files, which it reads one at a time.
+func ParseBytes(files [][]byte) (most int) {
+	const copies, bytesPerNode = 8, 400
+	for _, data := range files {
+		size := len(data)
+		if anchor.Match(data) && bytes.Contains(data, []byte("*")) {
+			size += maxManifestBytes / 2
+		}
+		most = max(most, copies*size+bytesPerNode*roughNodes(data))
+	}
+	return most
+}

@@ -12,9 +12,12 @@ import (
 	"maps"
 	"path"
 	"strings"
+	"sync"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/subgate/subgate/internal/memo"
 )
 
 // The limits on a bundle. docs/images.md lists them.
@@ -22,7 +25,7 @@ const (
 	maxCompressedBytes = 128 << 20
 	maxUnpackedBytes   = 512 << 20
 	maxEntries         = 100_000
-	maxKeptBytes       = 32 << 20
+	maxKeptBytes       = memo.DownloadBytes
 	maxManifestBytes   = 8 << 20
 	maxManifests       = 2000
 	maxZstdWindow      = 32 << 20
@@ -37,6 +40,12 @@ func overLimit(what string, limit int, unit string) error {
 
 var errCorrupt = errors.New("a layer is not a valid archive")
 
+const usualKeptBytes = 2 << 20
+
+type noRoom struct{ error }
+
+func (n noRoom) Unwrap() error { return n.error }
+
 // file is one entry of an image's file system.
 type file struct {
 	kind  byte // a tar type flag
@@ -49,10 +58,12 @@ type file struct {
 type tree struct {
 	files                   map[string]file
 	unpacked, kept, entries int
+	makeRoom                func() error
 }
 
 // Download fetches an image's layers and returns the files that OLM would copy out, in its order.
-func Download(image v1.Image) ([][]byte, error) {
+// It calls makeRoom, at most once, before it keeps more than most bundles need.
+func Download(image v1.Image, makeRoom func() error) ([][]byte, error) {
 	layers, err := image.Layers()
 	if err != nil {
 		return nil, err
@@ -67,7 +78,7 @@ func Download(image v1.Image) ([][]byte, error) {
 			return nil, overLimit("its size", maxCompressedBytes>>20, " MiB")
 		}
 	}
-	t := tree{files: map[string]file{}}
+	t := tree{files: map[string]file{}, makeRoom: sync.OnceValue(makeRoom)}
 	for i, layer := range layers {
 		blob, err := layer.Compressed()
 		if err != nil {
@@ -93,7 +104,7 @@ func (t *tree) apply(blob io.Reader, layer int) error {
 	switch {
 	case source.err != nil:
 		return source.err
-	case err == nil, errors.Is(err, ErrLimit):
+	case err == nil, errors.Is(err, ErrLimit), errors.As(err, &noRoom{}):
 		return err
 	}
 	return errCorrupt
@@ -142,7 +153,11 @@ func (t *tree) add(header *tar.Header, content io.Reader, layer int) error {
 		if header.Size > maxManifestBytes {
 			return overLimit("the size of one manifest", maxManifestBytes>>20, " MiB")
 		}
-		t.kept += int(header.Size)
+		if t.kept += int(header.Size); t.kept > usualKeptBytes {
+			if err := t.makeRoom(); err != nil {
+				return noRoom{err}
+			}
+		}
 		f.data = make([]byte, header.Size)
 		if _, err := io.ReadFull(content, f.data); err != nil {
 			return err

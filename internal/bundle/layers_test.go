@@ -91,7 +91,7 @@ func TestDownload(t *testing.T) {
 		"huge manifest":  {layers: [][]byte{archive(t, "manifests/a="+strings.Repeat(" ", maxManifestBytes+1))}, err: "one manifest is over the limit of 8 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			files, err := Download(imageOf(t, c.layers...))
+			files, err := Download(imageOf(t, c.layers...), ampleRoom)
 			if c.err != "" {
 				require.ErrorContains(t, err, c.err)
 				return
@@ -107,13 +107,13 @@ func TestALayerThatUnpacksWithoutEnd(t *testing.T) {
 	require.NoError(t, tar.NewWriter(&header).WriteHeader(&tar.Header{Name: "filler", Size: 1 << 32}))
 	// Compressed frames may be joined, so the test never holds what they unpack to.
 	bomb := append(zstded(t, header.Bytes()), bytes.Repeat(zstded(t, make([]byte, 1<<20)), maxUnpackedBytes>>20+1)...)
-	_, err := Download(imageOf(t, bomb))
+	_, err := Download(imageOf(t, bomb), ampleRoom)
 	require.ErrorIs(t, err, ErrLimit)
 	assert.ErrorContains(t, err, "unpacked size is over the limit of 512 MiB")
 }
 
 func TestLimitsAddUpAcrossLayers(t *testing.T) {
-	files := tree{files: map[string]file{}}
+	files := tree{makeRoom: ampleRoom, files: map[string]file{}}
 	layer := archive(t, "manifests/a="+strings.Repeat(" ", maxManifestBytes))
 	var err error
 	for i := 0; err == nil && i < 10; i++ {
@@ -121,7 +121,7 @@ func TestLimitsAddUpAcrossLayers(t *testing.T) {
 	}
 	require.ErrorContains(t, err, "size of its manifests is over the limit of 32 MiB")
 
-	files = tree{files: map[string]file{}, entries: maxEntries - 1}
+	files = tree{makeRoom: ampleRoom, files: map[string]file{}, entries: maxEntries - 1}
 	require.ErrorContains(t, files.apply(bytes.NewReader(archive(t, "a/", "b/")), 0), fmt.Sprint("files is over the limit of ", maxEntries))
 }
 
@@ -140,7 +140,7 @@ func FuzzLayers(f *testing.F) {
 	f.Add(gzipped(f, whole), zstded(f, archive(f, "manifests/.wh..wh..opq=", "manifests/a=a: &a [*a]")))
 	f.Add([]byte{0x1f, 0x8b}, []byte{})
 	f.Fuzz(func(t *testing.T, lower, upper []byte) {
-		files, err := Download(imageOf(t, lower, upper))
+		files, err := Download(imageOf(t, lower, upper), ampleRoom)
 		if err != nil {
 			return
 		}
@@ -150,3 +150,5 @@ func FuzzLayers(f *testing.F) {
 		}
 	})
 }
+
+func ampleRoom() error { return nil }

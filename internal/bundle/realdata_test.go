@@ -35,7 +35,7 @@ func TestRealBundlesReadAsOLMReadsThem(t *testing.T) {
 		}
 		image, err := crane.Image(files)
 		require.NoError(t, err)
-		documents, err := Download(image)
+		documents, err := Download(image, ampleRoom)
 		require.NoError(t, err, dir)
 		ours, err := Parse(documents)
 		require.NoError(t, err, dir)

@@ -1,9 +1,14 @@
 package cli
 
 import (
+	"cmp"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/spf13/cobra"
 
 	"github.com/subgate/subgate/internal/cli/report"
+	"github.com/subgate/subgate/internal/cli/runner"
+	"github.com/subgate/subgate/internal/facts"
 )
 
 func newAudit(o *options) *cobra.Command {
@@ -25,13 +30,41 @@ The gate need not be installed.`,
 			if err != nil {
 				return err
 			}
+			for i := range out.judgements {
+				out.judgements[i].Progress = progressOf(&out.judgements[i])
+			}
 			run := o.run(out)
+			if o.output == wideFormat {
+				o.output = textFormat
+				return finish(run, o.write(run, (*report.Printer).WideAudit))
+			}
 			return finish(run, o.write(run, (*report.Printer).Audit))
 		},
 	}
-	o.addCommonFlags(cmd, textFormat, jsonFormat, junitFormat, sarifFormat, markdownFormat)
+	o.addCommonFlags(cmd, textFormat, wideFormat, jsonFormat, junitFormat, sarifFormat, markdownFormat)
 	o.addAllNamespacesFlag(cmd)
 	o.addCatalogFlag(cmd)
 	o.addSkipImagesFlag(cmd)
 	return cmd
+}
+
+// progressOf is nil for a Subscription that was not judged.
+func progressOf(j *runner.Judgement) *report.Progress {
+	s := j.Facts
+	if s.Subscription == nil || s.Subscription.Spec == nil {
+		return nil
+	}
+	p := &report.Progress{Approval: string(s.Subscription.GetInstallPlanApproval())}
+	if csv := facts.FindCSV(s.CSVs.Value, j.InstalledCSV); csv != nil {
+		p.Version = csv.Spec.Version.String()
+	}
+	if j.Bundle != j.InstalledCSV {
+		if p.NextVersion = j.Bundle; s.Path.From == j.Bundle {
+			p.NextVersion = cmp.Or(s.Path.Version, j.Bundle)
+		}
+	}
+	if plan, found := s.InstallPlan.Get(); found && plan.Status.Phase != operators.InstallPlanPhaseComplete {
+		p.PendingPlan, p.PlanPhase = plan.Name, string(plan.Status.Phase)
+	}
+	return p
 }

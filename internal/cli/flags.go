@@ -47,6 +47,7 @@ const (
 	textFormat, jsonFormat, junitFormat, sarifFormat = "text", "json", "junit", "sarif"
 
 	markdownFormat, imageSetFormat          = "markdown", "imageset"
+	wideFormat                              = "wide"
 	restricted, unrestricted                = "LoadRestrictionsRootOnly", "LoadRestrictionsNone"
 	autoAccess, directAccess, forwardAccess = "auto", "direct", "port-forward"
 )

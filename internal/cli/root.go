@@ -73,7 +73,7 @@ Exit codes: 0 passed, 1 findings at or above --fail-on, 2 could not run.`,
 	kube := genericclioptions.NewConfigFlags(true)
 	kube.AddFlags(root.PersistentFlags())
 	shared := func() *options { return &options{streams: streams, kube: kube} }
-	root.AddCommand(newCheck(shared()), newExplain(shared()), newAudit(shared()), newImages(shared()), newUpgrades(shared()))
+	root.AddCommand(newCheck(shared()), newExplain(shared()), newAudit(shared()), newImages(shared()), newUpgrades(shared()), newStatus(shared()))
 	completeKubeFlags(root, shared())
 
 	// As in kubectl, the flags that every command takes have a page of their own.

@@ -16,6 +16,7 @@ import (
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/facts/cataloghealth"
+	"github.com/subgate/subgate/internal/images/netguard"
 	"github.com/subgate/subgate/internal/olm/catalog"
 	"github.com/subgate/subgate/internal/olm/resolver"
 )
@@ -145,20 +146,30 @@ func (g *gathering) examine(ctx context.Context, c *facts.Catalog) {
 		ctx, cancel = context.WithTimeout(ctx, unreadyQueryTimeout)
 		defer cancel()
 	}
+	hurried := g.request.mayHurryPast(c, g.snapshot)
+	if hurried {
+		var cancel context.CancelFunc
+		// A moment is left for an index that is at hand, or for a listing to start.
+		ctx, cancel = context.WithTimeout(ctx, max(time.Until(g.waits.deadline(c.Key())), time.Millisecond))
+		defer cancel()
+	}
 	index, err := g.catalogs.Index(ctx, source, g.reads.Catalogs)
 	switch {
 	case err == nil:
-		c.Packages = facts.Known(index.Packages())
+		if c.Packages = facts.Known(index.Packages()); cataloghealth.Assess(c, g.snapshot).State == cataloghealth.Serving {
+			g.waits.end(c.Key())
+		}
 		g.history.noteHosts(c.Source, index.BundleHosts())
 		g.mu.Lock()
 		g.served[c.Key()] = servedCatalog{source, index}
 		g.mu.Unlock()
 	case ctx.Err() != nil:
 		c.Packages.Gap = facts.TimedOut()
+		g.hurried.CompareAndSwap(false, hurried)
 	case errors.Is(err, catalog.ErrLimit):
 		c.Packages.Gap = cluster.GapOf(err)
 	default:
-		c.Packages = facts.Fact[[]string]{State: facts.Absent, Gap: cluster.GapOf(err)}
+		c.Packages, c.Refused = facts.Fact[[]string]{State: facts.Absent, Gap: cluster.GapOf(err)}, errors.Is(err, netguard.ErrRefused)
 	}
 }
 

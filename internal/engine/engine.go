@@ -64,6 +64,8 @@ type Request struct {
 	CatalogWait time.Duration
 	// AllObjectsApplied, Offline, GlobalNamespaceGuessed and AdoptsCSVs are as in facts.Assumptions.
 	AllObjectsApplied, Offline, GlobalNamespaceGuessed, AdoptsCSVs bool
+	// Hurried says that a client is waiting, and should not for long on a catalog that it does not need.
+	Hurried bool
 	// DryRun says that the judgement must create nothing.
 	DryRun bool
 	// NoDenial says that no denial will rest on the answer, so that what is slow to confirm may stand as cached.
@@ -93,6 +95,8 @@ type Report struct {
 
 	// cutShort says that a deadline ended some of the gathering.
 	cutShort bool
+	// hurried says that a catalog was left unread for being slow.
+	hurried bool
 }
 
 // WithoutExempt returns the findings but for those about the bundles of exempt packages. An InstallPlan can hold several packages.
@@ -117,6 +121,7 @@ type Engine struct {
 	resolver   *resolver.Resolver
 	images     *images.Inspector
 	history    *catalogHistory
+	waits      *waits
 	resources  *resources.Validator
 
 	// forks is what a forked Engine shares with the others, and does not close.
@@ -161,6 +166,7 @@ func New(options Options) *Engine {
 		resolver:   resolver.New(),
 		images:     inspector,
 		history:    newCatalogHistory(),
+		waits:      &waits{byCatalog: map[types.NamespacedName]*sharedWait{}},
 		resources:  resources.NewValidator(options.Live, work),
 		catalogs:   catalog.NewStore(options.Log),
 		beginPulls: func(ctx context.Context, env images.Env) imageSession { return inspector.Begin(ctx, env) },

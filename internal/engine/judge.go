@@ -37,7 +37,7 @@ func (e *Engine) Judge(ctx context.Context, request Request) (report Report) {
 	waitUntil := time.Now().Add(min(request.CatalogWait, timeLeft(ctx, 0.7)))
 	for {
 		report = e.judgeOnce(ctx, request)
-		if !time.Now().Before(waitUntil) || !e.awaitCatalogs(ctx, report.Facts, waitUntil) {
+		if !time.Now().Before(waitUntil) || !e.awaitCatalogs(ctx, request, report, waitUntil) {
 			return report
 		}
 	}
@@ -61,7 +61,7 @@ func (e *Engine) judgeOnce(ctx context.Context, request Request) Report {
 	// One slow registry must not use up the time needed to confirm what the others said.
 	cachedCtx, cancel := context.WithTimeout(ctx, timeLeft(ctx, 0.6))
 	defer cancel()
-	cached := e.pass(cachedCtx, request, Reads{Reader: e.options.Cached})
+	cached := e.promptPass(cachedCtx, request, Reads{Reader: e.options.Cached})
 	news := slices.ContainsFunc(cached.Findings, func(f checks.Finding) bool {
 		return request.needsConfirming(f) && !slices.ContainsFunc(request.Confirmed, func(c checks.Finding) bool { return c.SameFault(f) && c.Class == f.Class })
 	})
@@ -74,10 +74,10 @@ func (e *Engine) judgeOnce(ctx context.Context, request Request) Report {
 	if refusal := cached.Facts.Refusal; request.NoDenial && (refusal == nil || !refusal.IsTypo()) {
 		reads.Catalogs = catalog.Freshness{}
 	}
-	live := e.pass(ctx, request, reads)
+	live := e.promptPass(ctx, request, reads)
 	if !request.NoDenial && !covers(reads.Catalogs, request.catalogProof(live, start)) {
 		reads.Catalogs = catalog.Freshness{Since: start}
-		live = e.pass(ctx, request, reads)
+		live = e.promptPass(ctx, request, reads)
 	}
 	if !live.cutShort {
 		return live
@@ -128,12 +128,21 @@ func (r Request) unconfirmed(cached Report, live []checks.Finding) []checks.Find
 }
 
 // awaitCatalogs waits for a change in a catalog that is about to serve. It reports whether to judge again.
-func (e *Engine) awaitCatalogs(ctx context.Context, s *facts.Snapshot, until time.Time) bool {
+func (e *Engine) awaitCatalogs(ctx context.Context, request Request, report Report, until time.Time) bool {
+	s := report.Facts
 	var awaited []*facts.Catalog
+	var worthIt time.Time
 	for i := range s.Catalogs.Value {
 		if c := &s.Catalogs.Value[i]; cataloghealth.Assess(c, s).Imminent {
-			awaited = append(awaited, c)
+			deadline := until
+			if request.mayHurryPast(c, s) && !report.needsEveryCatalog() {
+				deadline = e.waits.deadline(c.Key())
+			}
+			awaited, worthIt = append(awaited, c), slices.MaxFunc([]time.Time{worthIt, deadline}, time.Time.Compare)
 		}
+	}
+	if worthIt.Before(until) {
+		until = worthIt
 	}
 	// An InstallPlan whose bundles have been found needs nothing more of a catalog.
 	if len(awaited) == 0 || s.Subscription == nil && len(s.Unmatched) == 0 {

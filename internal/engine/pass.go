@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -44,6 +45,7 @@ type gathering struct {
 	snapshot *facts.Snapshot
 	pulls    imageSession
 	cutShort bool
+	hurried  atomic.Bool
 
 	mu      sync.Mutex
 	skipped []string
@@ -60,7 +62,7 @@ func (e *Engine) pass(ctx context.Context, request Request, reads Reads) Report 
 	g.gatherRunningImages(ctx)
 
 	slices.Sort(g.skipped)
-	return Report{Findings: checks.Run(s), Bundle: subjectBundle(s), Facts: s, Skipped: slices.Compact(g.skipped), cutShort: g.cutShort || ctx.Err() != nil}
+	return Report{Findings: checks.Run(s), Bundle: subjectBundle(s), Facts: s, Skipped: slices.Compact(g.skipped), cutShort: g.cutShort || ctx.Err() != nil, hurried: g.hurried.Load()}
 }
 
 func (r Request) assumptions() facts.Assumptions {

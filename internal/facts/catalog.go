@@ -22,6 +22,8 @@ type Catalog struct {
 	ConfigMapCreated time.Time
 	// Packages is the outcome of a real query. Absent means that the server was asked and did not answer, and Why says how.
 	Packages Fact[[]string]
+	// Refused says that the gate's own network rules kept it from asking.
+	Refused bool
 	// Image is what the gate itself got for spec.image. It is asked only once a pull has failed.
 	Image Image
 

@@ -52,3 +52,10 @@ type InvalidResources struct {
 
 // InvalidResource holds no value of the resource, which may be another tenant's.
 type InvalidResource struct{ Name, Field, Problem string }
+
+// DecodedBytes estimates the memory that Props takes.
+func (s Schema) DecodedBytes() int {
+	const growth = 12
+	size, _ := s2.DecodedLen(s) // what does not decode takes none
+	return growth * size
+}

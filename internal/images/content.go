@@ -39,7 +39,15 @@ func (o *owner) imageContent(ctx context.Context, at outcome, since time.Time) (
 		if err != nil {
 			return keepContent(nil, err)
 		}
-		files, err := bundle.Download(image)
+		release := func() {}
+		defer func() { release() }()
+		files, err := bundle.Download(image, func() error {
+			reserved, err := memo.ReserveDownload(ctx, fmt.Sprint("tenant: ", o.tenant))
+			if err == nil {
+				release = reserved
+			}
+			return err
+		})
 		if err != nil {
 			return keepContent(nil, err)
 		}
@@ -67,6 +75,11 @@ func (o *owner) inlineContent(ctx context.Context, objects []string) (*facts.Con
 }
 
 func (o *owner) parse(ctx context.Context, files [][]byte) memo.Answer[*facts.Content] {
+	release, err := memo.Reserve(ctx, bundle.ParseBytes(files))
+	if err != nil {
+		return keepContent(nil, err)
+	}
+	defer release()
 	if err := o.parsing.Acquire(ctx, 1); err != nil {
 		return keepContent(nil, err)
 	}

@@ -34,7 +34,7 @@ type owner struct {
 type bounds struct{ inspections, readers, pulls, hosts int }
 
 var (
-	globalBounds = bounds{inspections: 256, readers: 4, pulls: 256 * imagesAtOnce, hosts: 64}
+	globalBounds = bounds{inspections: 256, readers: 24, pulls: 256 * imagesAtOnce, hosts: 64}
 	// A tenant's one reader leaves a parser for the other tenants.
 	tenantBounds = bounds{inspections: 16, readers: 1, pulls: 32, hosts: 8}
 )

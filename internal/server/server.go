@@ -29,6 +29,7 @@ import (
 	"github.com/subgate/subgate/internal/server/certs"
 	"github.com/subgate/subgate/internal/server/followup"
 	"github.com/subgate/subgate/internal/server/probe"
+	"github.com/subgate/subgate/internal/server/survey"
 	"github.com/subgate/subgate/pkg/admission"
 )
 
@@ -67,7 +68,7 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 	if certificate, err = certs.Setup(mgr, certs.Options{CertDir: options.CertDir, Namespace: options.Namespace}); err != nil {
 		return fmt.Errorf("setting up the serving certificate: %w", err)
 	}
-	closeGate, err := addGate(ctx, mgr, options, log)
+	closeGate, err := addGate(ctx, mgr, certificate, options, log)
 	if err != nil {
 		return err
 	}
@@ -104,7 +105,7 @@ func newWebhookServer(address string, certificate func(*tls.ClientHelloInfo) (*t
 	}}), nil
 }
 
-func addGate(ctx context.Context, mgr manager.Manager, options Options, log logr.Logger) (closeGate func(), err error) {
+func addGate(ctx context.Context, mgr manager.Manager, certificate *certs.Source, options Options, log logr.Logger) (closeGate func(), err error) {
 	self := &authenticationv1.SelfSubjectReview{}
 	if err := mgr.GetClient().Create(ctx, self); err != nil {
 		return nil, fmt.Errorf("asking the API server who the gate is: %w", err)
@@ -130,13 +131,18 @@ func addGate(ctx context.Context, mgr manager.Manager, options Options, log logr
 		sources.Probe = prober.Ask
 	}
 	judge := engine.New(sources)
+	surveyor := &survey.Surveyor{Engine: judge, Policies: policies, Cache: objects, Reviews: mgr.GetClient(), Namespace: options.Namespace, Certificate: certificate.GetCertificate}
 	gate := &admission.Gate{
-		Judge: judge.Judge, Policy: policies.Load, Cached: objects, Live: objects.Live(), Username: self.Status.UserInfo.Username, Holds: proofs, Log: log,
+		Judge: judge.Judge, Policy: policies.Load, Cached: objects, Live: objects.Live(), Username: self.Status.UserInfo.Username, Holds: proofs,
+		Survey: surveyor.Survey, Log: log,
 	}
 	mgr.GetWebhookServer().Register(admission.MutatePath, closingAfter(ctx, gate.Mutating()))
 	mgr.GetWebhookServer().Register(admission.ValidatePath, closingAfter(ctx, gate.Validating()))
 
-	err = errors.Join(mgr.Add(engine.NewIndexer(judge, objects, policies)), mgr.Add(objects), mgr.AddReadyzCheck("caches", objects.Ready))
+	err = errors.Join(
+		mgr.Add(engine.NewIndexer(judge, objects, policies)), mgr.Add(policyStatus{objects, mgr.GetClient().Status(), log}),
+		mgr.Add(objects), mgr.AddReadyzCheck("caches", objects.Ready),
+	)
 	if err != nil || !options.FollowUp {
 		return judge.Close, err
 	}

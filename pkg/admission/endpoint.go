@@ -18,6 +18,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/status"
 	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/pkg/checks"
 )
@@ -28,6 +29,7 @@ type endpoint struct {
 	answer func(context.Context, *review) outcome
 	// others answer about the kinds other than Subscription.
 	others map[schema.GroupKind]handler
+	survey func(context.Context) []status.Item
 	log    logr.Logger
 }
 
@@ -132,6 +134,9 @@ func (e *endpoint) handle(ctx context.Context, request *admissionv1.AdmissionReq
 			o = giveUp(checks.InternalError(cause))
 		}
 	}()
+	if asksForStatus(request) {
+		return e.answerStatus(ctx, request)
+	}
 	if other := e.others[kindOf(request)]; other != nil {
 		return other(ctx, request)
 	}

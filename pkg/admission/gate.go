@@ -20,6 +20,7 @@ import (
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/holds"
+	"github.com/subgate/subgate/internal/status"
 	"github.com/subgate/subgate/pkg/policy"
 )
 
@@ -31,8 +32,8 @@ const (
 
 // The values of the metrics' webhook label.
 const (
-	mutating   = "mutate"
-	validating = "validate"
+	mutating   = status.Mutating
+	validating = status.Validating
 )
 
 // Gate is what the webhooks need from the rest of the server.
@@ -45,7 +46,9 @@ type Gate struct {
 	Username string
 	// Holds keeps the proof of each held upgrade. Without it, a hold lasts only while it can be proven afresh.
 	Holds *holds.Store
-	Log   logr.Logger
+	// Survey, if set, answers kubectl subgate status.
+	Survey func(context.Context) []status.Item
+	Log    logr.Logger
 }
 
 // Mutating returns the webhook that writes the verdict annotations.
@@ -62,7 +65,7 @@ func (g *Gate) Validating() http.Handler {
 		olmKind(operators.InstallPlanKind):     g.validateInstallPlan,
 		olmKind(operators.CatalogSourceKind):   g.validateCatalogSource,
 		olmKind(operatorsv1.OperatorGroupKind): g.validateOperatorGroup,
-	}, log: g.Log}
+	}, survey: g.Survey, log: g.Log}
 	e.startSeries()
 	return e
 }

@@ -70,7 +70,7 @@ func (r *review) changesTarget() bool {
 func (r *review) judgement(rules rules) engine.Request {
 	return engine.Request{
 		Subject: engine.Subscription(r.sub), Policy: rules.policy, Holding: rules.holding(),
-		DryRun: isDryRun(r.AdmissionRequest), AdoptsCSVs: rules.policy.AdoptsCSVs(r.UserInfo.Username),
+		Hurried: true, DryRun: isDryRun(r.AdmissionRequest), AdoptsCSVs: rules.policy.AdoptsCSVs(r.UserInfo.Username),
 	}
 }
 

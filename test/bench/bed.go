@@ -17,6 +17,7 @@ import (
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/test/fixture"
 	"github.com/subgate/subgate/test/testbed"
+	"github.com/subgate/subgate/test/testbed/catalogserver"
 	"github.com/subgate/subgate/test/testbed/ociregistry"
 )
 
@@ -156,4 +157,27 @@ func inParallel(count, width int, do func(i int) error) error {
 		group.Go(func() error { return do(i) })
 	}
 	return group.Wait()
+}
+
+// serveTogether pushes packages to the registry of probePackage, and serves a catalog of them until the bed ends.
+func (b *bed) serveTogether(ctx context.Context, packages []fixture.Package) (*fixture.Content, *catalogserver.Server, error) {
+	registry := b.registries[probePackage]
+	content, err := fixture.Site{Public: registry.Host, Options: []remote.Option{remote.WithTransport(registry.Transport())}}.Build(packages...)
+	if err != nil {
+		return nil, nil, err
+	}
+	server, err := testbed.Serve(content, fixture.CSVMetadata)
+	if err != nil {
+		return nil, nil, err
+	}
+	b.cleanups = append(b.cleanups, server.Close)
+	return content, server, content.Push(ctx)
+}
+
+// apps are packages of one bundle each.
+func apps(count int, bundle fixture.Bundle) (packages []fixture.Package) {
+	for i := range count {
+		packages = append(packages, fixture.Package{Name: fmt.Sprint("app-", i), Bundles: []fixture.Bundle{bundle}})
+	}
+	return packages
 }

@@ -22,7 +22,10 @@ type row struct {
 	run  func(context.Context) ([]figure, error)
 }
 
-var rows = []row{{"repeat", repeat}, {"images", images}, {"resolution", resolution}, {"burst", burst}, {"upgrades", upgrades}, {"memory", memory}, {"repo", repository}}
+var rows = []row{
+	{"repeat", repeat}, {"images", images}, {"resolution", resolution}, {"burst", burst}, {"upgrades", upgrades}, {"memory", memory}, {"repo", repository},
+	{"check", check}, {"crowd", crowd}, {"cold", cold}, {"stuck", stuck}, {"slow", slowCatalog}, {"large", largeBundles},
+}
 
 // figure is one line of the table.
 type figure struct {
@@ -66,7 +69,7 @@ func main() {
 func run(ctx context.Context, names []string) error {
 	for _, name := range names {
 		if !slices.ContainsFunc(rows, func(r row) bool { return r.name == name }) {
-			return fmt.Errorf("no row %q: choose from repeat, images, resolution, burst, upgrades, memory and repo", name)
+			return fmt.Errorf("no row %q: test/bench/run.sh lists them", name)
 		}
 	}
 	var (
@@ -146,4 +149,8 @@ func millis(d time.Duration) string {
 // percentile is by nearest rank.
 func percentile(samples []time.Duration, p int) time.Duration {
 	return slices.Sorted(slices.Values(samples))[max((len(samples)*p+99)/100-1, 0)]
+}
+
+func atMost(what string, count, baseline, limit float64) figure {
+	return figure{what, fmt.Sprint(count), fmt.Sprint(baseline), "", fmt.Sprint("at most ", limit), count <= limit}
 }

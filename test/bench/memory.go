@@ -46,7 +46,7 @@ func memory(ctx context.Context) ([]figure, error) {
 		if err != nil {
 			return nil, err
 		}
-		idle, err := readFootprint(gate)
+		idle, err := readFootprint(gate.PID())
 		if err != nil {
 			return nil, err
 		}
@@ -105,21 +105,21 @@ func (b *bed) measureAt(ctx context.Context, gate *testbed.Gate, source *realCat
 			return footprint{}, err
 		}
 	}
-	f, err := readFootprint(gate)
+	f, err := readFootprint(gate.PID())
 	f.start, f.create = start, percentile(times, 50)
 	return f, err
 }
 
 var residentSizes = regexp.MustCompile(`VmHWM:\s*(\d+) kB\s*VmRSS:\s*(\d+) kB\s*RssAnon:\s*(\d+) kB`)
 
-func readFootprint(gate *testbed.Gate) (footprint, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", gate.PID()))
+func readFootprint(pid int) (footprint, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {
 		return footprint{}, err
 	}
 	match := residentSizes.FindStringSubmatch(string(status))
 	if match == nil {
-		return footprint{}, errors.New("the gate's status in /proc has no resident size")
+		return footprint{}, errors.New("the status in /proc has no resident size")
 	}
 	size := func(i int) float64 {
 		kibibytes, _ := strconv.ParseFloat(match[i], 64) // the pattern admits only digits

@@ -1,11 +1,14 @@
 #!/usr/bin/env bash
 # Prints each benchmark beside its baseline from the same run.
 #
-#   test/bench/run.sh [-quick] [-pprof ADDRESS] [ROW...]    rows: repeat images resolution burst upgrades memory repo (default: all)
+#   test/bench/run.sh [-quick] [-pprof ADDRESS] [ROW...]
 #
-# The images row needs skopeo; resolution, memory and repo need SUBGATE_REAL_DATA; memory needs Linux and 12 GiB.
+# The rows are repeat, images, resolution, burst, upgrades, memory, repo, check, crowd, cold, stuck, slow and large; by default all run.
+#
+# The images row needs skopeo; resolution, memory, repo, check and crowd need SUBGATE_REAL_DATA; memory needs Linux and 12 GiB;
+# large needs the right to make a cgroup.
 set -euo pipefail
 
 cd "$(dirname "$0")/../.."
-CGO_ENABLED=0 go build -o bin/bench ./test/bench
+CGO_ENABLED=0 go build -o bin/ ./test/bench/...
 exec bin/bench "$@"

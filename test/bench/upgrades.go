@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/google/go-containerregistry/pkg/v1/remote"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	dto "github.com/prometheus/client_model/go"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -22,21 +24,11 @@ import (
 func upgrades(ctx context.Context) ([]figure, error) {
 	installs := tenthIfQuick(500)
 	return onBed(ctx, installs, []fixture.Package{withImages(probePackage, 3)}, func(b *bed) ([]figure, error) {
-		registry := b.registries[probePackage]
-		site := fixture.Site{Public: registry.Host, Options: []remote.Option{remote.WithTransport(registry.Transport())}}
-		var packages []fixture.Package
-		for i := range installs / 10 {
-			packages = append(packages, fixture.Package{Name: fmt.Sprint("app-", i), Bundles: []fixture.Bundle{{}}})
-		}
-		content, err := site.Build(packages...)
+		packages := apps(installs/10, fixture.Bundle{})
+		content, server, err := b.serveTogether(ctx, packages)
 		if err != nil {
 			return nil, err
 		}
-		server, err := testbed.Serve(content, fixture.CSVMetadata)
-		if err != nil {
-			return nil, err
-		}
-		defer server.Close()
 		source := testbed.CatalogSource(testbed.GlobalNamespace, "installed", server.Addr)
 		err = errors.Join(b.CreateReadyCatalog(ctx, source), inParallel(installs, 8, func(i int) error {
 			bundle := content.Bundles[i%len(packages)]
@@ -55,15 +47,8 @@ func upgrades(ctx context.Context) ([]figure, error) {
 		for i := range packages {
 			packages[i].Bundles = append(packages[i].Bundles, fixture.Bundle{Operator: fixture.Image{Missing: i%10 == 0}})
 		}
-		if content, err = site.Build(packages...); err != nil {
-			return nil, err
-		}
-		updated, err := testbed.Serve(content, fixture.CSVMetadata)
+		_, updated, err := b.serveTogether(ctx, packages)
 		if err != nil {
-			return nil, err
-		}
-		defer updated.Close()
-		if err := content.Push(ctx); err != nil {
 			return nil, err
 		}
 		atRest, err := requestsAtRest(ctx, gate)
@@ -93,17 +78,24 @@ func upgrades(ctx context.Context) ([]figure, error) {
 	})
 }
 
-// requestsAtRest waits out the first round of judgements. It leaves out the leader's renewals of its lease.
-func requestsAtRest(ctx context.Context, gate *testbed.Gate) (float64, error) {
-	count := func() (float64, error) {
-		all, err := gate.Metric(ctx, "rest_client_requests_total")
-		renewals, renewalsErr := gate.Metric(ctx, "rest_client_requests_total", "method=PUT")
-		return all - renewals, errors.Join(err, renewalsErr)
+// apiRequests leaves out the leader's renewals of its lease.
+func apiRequests(ctx context.Context, gate *testbed.Gate) (float64, error) {
+	families, err := gate.Families(ctx)
+	var requests float64
+	for _, series := range families["rest_client_requests_total"].GetMetric() {
+		if !slices.ContainsFunc(series.Label, func(label *dto.LabelPair) bool { return label.GetValue() == http.MethodPut }) {
+			requests += series.GetCounter().GetValue()
+		}
 	}
+	return requests, err
+}
+
+// requestsAtRest waits out the first round of judgements.
+func requestsAtRest(ctx context.Context, gate *testbed.Gate) (float64, error) {
 	time.Sleep(20 * time.Second)
-	before, err := count()
+	before, err := apiRequests(ctx, gate)
 	time.Sleep(30 * time.Second)
-	after, afterErr := count()
+	after, afterErr := apiRequests(ctx, gate)
 	return after - before, errors.Join(err, afterErr)
 }
 

@@ -6,9 +6,11 @@ import (
 	"path/filepath"
 	"testing"
 
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/operator-framework/operator-registry/alpha/property"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/test/fixture"
@@ -117,4 +119,22 @@ func TestAChangeIsJudgedByTheSubscriptionsThatItAffects(t *testing.T) {
 	require.NoError(t, u.Client.Create(t.Context(), second))
 	sound := imageCatalog(u.namespace, "own", u.catalogImage(u.site.Public, u.content, fixture.CSVMetadata))
 	assert.Equal(t, []string{"good: OperatorGroupAmbiguous=Broken"}, findings(u.check(0, u.yaml(sound))))
+}
+
+func TestWideAudit(t *testing.T) {
+	t.Parallel()
+	u := withCluster(t)
+	sub := u.subscription("good")
+	sub.Spec.Channel, sub.Spec.InstallPlanApproval = "fast", operators.ApprovalManual
+	u.install(sub)
+	plan := testbed.InstallPlan(u.namespace, operators.ApprovalManual, "good.v1.1.0")
+	require.NoError(t, u.Client.Create(t.Context(), plan))
+	require.NoError(t, u.UpdateStatus(t.Context(), plan, func() {
+		plan.Status = operators.InstallPlanStatus{Phase: operators.InstallPlanPhaseRequiresApproval, CatalogSources: []string{}}
+	}))
+	require.NoError(t, u.UpdateStatus(t.Context(), sub, func() {
+		sub.Status.CurrentCSV, sub.Status.InstallPlanRef = "good.v1.1.0", &corev1.ObjectReference{Name: plan.Name}
+	}))
+	assert.Regexp(t, `CHANNEL +VERSION +NEXT +APPROVAL +PENDING PLAN\n.* fast +1\.0\.0 +1\.1\.0 +Manual +`+plan.Name+` \(RequiresApproval\)\n`, u.run(0, "", "audit", "-o", "wide").stdout)
+	assert.NotContains(t, u.run(0, "", "audit").stdout, "CHANNEL")
 }

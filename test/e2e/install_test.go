@@ -35,6 +35,7 @@ func TestInstall(t *testing.T) {
 		run  func(*testing.T, *operators.Subscription)
 	}{
 		{"an upgrade from the last release fails no request and loses nothing", c.upgradeLosesNothing},
+		{"status and the GatePolicy say that it works", statusIsGood},
 		{"applying again keeps the caBundle", c.reapplyKeepsBundle},
 		{"a CA rotation fails no request", c.rotationFailsNothing},
 		{"a rolling restart fails no request", c.restartFailsNothing},
@@ -47,6 +48,11 @@ func TestInstall(t *testing.T) {
 			return
 		}
 	}
+}
+
+func statusIsGood(t *testing.T, _ *operators.Subscription) {
+	mustRun(t, "kubectl", "wait", "gatepolicy/cluster", "--for=condition=Ready", "--timeout="+patience.String())
+	awaitOutput(t, 0, []string{"status"}, "2 of 2 ready", "both webhooks answered", "global catalogs are in namespace olm", "OLM v0.", "none is lacking")
 }
 
 func (c *cluster) reapplyKeepsBundle(t *testing.T, good *operators.Subscription) {

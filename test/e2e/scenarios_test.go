@@ -53,6 +53,10 @@ func TestScenarios(t *testing.T) {
 	awaitFreeCores(t)
 	c.playSideBySide(t, together, &results)
 
+	if !olmOnly {
+		t.Run("the dashboard", c.assertDashboardShowsData)
+	}
+
 	// A busy machine explains a few. More would mean that the gate is slow, and that dry runs hide it.
 	t.Logf("%d late answers were replaced by those of a dry run", c.swaps.Load())
 	assert.LessOrEqual(t, int(c.swaps.Load()), len(all)/10)

@@ -59,7 +59,7 @@ func (c *cluster) setUp(t *testing.T, s *scenario.Scenario) {
 
 func hasQuota(s *scenario.Scenario) bool {
 	isQuota := func(o *unstructured.Unstructured) bool { return o != nil && o.GetKind() == "ResourceQuota" }
-	return slices.ContainsFunc(s.Objects, isQuota) || slices.ContainsFunc(s.Before, func(act scenario.Act) bool { return isQuota(act.Create) })
+	return slices.ContainsFunc(s.Objects, isQuota) || slices.ContainsFunc(s.Before, func(step scenario.Step) bool { return isQuota(step.Create) })
 }
 
 // The API server enforces a quota only once its controller has written the status.

@@ -18,6 +18,8 @@ func toLua(t *testing.T, state *lua.LState, value any) lua.LValue {
 		return lua.LNil
 	case string:
 		return lua.LString(value)
+	case float64:
+		return lua.LNumber(value)
 	case []any:
 		for _, item := range value {
 			table.Append(toLua(t, state, item))
@@ -27,22 +29,22 @@ func toLua(t *testing.T, state *lua.LState, value any) lua.LValue {
 			table.RawSetString(key, toLua(t, state, item))
 		}
 	default:
-		t.Fatalf("a Subscription holds no %T here", value)
+		t.Fatalf("an object holds no %T here", value)
 	}
 	return table
 }
 
 // health runs the check in the interpreter that Argo CD uses, without the
 // libraries that it keeps from custom checks.
-func health(t *testing.T, subscription string) string {
+func health(t *testing.T, script, manifest string) string {
 	t.Helper()
 	var object any
-	require.NoError(t, yaml.Unmarshal([]byte(subscription), &object))
+	require.NoError(t, yaml.Unmarshal([]byte(manifest), &object))
 	state := lua.NewState(lua.Options{SkipOpenLibs: true})
 	defer state.Close()
 	require.NoError(t, state.CallByParam(lua.P{Fn: state.NewFunction(lua.OpenBase), Protect: true}, lua.LString(lua.BaseLibName)))
 	state.SetGlobal("obj", toLua(t, state, object))
-	require.NoError(t, state.DoString(readFile(t, root, "config/argocd/health.lua")))
+	require.NoError(t, state.DoString(readFile(t, root, "config/argocd", script)))
 	result := state.CheckTable(-1)
 	return result.RawGetString("status").String() + ": " + result.RawGetString("message").String()
 }
@@ -88,7 +90,7 @@ func TestArgoCDHealth(t *testing.T) {
 		"plan deleted later": {"{}", "{" + installed + ", " + planGone + "}", "Healthy: etcd.v1 is installed"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, c.want, health(t, "{metadata: {annotations: "+c.annotations+"}, status: "+c.status+"}"))
+			assert.Equal(t, c.want, health(t, "health.lua", "{metadata: {annotations: "+c.annotations+"}, status: "+c.status+"}"))
 		})
 	}
 }
@@ -108,4 +110,15 @@ func TestArgoCDHookReadsWhatTheGateReads(t *testing.T) {
 	}
 	hook := parse(t, readFile(t, root, "config/argocd/rbac.yaml"))
 	assert.Equal(t, want, typed[rbacv1.ClusterRole](t, hook["ClusterRole /subgate-check"]).Rules)
+}
+
+func TestArgoCDHealthOfAGatePolicy(t *testing.T) {
+	for status, want := range map[string]string{
+		`null`: "Progressing: the gate has not read this version yet",
+		`{observedGeneration: 1, conditions: [{type: Ready, status: "True", message: old}]}`:  "Progressing: the gate has not read this version yet",
+		`{observedGeneration: 2, conditions: [{type: Ready, status: "True", message: fine}]}`: "Healthy: fine",
+		`{observedGeneration: 2, conditions: [{type: Ready, status: "False", message: why}]}`: "Degraded: why",
+	} {
+		assert.Equal(t, want, health(t, "gatepolicy-health.lua", `{metadata: {generation: 2}, status: `+status+`}`))
+	}
 }

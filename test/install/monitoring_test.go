@@ -38,13 +38,15 @@ func TestAlertsAndDocsNameRealSeries(t *testing.T) {
 	metrics.Register(&exported)
 	require.NotEmpty(t, exported.names)
 	alerts := readFile(t, root, "config/components/monitoring/alerts.yaml")
+	dashboard := readFile(t, root, "config/components/monitoring/dashboard.json")
 	docs := readFile(t, root, "docs/metrics.md")
 
-	for _, name := range seriesName.FindAllString(alerts+docs, -1) {
+	for _, name := range seriesName.FindAllString(alerts+dashboard+docs, -1) {
 		assert.Contains(t, exported.names, strings.TrimSuffix(strings.TrimSuffix(name, "_bucket"), "_count"))
 	}
 	for _, name := range exported.names {
 		assert.Contains(t, docs, "`"+name+"`")
+		assert.Contains(t, dashboard, name)
 	}
 	for _, alert := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(alerts, -1) {
 		assert.Contains(t, docs, "`"+alert[1]+"`")

@@ -11,4 +11,11 @@ kind: {{ $object.kind }}
 spec:
   {{- toYaml $object.spec | nindent 2 }}
 {{- end }}
+---
+apiVersion: v1
+kind: ConfigMap
+{{ include "subgate.metadata" (list "subgate-dashboard" .Release.Namespace) }}
+    grafana_dashboard: "1"
+data:
+  subgate.json: {{ .Files.Get "files/dashboard.json" | quote }}
 {{- end }}

@@ -19,12 +19,12 @@ import (
 
 // FromBundleFolder serves a catalog of one bundle, in one channel. ref is the bundle's image, if it has one.
 func FromBundleFolder(ctx context.Context, dir, ref string) (*Server, error) {
-	return serve(ctx, func(scratch string) (string, error) { return scratch, writeCatalog(dir, ref, scratch) })
+	return serve(ctx, nil, func(scratch string) (string, error) { return scratch, writeCatalog(dir, ref, scratch) })
 }
 
 // FromBundleImage is FromBundleFolder for a bundle that has been built.
 func FromBundleImage(ctx context.Context, image v1.Image, ref string) (*Server, error) {
-	return serve(ctx, func(scratch string) (string, error) {
+	return serve(ctx, nil, func(scratch string) (string, error) {
 		dir := scratch + "-bundle"
 		for _, part := range []string{"manifests", "metadata"} {
 			files := mutate.Extract(image)

@@ -38,7 +38,11 @@ func FromImage(ctx context.Context, image v1.Image, dir string) (*Server, error)
 			return nil, err
 		}
 	}
-	return serve(ctx, func(scratch string) (string, error) {
+	identify := func() (string, error) {
+		digest, err := image.Digest()
+		return "image " + digest.String() + dir, err
+	}
+	return serve(ctx, identify, func(scratch string) (string, error) {
 		files := mutate.Extract(image)
 		defer files.Close()
 		if err := unpack(tar.NewReader(files), dir, scratch); errors.Is(err, errNoFiles) {

@@ -1,95 +1,88 @@
-// Package localcatalog serves a file-based catalog from a folder or an image, in memory, with opm's own code.
+// Package localcatalog serves a file-based catalog from a folder or an image, without opening a port.
+// It validates and converts with opm's own code, and keeps the result in the user's cache folder.
 package localcatalog
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 
-	"github.com/operator-framework/operator-registry/alpha/declcfg"
 	"github.com/operator-framework/operator-registry/pkg/api"
-	"github.com/operator-framework/operator-registry/pkg/cache"
-	"github.com/operator-framework/operator-registry/pkg/server"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/test/bufconn"
 )
 
-// Server answers the registry's gRPC API without opening a port.
+// Server answers the part of the registry's gRPC API that the engine uses.
 type Server struct {
 	work     string
-	store    cache.Cache
+	store    *store
 	grpc     *grpc.Server
 	listener *bufconn.Listener
 }
 
 // FromFolder serves the catalog in dir.
 func FromFolder(ctx context.Context, dir string) (*Server, error) {
-	return serve(ctx, func(string) (string, error) { return dir, nil })
+	identify := func() (string, error) { return contentHash(ctx, dir) }
+	return serve(ctx, identify, func(string) (string, error) { return dir, nil })
 }
 
-// serve calls content with a scratch folder, and serves the folder that it returns.
-func serve(ctx context.Context, content func(scratch string) (string, error)) (_ *Server, err error) {
-	s := &Server{}
-	if s.work, err = os.MkdirTemp("", "subgate-catalog-"); err != nil {
-		return nil, fmt.Errorf("a catalog needs a writable temporary folder: %w", err)
-	}
-	defer func() {
-		if err != nil {
-			s.Close()
+// serve takes the catalog from the cache if identify is set and it is there.
+// Otherwise it calls content with a scratch folder, and reads the folder that it returns.
+func serve(ctx context.Context, identify func() (string, error), content func(scratch string) (string, error)) (_ *Server, err error) {
+	s, id := &Server{}, ""
+	if identify != nil {
+		if id, err = identify(); err != nil {
+			return nil, err
 		}
-	}()
-	dir, err := content(filepath.Join(s.work, "configs"))
-	if err != nil {
-		return nil, err
+		s.store = openCached(id)
 	}
-	if err := s.load(ctx, dir); err != nil {
-		return nil, err
+	if s.store == nil {
+		if err := s.build(ctx, content); err != nil {
+			s.Close()
+			return nil, err
+		}
+		if identify != nil {
+			// A file may have changed while it was read.
+			if again, _ := identify(); again == id {
+				keep(id, s.archivePath())
+			}
+		}
 	}
 	s.listener, s.grpc = bufconn.Listen(1<<20), grpc.NewServer()
-	api.RegisterRegistryServer(s.grpc, server.NewRegistryServer(s.store))
-	grpc_health_v1.RegisterHealthServer(s.grpc, server.NewHealthServer())
+	api.RegisterRegistryServer(s.grpc, s.store)
 	go func() { _ = s.grpc.Serve(s.listener) }() // it only ends through Close
 	return s, nil
 }
 
-func (s *Server) load(ctx context.Context, dir string) (err error) {
-	if s.store, err = cache.New(filepath.Join(s.work, "cache")); err != nil {
+func (s *Server) archivePath() string { return filepath.Join(s.work, "catalog.zip") }
+
+func (s *Server) build(ctx context.Context, content func(scratch string) (string, error)) (err error) {
+	if s.work, err = os.MkdirTemp("", "subgate-catalog-"); err != nil {
+		return fmt.Errorf("a catalog needs a writable temporary folder: %w", err)
+	}
+	dir, err := content(filepath.Join(s.work, "configs"))
+	if err != nil {
 		return err
 	}
-	if err := s.store.Build(ctx, textFS{os.DirFS(dir)}); err != nil {
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		return fmt.Errorf("not a valid file-based catalog: %w", blame(dir, err))
+	if err := convert(ctx, dir, s.archivePath()); err != nil {
+		return cmp.Or(ctx.Err(), err)
 	}
-	if err := s.store.Load(ctx); err != nil {
-		return err
-	}
-	if packages, err := s.store.ListPackages(ctx); err != nil || len(packages) == 0 {
-		return errors.Join(err, errors.New("it holds no packages"))
-	}
-	return nil
+	s.store, err = openStore(s.archivePath())
+	return err
 }
 
 // Channels returns each package's channels.
-func (s *Server) Channels(ctx context.Context) (map[string][]string, error) {
-	names, err := s.store.ListPackages(ctx)
+func (s *Server) Channels() map[string][]string {
 	channels := map[string][]string{}
-	for _, name := range names {
-		pkg, err := s.store.GetPackage(ctx, name)
-		if err != nil {
-			return nil, err
-		}
+	for name, pkg := range s.store.packages {
 		for _, channel := range pkg.Channels {
 			channels[name] = append(channels[name], channel.Name)
 		}
 	}
-	return channels, err
+	return channels
 }
 
 // Dial connects to the server, whatever the address.
@@ -97,24 +90,13 @@ func (s *Server) Dial(ctx context.Context, _ string) (net.Conn, error) {
 	return s.listener.DialContext(ctx)
 }
 
-// Close stops the server and removes its files.
+// Close stops the server and removes its temporary files.
 func (s *Server) Close() {
 	if s.grpc != nil {
 		s.grpc.Stop()
 	}
 	if s.store != nil {
-		_ = s.store.Close()
+		_ = s.store.archive.Close()
 	}
 	_ = os.RemoveAll(s.work)
-}
-
-// blame finds the file behind a failed build, which opm's error does not name.
-func blame(dir string, cause error) error {
-	err := declcfg.WalkFS(textFS{os.DirFS(dir)}, func(path string, _ *declcfg.DeclarativeConfig, err error) error {
-		if err != nil {
-			return fmt.Errorf("%s: %w (list other files in .indexignore)", path, err)
-		}
-		return nil
-	})
-	return cmp.Or(err, cause)
 }

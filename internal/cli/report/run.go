@@ -58,6 +58,8 @@ type Result struct {
 	Installed    bool   `json:"installed"`
 	InstalledCSV string `json:"installedCSV,omitempty"`
 
+	// Progress is set by audit.
+	Progress *Progress `json:"progress,omitempty"`
 	// Upgrades is set by the command of that name.
 	Upgrades *Upgrades `json:"upgrades,omitempty"`
 

@@ -1,9 +1,7 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/subgate/subgate/internal/text"
@@ -63,29 +61,6 @@ func (p *Printer) finding(r *Result, f Finding) {
 	if f.Detail != "" {
 		p.Line("    %s", styled{text.Truncate(f.Detail, maxDetail), faint})
 	}
-}
-
-// Audit writes one row a Subscription.
-func (p *Printer) Audit(run *Run) {
-	if len(run.Results) > 0 {
-		rows := [][]styled{plain("NAMESPACE", "NAME", "PACKAGE", "INSTALLED", "VERDICT", "ENFORCE", "FINDINGS")}
-		for _, r := range run.Results {
-			installed := "no"
-			if r.Installed {
-				installed = "yes"
-			}
-			var codes []string
-			for _, f := range r.Findings {
-				if !slices.Contains(codes, string(f.Code)) {
-					codes = append(codes, string(f.Code))
-				}
-			}
-			row := append(plain(r.Namespace, r.Name, cmp.Or(r.Package, "-"), installed), styled{r.Verdict, verdictColours[r.Verdict]})
-			rows = append(rows, append(row, plain(r.Enforce, cmp.Or(strings.Join(codes, ","), "-"))...))
-		}
-		p.table("", rows)
-	}
-	p.afterTable(run)
 }
 
 func (p *Printer) afterTable(run *Run) {

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -23,10 +22,7 @@ func (r *Runner) Heads(ctx context.Context, namespace string) ([]*operators.Subs
 		if err := r.loadCatalogs(ctx, []string{key.Namespace}); err != nil {
 			return nil, err
 		}
-		channels, err := r.local[key].server.Channels(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", r.given[key], err)
-		}
+		channels := r.local[key].server.Channels()
 		for _, pkg := range slices.Sorted(maps.Keys(channels)) {
 			for _, channel := range slices.Sorted(slices.Values(channels[pkg])) {
 				sub := &operators.Subscription{

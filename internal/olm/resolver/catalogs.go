@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/registry/resolver/cache"
 	"github.com/operator-framework/operator-registry/pkg/api"
 	"github.com/operator-framework/operator-registry/pkg/registry"
@@ -15,25 +16,28 @@ import (
 
 // visibleCatalogs answers questions about the visible catalogs for one resolution, and remembers the answers.
 type visibleCatalogs struct {
-	ctx    context.Context
-	ns     *namespace
-	limits limits
+	ctx      context.Context
+	ns       *namespace
+	limits   limits
+	searches *lru.Cache[key, searched]
 
 	packages  map[packageKey]*packageEntries
 	parsed    map[[2]string]*requirement // nil for one that does not parse
 	suppliers map[*requirement][]*packageEntries
 	matches   map[*requirement][]*cache.Entry
 	traits    map[*cache.Entry][]catalog.Trait
+	apis      map[*api.Property]catalog.Trait
 }
 
-func newVisibleCatalogs(ctx context.Context, ns *namespace, l limits) *visibleCatalogs {
+func newVisibleCatalogs(ctx context.Context, ns *namespace, b *budget) *visibleCatalogs {
 	return &visibleCatalogs{
-		ctx: ctx, ns: ns, limits: l,
+		ctx: ctx, ns: ns, limits: b.limits, searches: b.searches,
 		packages:  map[packageKey]*packageEntries{},
 		parsed:    map[[2]string]*requirement{},
 		suppliers: map[*requirement][]*packageEntries{},
 		matches:   map[*requirement][]*cache.Entry{},
 		traits:    map[*cache.Entry][]catalog.Trait{},
+		apis:      map[*api.Property]catalog.Trait{},
 	}
 }
 
@@ -178,12 +182,22 @@ func (w *visibleCatalogs) exclusiveTraits(e *cache.Entry) []catalog.Trait {
 		traits = append(traits, catalog.PackageTrait(e.Package()))
 	}
 	for _, p := range e.Properties {
-		if trait, ok := catalog.TraitOf(p); ok && trait.Type == registry.GVKType {
-			traits = append(traits, trait)
+		if p.Type == registry.GVKType && w.api(p) != (catalog.Trait{}) {
+			traits = append(traits, w.api(p))
 		}
 	}
 	w.traits[e] = traits
 	return traits
+}
+
+// api parses each property once, since the versions of a package share them.
+func (w *visibleCatalogs) api(p *api.Property) catalog.Trait {
+	if _, known := w.apis[p]; !known {
+		if trait, ok := catalog.TraitOf(p); ok {
+			w.apis[p] = trait
+		}
+	}
+	return w.apis[p]
 }
 
 func isInstalled(e *cache.Entry) bool { return e.SourceInfo.Catalog.Virtual() }

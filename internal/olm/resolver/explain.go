@@ -21,9 +21,9 @@ import (
 const maxText = 2000
 
 // resolve gives the answer for a namespace. It may panic with an abort.
-func resolve(ctx context.Context, ns *namespace, l limits) (facts.Resolution, error) {
+func resolve(ctx context.Context, ns *namespace, b *budget) (facts.Resolution, error) {
 	installed, err := ns.installedEntries()
-	p := newVisibleCatalogs(ctx, ns, l).problem(ns.subs, installed)
+	p := newVisibleCatalogs(ctx, ns, b).problem(ns.subs, installed)
 	judged := p.subs[len(p.subs)-1]
 
 	var refusal *facts.Refusal
@@ -47,7 +47,9 @@ func resolve(ctx context.Context, ns *namespace, l limits) (facts.Resolution, er
 	return facts.Resolution{Refusal: refusal}, nil
 }
 
-func isUnsatisfiable(err error) bool { return errors.As(err, &solver.NotSatisfiable{}) }
+func isUnsatisfiable(err error) bool {
+	return errors.As(err, &solver.NotSatisfiable{}) || errors.As(err, new(unsatisfiable))
+}
 
 var internalError = regexp.MustCompile(`^(unexpected internal error|\d+ errors encountered: )`)
 

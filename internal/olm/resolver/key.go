@@ -81,3 +81,19 @@ func (w *keyWriter) csv(csv *operators.ClusterServiceVersion, failForward bool) 
 		}
 	}
 }
+
+// key identifies a part of a namespace.
+func (p *problem) key() key {
+	part := *p.ns
+	part.subs = nil
+	for _, m := range p.subs {
+		part.subs = append(part.subs, m.sub)
+	}
+	named := part.keys().named
+	w := keyWriter(named[:])
+	for _, e := range p.installed {
+		w.text(e.Name)
+		w.flag(e.SourceInfo.Subscription != nil)
+	}
+	return sha256.Sum256(w)
+}

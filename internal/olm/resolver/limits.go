@@ -31,6 +31,7 @@ const (
 	maxPending = 256
 	// The solver says "at most one of these" with a sorting network, of about this many terms for each.
 	termsPerTrait = 30
+	bytesPerTerm  = 50
 )
 
 func overLimit(format string, args ...any) error {
@@ -44,7 +45,7 @@ func (p *problem) checkEntries(n int) {
 }
 
 // checkFormula aborts over a problem whose formula would take too much memory. Nothing can interrupt building it.
-func (p *problem) checkFormula() {
+func (p *problem) checkFormula() (terms int) {
 	var queue []*cache.Entry
 	seen := map[*cache.Entry]bool{}
 	reach := func(entries []*cache.Entry) {
@@ -57,7 +58,7 @@ func (p *problem) checkFormula() {
 	for _, m := range p.members() {
 		reach(m.candidates)
 	}
-	for i, terms := 0, 0; i < len(queue); i++ {
+	for i := 0; i < len(queue); i++ {
 		terms += termsPerTrait * len(p.exclusiveTraits(queue[i]))
 		requirements, _ := p.requirements(queue[i])
 		for _, r := range requirements {
@@ -68,4 +69,5 @@ func (p *problem) checkFormula() {
 			panic(abort{overLimit("its formula may have %d terms", p.limits.terms)})
 		}
 	}
+	return terms
 }

@@ -6,6 +6,7 @@ import (
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/registry/resolver/cache"
 
+	"github.com/subgate/subgate/internal/memo"
 	"github.com/subgate/subgate/internal/olm/catalog"
 )
 
@@ -175,17 +176,35 @@ func (p *problem) solve() ([]*cache.Entry, error) {
 		}
 	}
 	packages, regular := p.scope()
-	if regular {
-		if first, ok := p.firstChoices(); ok {
-			p.checkEntries(len(first))
-			if picks, err := p.ask(first); err == nil && len(picks) == len(first) {
-				return picks, nil
-			}
-		}
+	if !regular {
+		return p.search(packages)
 	}
+	if picks, ok := p.askFirstChoices(); ok {
+		return picks, nil
+	}
+	return p.solveByParts(packages)
+}
+
+// askFirstChoices returns the bundles that OLM would try first, if it takes them for a solution.
+func (p *problem) askFirstChoices() ([]*cache.Entry, bool) {
+	first, ok := p.firstChoices()
+	if !ok {
+		return nil, false
+	}
+	p.checkEntries(len(first))
+	picks, err := p.ask(first)
+	return picks, err == nil && len(picks) == len(first)
+}
+
+// search gives OLM every bundle of the packages.
+func (p *problem) search(packages []*packageEntries) ([]*cache.Entry, error) {
 	entries := p.entriesOf(packages)
 	p.checkEntries(len(entries))
-	p.checkFormula()
+	release, err := memo.Reserve(p.ctx, bytesPerTerm*p.checkFormula())
+	if err != nil {
+		panic(abort{err})
+	}
+	defer release()
 	return p.ask(entries)
 }
 

@@ -2,7 +2,7 @@
 //
 // OLM's resolver takes time in proportion to the whole catalog and to the square of a package's versions.
 // So it is first given only the bundles that it would try first. If those are not a solution it is given
-// every package that can matter. Either way the verdict is OLM's.
+// every package that can matter, for each independent part of the namespace by itself. Either way the verdict is OLM's.
 package resolver
 
 import (
@@ -44,8 +44,9 @@ type Input struct {
 // budget bounds the resolutions of namespaces with, or of those without, catalogs of their own.
 type budget struct {
 	limits
-	slots   *memo.Slots
-	answers *lru.Cache[key, facts.Resolution]
+	slots    *memo.Slots
+	answers  *lru.Cache[key, facts.Resolution]
+	searches *lru.Cache[key, searched]
 }
 
 const (
@@ -57,7 +58,8 @@ const (
 func newBudget(l limits) *budget {
 	// New fails only for a size below one.
 	answers, _ := lru.New[key, facts.Resolution](remembered)
-	return &budget{limits: l, slots: memo.NewSlots(max(4, min(runtime.GOMAXPROCS(0), 8)), 1), answers: answers}
+	searches, _ := lru.New[key, searched](remembered / 8)
+	return &budget{limits: l, searches: searches, slots: memo.NewSlots(max(4, min(runtime.GOMAXPROCS(0), 8)), 1), answers: answers}
 }
 
 // Resolver remembers answers by their inputs and bounds the solves that run. It is safe for concurrent use.
@@ -175,7 +177,7 @@ func (b *budget) resolve(ctx context.Context, ns *namespace, keys keys) (answer 
 			err = fmt.Errorf("internal error in the resolver: %v", r)
 		}
 	}()
-	if answer, err = resolve(ctx, ns, b.limits); err != nil {
+	if answer, err = resolve(ctx, ns, b); err != nil {
 		return answer, err
 	}
 	b.remember(keys, answer)

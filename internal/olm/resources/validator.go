@@ -37,7 +37,7 @@ type Validator struct {
 	live        client.Reader
 	comparisons *memo.Cache[key, string]
 	listings    *memo.Cache[key, facts.InvalidResources]
-	// readers bounds the decoded schemas and pages that are in memory at once.
+	// readers bounds the pages that are in memory at once.
 	readers *semaphore.Weighted
 }
 
@@ -70,10 +70,11 @@ func (c *Change) key() key {
 // Compare is Stricter for the present and the new schema.
 func (v *Validator) Compare(ctx context.Context, c *Change) (string, error) {
 	return v.comparisons.Get(ctx, c.key(), time.Time{}, func(ctx context.Context) memo.Answer[string] {
-		if err := v.readers.Acquire(ctx, 1); err != nil {
+		release, err := memo.Reserve(ctx, c.Schema.DecodedBytes()+c.Existing.Schemas[c.Version].DecodedBytes())
+		if err != nil {
 			return memo.Answer[string]{Err: err}
 		}
-		defer v.readers.Release(1)
+		defer release()
 		old, oldErr := c.Existing.Schemas[c.Version].Props()
 		updated, err := c.Schema.Props()
 		if err = cmp.Or(oldErr, err); err != nil {
@@ -97,6 +98,11 @@ func (v *Validator) validate(ctx context.Context, c *Change) (invalid facts.Inva
 		return invalid, err
 	}
 	defer v.readers.Release(1)
+	release, err := memo.Reserve(ctx, 2*c.Schema.DecodedBytes())
+	if err != nil {
+		return invalid, err
+	}
+	defer release()
 	validator := sync.OnceValues(func() (validation.SchemaValidator, error) { return newSchemaValidator(c.Schema) })
 	invalid.Namespaces = map[string]facts.InvalidResource{}
 	for read, next := 0, ""; ; {

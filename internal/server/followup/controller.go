@@ -41,6 +41,7 @@ type Controller struct {
 	events   events.EventRecorder
 	log      logr.Logger
 	known    *tracker
+	outages  *outages
 }
 
 // subject is a Subscription, or else an InstallPlan.
@@ -53,7 +54,7 @@ type subject struct {
 func New(mgr manager.Manager, e *engine.Engine, policies *engine.Policies, cache *cluster.Cache, proofs *holds.Store) *Controller {
 	return &Controller{
 		engine: e, policies: policies, cache: cache, holds: proofs,
-		writer: mgr.GetClient(), events: mgr.GetEventRecorder("subgate"), log: mgr.GetLogger(), known: newTracker(),
+		writer: mgr.GetClient(), events: mgr.GetEventRecorder("subgate"), log: mgr.GetLogger(), known: newTracker(), outages: newOutages(),
 	}
 }
 
@@ -79,6 +80,9 @@ func (r *Controller) Run(ctx context.Context) error {
 
 // Reconcile judges one subject again.
 func (r *Controller) Reconcile(ctx context.Context, key subject) (reconcile.Result, error) {
+	if r.outages.anyYoung(r.known.get(key).settled) {
+		return reconcile.Result{RequeueAfter: settle}, nil
+	}
 	var namespace corev1.Namespace
 	if err := r.cache.Get(ctx, types.NamespacedName{Name: key.Namespace}, &namespace); client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, err

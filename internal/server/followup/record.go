@@ -6,9 +6,12 @@ import (
 	"strconv"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/codes"
 	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/facts/cataloghealth"
 	"github.com/subgate/subgate/internal/metrics"
 	"github.com/subgate/subgate/internal/verdict"
 	"github.com/subgate/subgate/pkg/checks"
@@ -22,6 +25,8 @@ type record struct {
 	unknowns            []string
 	// crds are those that its bundles ship.
 	crds []string
+	// settled are the catalogs that served when it was judged. It is empty while a newer judgement is due.
+	settled []types.NamespacedName
 	// pending says that OLM has something to install for it.
 	installed, pending, brokenUpgrade bool
 	// since is when the verdict was first reached, and troubledSince when a passing trouble was first seen.
@@ -30,7 +35,14 @@ type record struct {
 
 func newRecord(report engine.Report, findings []checks.Finding) *record {
 	s := report.Facts
+	var settled []types.NamespacedName
+	for i := range s.Catalogs.Value {
+		if c := &s.Catalogs.Value[i]; cataloghealth.Assess(c, s).State == cataloghealth.Serving {
+			settled = append(settled, c.Key())
+		}
+	}
 	return &record{
+		settled: settled,
 		verdict: verdict.Of(findings, report.Bundle), findings: findings, confirmed: report.Findings,
 		unknowns: s.Unknowns(), crds: slices.Collect(maps.Keys(s.ExistingCRDs.Value)), pending: len(s.Bundles) > 0,
 	}

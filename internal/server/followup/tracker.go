@@ -46,7 +46,12 @@ func (t *tracker) set(key subject, now *record) {
 	}
 }
 
-func (t *tracker) watch(key subject) { t.set(key, t.get(key)) }
+// watch marks a judgement as under way.
+func (t *tracker) watch(key subject) {
+	last := *t.get(key)
+	last.settled = nil
+	t.set(key, &last)
+}
 
 func (t *tracker) forget(key subject) { t.set(key, nil) }
 
@@ -70,7 +75,6 @@ func (t *tracker) keep(key subject, stored verdict.Annotations) {
 
 // debounce returns how much longer a passing trouble must last before it disturbs an installed operator's verdict.
 func (t *tracker) debounce(key subject, troubled bool) time.Duration {
-	const patience = 15 * time.Second
 	if !troubled {
 		return 0
 	}

@@ -89,12 +89,24 @@ func (r *Controller) subscribe(ctx context.Context, queue workqueue.TypedRateLim
 	}, func(group *operatorsv1.OperatorGroup) { queueIn(group.Namespace) })
 	on(ctx, r.cache, &operatorsv2.OperatorCondition{}, sameGeneration, func(c *operatorsv2.OperatorCondition) { queuePending(c.Namespace) })
 
-	on(ctx, r.cache, &operators.CatalogSource{}, func(before, after *operators.CatalogSource) bool {
-		return sameGeneration(before, after) && facts.CatalogReady(before) == facts.CatalogReady(after)
-	}, func(source *operators.CatalogSource) { queueIn(seeing(source.Namespace)) })
+	// Those that found the catalog serving hear of its state only if an outage lasts, and of new content from the engine.
+	stateChanged := func(catalog types.NamespacedName) {
+		r.outages.note(catalog, r.serves(ctx, catalog), func() { queueIn(seeing(catalog.Namespace)) })
+		queueWhere(seeing(catalog.Namespace), func(r *record) bool { return !slices.Contains(r.settled, catalog) })
+	}
+	r.cache.Watch(ctx, &operators.CatalogSource{}, cluster.OnAnyChange(func(before, after *operators.CatalogSource) {
+		catalog := client.ObjectKeyFromObject(cmp.Or(after, before))
+		if before == nil || after == nil || !sameGeneration(before, after) {
+			r.outages.forget(catalog)
+			queueIn(seeing(catalog.Namespace))
+		} else if facts.CatalogReady(before) == facts.CatalogReady(after) {
+			return
+		}
+		stateChanged(catalog)
+	}))
 	on(ctx, r.cache, &corev1.Pod{}, samePod, func(pod *corev1.Pod) {
-		if pod.Labels[cluster.CatalogPodLabel] != "" {
-			queueIn(seeing(pod.Namespace))
+		if name := pod.Labels[cluster.CatalogPodLabel]; name != "" {
+			stateChanged(types.NamespacedName{Namespace: pod.Namespace, Name: name})
 		}
 	})
 	r.engine.OnNewContent(func(catalog types.NamespacedName) { queueIn(seeing(catalog.Namespace)) })

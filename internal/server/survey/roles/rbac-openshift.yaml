@@ -1,0 +1,54 @@
+# Mirror rules, registry policy and the cluster proxy.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: subgate-openshift
+rules:
+  - apiGroups: [config.openshift.io]
+    resources: [imagedigestmirrorsets, images, imagetagmirrorsets, proxies]
+    verbs: [get, list, watch]
+  # The release that OLM runs.
+  - apiGroups: [config.openshift.io]
+    resources: [clusteroperators]
+    resourceNames: [operator-lifecycle-manager-catalog]
+    verbs: [get]
+  # Whether the control plane is hosted, and which repository a block must spare.
+  - apiGroups: [config.openshift.io]
+    resources: [clusterversions, infrastructures]
+    verbs: [get]
+  # All that can be known of a hosted control plane's catalogs.
+  - apiGroups: [packages.operators.coreos.com]
+    resources: [packagemanifests]
+    verbs: [list]
+  - apiGroups: [operator.openshift.io]
+    resources: [imagecontentsourcepolicies]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: subgate-openshift
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: subgate-openshift}
+subjects:
+  - {kind: ServiceAccount, name: subgate, namespace: subgate-system}
+---
+# The pull secret that every node holds.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: subgate-pull-secret
+  namespace: openshift-config
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [pull-secret]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: subgate-pull-secret
+  namespace: openshift-config
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: subgate-pull-secret}
+subjects:
+  - {kind: ServiceAccount, name: subgate, namespace: subgate-system}

@@ -1,0 +1,122 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: subgate
+  namespace: subgate-system
+---
+# What judging a Subscription reads. It writes nothing and reads no Secret.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: subgate-reader
+rules:
+  - apiGroups: [operators.coreos.com]
+    resources: [catalogsources, clusterserviceversions, installplans, operatorconditions, operatorgroups, subscriptions]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [limitranges, namespaces, nodes, pods, resourcequotas]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [configmaps, persistentvolumeclaims, serviceaccounts]
+    verbs: [get]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [get]
+  # The rights of an OperatorGroup's service account, and bindings that a bundle would change.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings, rolebindings]
+    verbs: [get, list]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles, roles]
+    verbs: [get]
+  # A tenant's catalog address may name only that tenant's own Services.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list]
+  # The catalog operator's arguments name the global catalog namespace, and a Deployment may be in a bundle's way.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get, list, watch]
+  # OLM takes the outcome of a finished unpack Job instead of pulling again.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [get, list, watch]
+  - apiGroups: [subgate.io]
+    resources: [gatepolicies]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: subgate-reader
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: subgate-reader}
+subjects:
+  - {kind: ServiceAccount, name: subgate, namespace: subgate-system}
+---
+# The follow-up controller keeps the annotations of Subscriptions and waiting InstallPlans current, and the gate the GatePolicy's status.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: subgate-follow-up
+rules:
+  - apiGroups: [operators.coreos.com]
+    resources: [installplans, subscriptions]
+    verbs: [patch]
+  - apiGroups: [subgate.io]
+    resources: [gatepolicies/status]
+    verbs: [patch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: subgate-follow-up
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: subgate-follow-up}
+subjects:
+  - {kind: ServiceAccount, name: subgate, namespace: subgate-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: subgate
+  namespace: subgate-system
+rules:
+  # Pull secrets that GatePolicy names.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+  # The proofs of held upgrades.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create, update, delete]
+  # Leader election. RBAC cannot limit create by name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [subgate]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: subgate
+  namespace: subgate-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: subgate}
+subjects:
+  - {kind: ServiceAccount, name: subgate, namespace: subgate-system}
