@@ -130,6 +130,9 @@ func (o *observation) hasInstalled(csvs []string) bool {
 	return o.sub.Status.InstalledCSV == csvs[0] && !slices.ContainsFunc(csvs, func(name string) bool { return !o.succeeded(name) })
 }
 
+// olderCatalogError is how older OLMs name a catalog that they cannot read.
+var olderCatalogError = regexp.MustCompile(`failed to populate resolver cache from source (\S+)/(\S+):`)
+
 // evidence lists everything that a person would look at to see why an install is stuck.
 func (o *observation) evidence() []string {
 	var lines []string
@@ -138,7 +141,7 @@ func (o *observation) evidence() []string {
 		add("Subscription %s: %s %s", sub.Name, sub.Status.State, sub.Status.InstalledCSV)
 		for _, condition := range sub.Status.Conditions {
 			if condition.Status == corev1.ConditionTrue {
-				add("Subscription %s: %s %s %s", sub.Name, condition.Type, condition.Reason, condition.Message)
+				add("Subscription %s: %s %s %s", sub.Name, condition.Type, condition.Reason, olderCatalogError.ReplaceAllString(condition.Message, "error using catalogsource $2/$1:"))
 			}
 		}
 	}

@@ -74,6 +74,9 @@ func registries(all []engine.SurveyedCatalog) []status.Item {
 			}
 		}
 	}
+	if len(asked) == 0 {
+		return nil
+	}
 	return counted("Registries", "%d of the %d that hold bundles answer", len(asked), blind)
 }
 
