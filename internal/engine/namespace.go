@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"strings"
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -38,8 +39,11 @@ func (g *gathering) useGroups(ctx context.Context, groups []operatorsv1.Operator
 		s.Targets = toFact(g, "install modes against the group's selector", targets, err)
 	}
 	if name := group.Spec.ServiceAccountName; name != "" {
-		err := g.reads.Get(ctx, types.NamespacedName{Namespace: group.Namespace, Name: name}, &corev1.ServiceAccount{})
-		s.GroupAccount = lookUp(g, "the OperatorGroup's service account", struct{}{}, err)
+		var account corev1.ServiceAccount
+		err := g.reads.Get(ctx, types.NamespacedName{Namespace: group.Namespace, Name: name}, &account)
+		// OpenShift lists a pull secret there.
+		token := slices.ContainsFunc(account.Secrets, func(secret corev1.ObjectReference) bool { return !strings.Contains(secret.Name, "-dockercfg-") })
+		s.GroupAccount = lookUp(g, "the OperatorGroup's service account", facts.Account{ListsToken: token}, err)
 	}
 }
 

@@ -72,6 +72,19 @@ func (g *gathering) gatherRights(ctx context.Context) {
 	if s.GroupRights.Gap = facts.NotNeeded(); s.GroupAccount.State == facts.Present {
 		held, err := g.accounts.Rights(ctx, types.NamespacedName{Namespace: s.Namespace, Name: s.Group().Spec.ServiceAccountName}, g.reads.Since)
 		s.GroupRights = toFact(g, "the rights of the OperatorGroup's service account", held, err)
+		g.doubtToken(ctx)
+	}
+}
+
+// doubtToken can only doubt: OLM finds a token Secret by listing the namespace's Secrets, which the gate may never do.
+func (g *gathering) doubtToken(ctx context.Context) {
+	s, first := g.snapshot, &g.snapshot.Bundles[0]
+	if s.GroupAccount.Value.ListsToken || first.Unpacked {
+		return
+	}
+	if g.gatherInstaller(ctx); s.Installer.State == facts.Present && !s.Installer.Value.GetsTokens() {
+		first.Omissions = append(first.Omissions, fmt.Sprintf(
+			"%s may need a kubernetes.io/service-account-token Secret for service account %q, which lists none in its secrets", s.Installer.Value, s.Group().Spec.ServiceAccountName))
 	}
 }
 

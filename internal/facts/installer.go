@@ -65,8 +65,10 @@ var (
 	UnpacksWithOwnAccount = Behaviour{upstream: 39, openShift: 22}
 	// TrustsConversionWebhooks lets resources that fail a new schema pass, if the new CRD converts them.
 	TrustsConversionWebhooks = Behaviour{upstream: 28, openShift: 17, backported: true}
-	InstallsConsolePlugins   = Behaviour{upstream: 32, openShift: 20}
-	InstallsNetworkPolicies  = Behaviour{upstream: 32, openShift: 20, backported: true}
+	// RequestsTokens asks for the token of an OperatorGroup's service account. Before, it needs a Secret with one.
+	RequestsTokens          = Behaviour{upstream: 29, openShift: 18, backported: true}
+	InstallsConsolePlugins  = Behaviour{upstream: 32, openShift: 20}
+	InstallsNetworkPolicies = Behaviour{upstream: 32, openShift: 20, backported: true}
 )
 
 // Does reports whether this OLM has the behaviour, and whether that is known.
@@ -83,3 +85,9 @@ func (i Installer) Does(b Behaviour) (does, known bool) {
 
 // LateKinds are the kinds of manifest that OLM has not always installed.
 var LateKinds = map[string]Behaviour{"ConsolePlugin": InstallsConsolePlugins, "NetworkPolicy": InstallsNetworkPolicies}
+
+// GetsTokens reports whether OLM is sure to have a token for any service account. Up to 4.15, OpenShift makes a Secret for each.
+func (i Installer) GetsTokens() bool {
+	requests, _ := i.Does(RequestsTokens)
+	return requests || i.OpenShift && i.Version != nil && i.Version.Minor <= 15
+}

@@ -69,5 +69,11 @@ func (b *Bundle) Found(name ObjectName) Fact[Existing] {
 	return Fact[Existing]{}
 }
 
+// Account is a service account that OLM installs as.
+type Account struct {
+	// ListsToken says that it names a Secret that may hold its token.
+	ListsToken bool
+}
+
 // Rights are the RBAC rules of a service account. Those of the cluster hold in the namespace too.
 type Rights struct{ Namespace, Cluster []rbacv1.PolicyRule }

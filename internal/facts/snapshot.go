@@ -32,7 +32,7 @@ type Snapshot struct {
 
 	Groups Fact[[]operatorsv1.OperatorGroup]
 	// GroupAccount is the service account that the only group names.
-	GroupAccount Fact[struct{}]
+	GroupAccount Fact[Account]
 	// GroupRights are that account's, with which OLM installs.
 	GroupRights Fact[Rights]
 	// Targets are the namespaces that the only group selects. One empty name means all.

@@ -15,7 +15,9 @@ func podReferences(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) (findi
 	reported := sets.New[facts.ObjectName]()
 	for _, reference := range workload.References(w.Pod()) {
 		problem, fix := lack(b, reference)
-		if problem == "" || reported.Has(reference.ObjectName) {
+		// What comes with the plan may have been looked up for another check.
+		comes := b.Found(reference.ObjectName).State == facts.Absent && workload.Provided(s, reference.ObjectName)
+		if problem == "" || comes || reported.Has(reference.ObjectName) {
 			continue
 		}
 		reported.Insert(reference.ObjectName)

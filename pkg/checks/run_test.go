@@ -65,7 +65,7 @@ func healthySnapshot() *facts.Snapshot {
 		GlobalNamespace: facts.Known("olm"),
 		Catalogs:        facts.Known([]facts.Catalog{servingCatalog("olm", "community")}),
 		Groups:          facts.Known([]operatorsv1.OperatorGroup{{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "group"}}}),
-		GroupAccount:    facts.Known(struct{}{}),
+		GroupAccount:    facts.Known(facts.Account{}),
 		GroupRights:     facts.Known(facts.Rights{Cluster: []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"*"}}}}),
 		PodRules:        noRules(),
 		Targets:         facts.Known([]string{"team"}),

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
+	"math"
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -55,18 +55,18 @@ func stuck(ctx context.Context) ([]figure, error) {
 			return func() error { time.Sleep(duration); return nil }
 		}
 
-		// The gate looks again at ever longer intervals. What follows fits between two such rounds.
-		log.Println("waiting for a pause in the gate's own polling")
-		during(rest(80 * time.Second))
-		const moment = 8 * time.Second
-		quiet := during(rest(moment))
-		for quiet.api > 0 && err == nil {
-			quiet = during(rest(moment))
+		// The gate's own polling slows down with time, and never stops. What an annotation causes would be in every one of its turns.
+		time.Sleep(time.Minute)
+		const turns, moment = 12, 2500 * time.Millisecond
+		quiet, annotated := math.Inf(1), math.Inf(1)
+		for turn := range turns {
+			patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"note": "%d"}}}`, turn)
+			with := during(func() error {
+				return errors.Join(b.client.Patch(ctx, pod, client.RawPatch(types.MergePatchType, patch)), rest(moment)())
+			})
+			without := during(rest(moment))
+			annotated, quiet = min(annotated, with.api+with.registry), min(quiet, without.api+without.registry)
 		}
-		annotated := during(func() error {
-			defer time.Sleep(moment)
-			return b.client.Patch(ctx, pod, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"annotations": {"note": "irrelevant"}}}`)))
-		})
 		const half = time.Minute / 8
 		flapped := during(func() (err error) {
 			for range 4 {
@@ -79,7 +79,7 @@ func stuck(ctx context.Context) ([]figure, error) {
 		})
 		calm := during(rest(time.Minute))
 		return []figure{
-			atMost(fmt.Sprintf("%d stuck, a pod is annotated: API and registry requests", count), annotated.api+annotated.registry, quiet.api+quiet.registry, 0),
+			atMost(fmt.Sprintf("%d stuck, a pod is annotated: API and registry requests", count), annotated, quiet, 0),
 			atMost("The catalog flaps four times in a minute: API requests", flapped.api, calm.api, 1039),
 			atMost("The same: patches", flapped.patches, calm.patches, 41),
 			atMost("The same: Events", flapped.events, calm.events, 49),

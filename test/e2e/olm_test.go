@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -124,11 +125,14 @@ func (c *cluster) followCatalogOperator(ctx context.Context) {
 	}
 }
 
+// failedSync matches the newer `sync "/team" failed` and the older `sync {"update" "team"} failed`.
+var failedSync = regexp.MustCompile(`sync (?:"/|\{"\w+" "/?)([^"/]+)"\}? (failed.*)`)
+
 func (l *logTail) add(line string) {
-	if _, complaint, found := strings.Cut(strings.ReplaceAll(line, `\"`, `"`), `sync "/`); found {
+	if match := failedSync.FindStringSubmatch(strings.ReplaceAll(line, `\"`, `"`)); match != nil {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.lines = append(l.lines, complaint)
+		l.lines = append(l.lines, match[1]+`" `+match[2])
 	}
 }
 

@@ -64,7 +64,7 @@ func Find(ctx context.Context, options Options) (targets []*Target, skipped []st
 		}
 		for _, object := range f.targets[i].Set.Foreign {
 			if err := f.follow(object, f.targets[i]); err != nil {
-				f.skip(object.Location.String(), "this %s: %v", object.Kind, err)
+				f.skip(object.String(), "this %s: %v", object.Kind, err)
 			}
 		}
 	}
@@ -212,7 +212,7 @@ func (f *finder) follow(object manifest.Foreign, parent *Target) error {
 		applications, err := f.expand(object.JSON)
 		for _, application := range applications {
 			if err := f.addApplication(application, parent); err != nil {
-				f.skip(object.Location.String(), "an Application of this set: %v", err)
+				f.skip(object.String(), "an Application of this set: %v", err)
 			}
 		}
 		return err

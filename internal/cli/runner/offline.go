@@ -73,7 +73,7 @@ var withoutCluster = []string{
 var usualGlobalNamespaces = []string{"openshift-marketplace", "olm"}
 
 // globalNamespace is empty when it could not be discovered, which the engine then reports.
-func (r *Runner) globalNamespace(ctx context.Context, objects []manifest.Object) string {
+func (r *Runner) globalNamespace(objects []manifest.Object) string {
 	switch {
 	case r.Cluster == nil:
 		r.assumed = append(r.assumed, withoutCluster...)

@@ -92,7 +92,7 @@ func (r *Runner) open(ctx context.Context) (err error) {
 	if r.Cluster != nil {
 		live, options.Discovery = r.Cluster.Reader, r.Cluster.Discovery
 	}
-	r.global = r.globalNamespace(ctx, objects)
+	r.global = r.globalNamespace(objects)
 	if objects, err = r.withGivenCatalogs(ctx, live, objects); err != nil {
 		return err
 	}

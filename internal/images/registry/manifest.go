@@ -2,7 +2,7 @@ package registry
 
 import (
 	"context"
-	_ "crypto/sha256"
+	_ "crypto/sha256" // The digest package verifies only with hashes that are linked in.
 	_ "crypto/sha512"
 	"encoding/json"
 	"mime"

@@ -91,7 +91,7 @@ func (p *problem) solveByParts(packages []*packageEntries) ([]*cache.Entry, erro
 	var solution []*cache.Entry
 	plain := &problem{visibleCatalogs: p.visibleCatalogs}
 	for _, part := range p.parts(packages) {
-		if _, clear := part.firstChoices(); clear {
+		if _, unobstructed := part.firstChoices(); unobstructed {
 			plain.subs, plain.installed = append(plain.subs, part.subs...), append(plain.installed, part.installed...)
 			continue
 		}

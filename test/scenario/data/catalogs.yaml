@@ -46,6 +46,7 @@ about: The catalog has a sourceType that OLM does not know.
 catalog: {state: spec-invalid}
 gate: {findings: [CatalogUnhealthy=Broken], mentions: [http]}
 olm: {stalls: [no registry client established for catalogsource $name/own]}
+older: [{than: v0.29.0, because: It skips a catalog that has no server., olm: {stalls: [no operators found from catalog own]}}]
 ---
 name: sibling-catalog-down
 about: Another catalog in the namespace cannot pull its image.

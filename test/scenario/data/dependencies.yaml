@@ -135,7 +135,8 @@ bundles: [{requires: {$name-dep: ">=1.0.0"}}]
 packages: [{name: $name-dep}]
 groups: [{serviceAccountName: installer}]
 objects:
-- {apiVersion: v1, kind: ServiceAccount, metadata: {name: installer, namespace: $name}}
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: installer, namespace: $name}, secrets: [{name: token}]}
+- {apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token, namespace: $name, annotations: {kubernetes.io/service-account.name: installer}}}
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: RoleBinding
   metadata: {name: installer, namespace: $name}
@@ -151,7 +152,8 @@ bundles: [{requires: {$name-dep: ">=1.0.0"}}]
 packages: [{name: $name-dep, bundles: [{operator: {missing: true}}]}]
 groups: [{serviceAccountName: installer}]
 objects:
-- {apiVersion: v1, kind: ServiceAccount, metadata: {name: installer, namespace: $name}}
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: installer, namespace: $name}, secrets: [{name: token}]}
+- {apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token, namespace: $name, annotations: {kubernetes.io/service-account.name: installer}}}
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: RoleBinding
   metadata: {name: installer, namespace: $name}

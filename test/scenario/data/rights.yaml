@@ -4,13 +4,19 @@ groups: [{serviceAccountName: installer}]
 objects: [{apiVersion: v1, kind: ServiceAccount, metadata: {name: installer, namespace: $name}}]
 gate: {findings: [OperatorGroupAccountForbidden=Waiting], mentions: [create clusterserviceversions]}
 olm: {stalls: ['cannot create resource "clusterserviceversions"']}
+older:
+- than: v0.29.0
+  because: It needs a token Secret for the account, too.
+  gate: {findings: [OperatorGroupAccountForbidden=Waiting, CheckIncomplete=Unverified], mentions: [service-account-token]}
+  olm: {stalls: [does not have any API secret]}
 ---
 name: account-with-listed-rights
 about: It has the rules that the gate lists, and no more. It needs none for the CRD.
 bundles: [{provides: [Widget.$name.test]}]
 groups: [{serviceAccountName: installer}]
 objects:
-- {apiVersion: v1, kind: ServiceAccount, metadata: {name: installer, namespace: $name}}
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: installer, namespace: $name}, secrets: [{name: token}]}
+- {apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token, namespace: $name, annotations: {kubernetes.io/service-account.name: installer}}}
 - {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: installer, namespace: $name}, roleRef: {kind: Role, name: installer}, subjects: [{kind: ServiceAccount, name: installer}]}
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: Role
@@ -26,7 +32,8 @@ name: account-cannot-grant
 about: It may create Roles, and lacks the right that the bundle's Role grants.
 groups: [{serviceAccountName: installer}]
 objects:
-- {apiVersion: v1, kind: ServiceAccount, metadata: {name: installer, namespace: $name}}
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: installer, namespace: $name}, secrets: [{name: token}]}
+- {apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token, namespace: $name, annotations: {kubernetes.io/service-account.name: installer}}}
 - {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: installer, namespace: $name}, roleRef: {kind: Role, name: installer}, subjects: [{kind: ServiceAccount, name: installer}]}
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: Role
@@ -43,7 +50,8 @@ name: account-may-escalate
 about: It lacks that right, and may grant any.
 groups: [{serviceAccountName: installer}]
 objects:
-- {apiVersion: v1, kind: ServiceAccount, metadata: {name: installer, namespace: $name}}
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: installer, namespace: $name}, secrets: [{name: token}]}
+- {apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token, namespace: $name, annotations: {kubernetes.io/service-account.name: installer}}}
 - {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: installer, namespace: $name}, roleRef: {kind: Role, name: installer}, subjects: [{kind: ServiceAccount, name: installer}]}
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: Role
@@ -60,7 +68,8 @@ about: The bundle has cluster permissions, and the account has only a Role.
 bundles: [{csv: {spec: {install: {spec: {clusterPermissions: [{serviceAccountName: $name, rules: [{apiGroups: [""], resources: [nodes], verbs: [get]}]}]}}}}}]
 groups: [{serviceAccountName: installer}]
 objects:
-- {apiVersion: v1, kind: ServiceAccount, metadata: {name: installer, namespace: $name}}
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: installer, namespace: $name}, secrets: [{name: token}]}
+- {apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token, namespace: $name, annotations: {kubernetes.io/service-account.name: installer}}}
 - {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: installer, namespace: $name}, roleRef: {kind: Role, name: installer}, subjects: [{kind: ServiceAccount, name: installer}]}
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: Role
@@ -79,7 +88,8 @@ about: The operator's own service account exists, so OLM must read and patch it.
 groups: [{serviceAccountName: installer}]
 objects:
 - {apiVersion: v1, kind: ServiceAccount, metadata: {name: $name, namespace: $name}}
-- {apiVersion: v1, kind: ServiceAccount, metadata: {name: installer, namespace: $name}}
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: installer, namespace: $name}, secrets: [{name: token}]}
+- {apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token, namespace: $name, annotations: {kubernetes.io/service-account.name: installer}}}
 - {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: installer, namespace: $name}, roleRef: {kind: Role, name: installer}, subjects: [{kind: ServiceAccount, name: installer}]}
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: Role
