@@ -35,7 +35,8 @@ type cost struct {
 
 func measure(cmd *exec.Cmd) (output []byte, c cost, err error) {
 	var out bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &out, os.Stderr
+	// Neither side gets this process's settings, such as GOGC.
+	cmd.Stdout, cmd.Stderr, cmd.Env = &out, os.Stderr, append([]string{}, cmd.Env...)
 	start := time.Now()
 	if err := cmd.Start(); err != nil {
 		return nil, c, err

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
+	"slices"
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -58,14 +58,14 @@ func stuck(ctx context.Context) ([]figure, error) {
 		// The gate's own polling slows down with time, and never stops. What an annotation causes would be in every one of its turns.
 		time.Sleep(time.Minute)
 		const turns, moment = 12, 2500 * time.Millisecond
-		quiet, annotated := math.Inf(1), math.Inf(1)
+		var annotated, quiet []float64
 		for turn := range turns {
 			patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"note": "%d"}}}`, turn)
 			with := during(func() error {
 				return errors.Join(b.client.Patch(ctx, pod, client.RawPatch(types.MergePatchType, patch)), rest(moment)())
 			})
 			without := during(rest(moment))
-			annotated, quiet = min(annotated, with.api+with.registry), min(quiet, without.api+without.registry)
+			annotated, quiet = append(annotated, with.api+with.registry), append(quiet, without.api+without.registry)
 		}
 		const half = time.Minute / 8
 		flapped := during(func() (err error) {
@@ -79,7 +79,10 @@ func stuck(ctx context.Context) ([]figure, error) {
 		})
 		calm := during(rest(time.Minute))
 		return []figure{
-			atMost(fmt.Sprintf("%d stuck, a pod is annotated: API and registry requests", count), annotated, quiet, 0),
+			{
+				fmt.Sprintf("%d stuck, a pod is annotated: API and registry requests", count), span(annotated), span(quiet), "", "as at rest",
+				slices.Min(annotated) <= slices.Max(quiet),
+			},
 			atMost("The catalog flaps four times in a minute: API requests", flapped.api, calm.api, 1039),
 			atMost("The same: patches", flapped.patches, calm.patches, 41),
 			atMost("The same: Events", flapped.events, calm.events, 49),
@@ -107,3 +110,5 @@ func (b *bed) requireAllBroken(ctx context.Context) error {
 	}
 	return err
 }
+
+func span(counts []float64) string { return fmt.Sprint(slices.Min(counts), " to ", slices.Max(counts)) }

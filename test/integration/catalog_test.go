@@ -16,6 +16,7 @@ import (
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/test/fixture"
 	"github.com/subgate/subgate/test/testbed"
+	"github.com/subgate/subgate/test/testbed/catalogserver"
 )
 
 type catalogKind string
@@ -279,4 +280,18 @@ func TestANeighbourThatIsAheadOfItsCatalogDeniesNothing(t *testing.T) {
 	s := shared(t).space(t, v1alpha1.ModeEnforce)
 	s.create(testbed.Subscription(s.name, "app", s.name, "later-in-the-file"))
 	requireWarned(t, s.expect(s.sub("good"), "NamespaceBlocked=Waiting"), "NamespaceBlocked")
+}
+
+func TestASlowCatalogIsWaitedForOnlyIfItIsNeeded(t *testing.T) {
+	t.Parallel()
+	s := shared(t).space(t, v1alpha1.ModeEnforce)
+	own := s.serve(fixture.Package{Name: "alone"}, fixture.Package{Name: "app", Bundles: []fixture.Bundle{{Requires: map[string]string{"db": ">=1.0.0"}}}})
+	slow, release := s.prepare("slow", fixture.Package{Name: "db"}), make(chan struct{})
+	slow.server.SetFault(catalogserver.Hang(release))
+	require.NoError(t, s.CreateReadyCatalog(s.ctx, slow.source))
+	assert.Contains(t, s.expect(own.sub("alone"), "CheckIncomplete=Unverified").Text(), "slow")
+
+	// The shared wait is over by now, and the catalog holds this one's dependency.
+	time.AfterFunc(time.Second, func() { close(release) })
+	assert.Empty(t, s.try(own.sub("app")).Findings())
 }
