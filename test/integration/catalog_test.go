@@ -287,7 +287,7 @@ func TestASlowCatalogIsWaitedForOnlyIfItIsNeeded(t *testing.T) {
 	s := shared(t).space(t, v1alpha1.ModeEnforce)
 	own := s.serve(fixture.Package{Name: "alone"}, fixture.Package{Name: "app", Bundles: []fixture.Bundle{{Requires: map[string]string{"db": ">=1.0.0"}}}})
 	slow, release := s.prepare("slow", fixture.Package{Name: "db"}), make(chan struct{})
-	slow.server.SetFault(catalogserver.Hang(release))
+	slow.SetFault(catalogserver.Hang(release))
 	require.NoError(t, s.CreateReadyCatalog(s.ctx, slow.source))
 	assert.Contains(t, s.expect(own.sub("alone"), "CheckIncomplete=Unverified").Text(), "slow")
 
