@@ -13,7 +13,7 @@ import (
 	"github.com/operator-framework/operator-registry/alpha/declcfg"
 )
 
-// The real catalog's third package has a dependency that no other meets.
+// The real catalog's first package has a dependency that no other meets.
 const tenPackages = 10
 
 // check sets the CPU time of the command line against that of opm validate, on the real catalog as a folder.
