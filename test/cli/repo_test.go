@@ -260,6 +260,27 @@ func TestRepository(t *testing.T) {
 	})
 }
 
+func TestAMistypedHeaderDoesNotHideATarget(t *testing.T) {
+	t.Parallel()
+	u := withoutCluster(t)
+	for dir, slip := range map[string][2]string{
+		"case":  {"Subscription", "subscription"},
+		"kind":  {"Subscription", "Subscripton"},
+		"group": {"operators.", "operator."},
+		"built": {"Subscription", "Subscripton"},
+	} {
+		u.write("r/"+dir+"/sub.yaml", strings.Replace(subscriptionTo("stable"), slip[0], slip[1], 1))
+	}
+	u.write("r/built/kustomization.yaml", "resources: [sub.yaml]")
+	u.write("r/lower/group.yaml", "apiVersion: operators.coreos.com/v1\nkind: operatorGroup\nmetadata: {name: group}\n")
+
+	var unreadable []string
+	for _, target := range u.checkRun(2, "--repo", "r").Unreadable {
+		unreadable = append(unreadable, target.Target)
+	}
+	assert.ElementsMatch(t, []string{"case", "kind", "group", "built", "lower"}, unreadable)
+}
+
 func TestOneTargetMayBringAnothersGroup(t *testing.T) {
 	t.Parallel()
 	u := withCluster(t)

@@ -8,9 +8,12 @@ import (
 	"slices"
 )
 
+// subscriptionField gives a Subscription away even when its apiVersion or kind is mistyped.
+const subscriptionField = `|\bsourceNamespace"?\s*:`
+
 var (
-	judgedGroup  = regexp.MustCompile(`operators\.coreos\.com/|subgate\.io/v|policy\.open-cluster-management\.io/`)
-	judgedKind   = regexp.MustCompile(`\bkind"?\s*:\s*["']?(Subscription|CatalogSource|OperatorGroup|GatePolicy|OperatorPolicy|PolicyGenerator)\b`)
+	judgedGroup  = regexp.MustCompile(`operators\.coreos\.com/|subgate\.io/v|policy\.open-cluster-management\.io/` + subscriptionField)
+	judgedKind   = regexp.MustCompile(`\bkind"?\s*:\s*["']?(?i:Subscription|CatalogSource|OperatorGroup|GatePolicy|OperatorPolicy|PolicyGenerator)\b` + subscriptionField)
 	deployerKind = regexp.MustCompile(`argoproj\.io/v1alpha1|(kustomize|helm)\.toolkit\.fluxcd\.io/v`)
 )
 
