@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
@@ -92,9 +93,12 @@ func explainBuild(err error) string {
 	case strings.Contains(message, "is not in or below"):
 		return "it loads a file from outside its folder; if your GitOps tool allows that, pass --load-restrictor LoadRestrictionsNone"
 	default:
-		return text.Truncate(message, 1000)
+		return text.Truncate(outerSteps.ReplaceAllString(message, "in "), 1000)
 	}
 }
+
+// outerSteps matches what kustomize says of each folder on the way to the one that failed.
+var outerSteps = regexp.MustCompile(`(?s)^.*recursed accumulation of path `)
 
 func (b *Build) decode(res *resource.Resource) (data any, err error) {
 	raw, err := res.AsYAML()

@@ -259,6 +259,7 @@ func TestKustomization(t *testing.T) {
 		"base/kustomization.yaml": "resources: [all.yaml]\n", "base/all.yaml": "# etcd\n" + etcd, "prod/kustomization.yaml": patch,
 		"number/kustomization.yaml": "resources: [a.yaml]\n", "number/a.yaml": edited("stable", "4.10"),
 		"bomb/kustomization.yaml": "resources: [a.yaml]\n", "bomb/a.yaml": etcd + aliasBomb(),
+		"outer/kustomization.yaml": "resources: [../middle]\n", "middle/kustomization.yaml": "resources: [../inner]\n", "inner/kustomization.yaml": "resources: [gone.yaml]\n",
 	})
 	set, err := Load(Input{Builds: []Build{{Dir: "prod"}}, Namespace: "team"})
 	require.NoError(t, err)
@@ -277,6 +278,9 @@ func TestKustomization(t *testing.T) {
 		_, err = Load(Input{Builds: []Build{{Dir: dir}}, Namespace: "team"})
 		assert.ErrorContains(t, err, want)
 	}
+
+	_, err = Load(Input{Builds: []Build{{Dir: "outer"}}, Namespace: "team"})
+	assert.Regexp(t, `^outer: kustomize: in '[^']*inner': .*gone\.yaml`, err)
 }
 
 func FuzzLoad(f *testing.F) {

@@ -90,6 +90,11 @@ func TestOnlyAVerifiedRunSaysPassed(t *testing.T) {
 	}
 }
 
+func TestSkippedChecksTellTargetsApart(t *testing.T) {
+	results := []Result{{Namespace: "team", Name: "etcd", Target: "dev", Skipped: []string{"images"}}, {Namespace: "team", Name: "etcd", Target: "prod"}}
+	assert.Equal(t, []string{"images (team/etcd in dev)"}, skippedChecks(results))
+}
+
 func TestJSON(t *testing.T) {
 	run := sample()
 	run.Results = run.Results[2:]

@@ -138,7 +138,7 @@ func skippedChecks(results []Result) []string {
 			if subjects[reason] == nil {
 				reasons = append(reasons, reason)
 			}
-			subjects[reason] = append(subjects[reason], result.subject())
+			subjects[reason] = append(subjects[reason], result.title())
 		}
 	}
 	for i, reason := range reasons {
