@@ -72,6 +72,15 @@ func run(ctx context.Context, names []string) error {
 			return fmt.Errorf("no row %q: test/bench/run.sh lists them", name)
 		}
 	}
+	scratch, err := os.MkdirTemp("", "subgate-bench-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	if err := unpackRealData(scratch); err != nil {
+		return err
+	}
+
 	var (
 		table    []figure
 		notes    []string

@@ -78,16 +78,15 @@ func memory(ctx context.Context) ([]figure, error) {
 func (b *bed) measureAt(ctx context.Context, gate *testbed.Gate, source *realCatalog, from, to int) (footprint, error) {
 	namespaces := tenthIfQuick(usualNamespaces)
 	log.Printf("filling the cluster to %d namespaces", to*namespaces)
-	if err := gate.Terminate(ctx); err != nil {
-		return footprint{}, err
-	}
 	scaled, stop, err := source.serve(to * usualCopies)
 	if err != nil {
 		return footprint{}, err
 	}
 	defer stop()
 	catalog := testbed.CatalogSource(testbed.GlobalNamespace, scaledName, scaled.address)
-	err = errors.Join(client.IgnoreNotFound(b.client.Delete(ctx, catalog)), b.CreateReadyCatalog(ctx, catalog), b.fill(ctx, scaled, from*namespaces, to*namespaces))
+	// The webhooks fail closed here, so the gate must be up for the catalog's change.
+	err = errors.Join(client.IgnoreNotFound(b.client.Delete(ctx, catalog)), b.CreateReadyCatalog(ctx, catalog),
+		gate.Terminate(ctx), b.fill(ctx, scaled, from*namespaces, to*namespaces))
 	if err != nil {
 		return footprint{}, err
 	}

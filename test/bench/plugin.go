@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,17 +14,7 @@ import (
 
 	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/test/testbed"
-	"github.com/subgate/subgate/test/testbed/realdata"
 )
-
-// realFolder returns the real catalog's folder and its packages.
-func realFolder() (dir string, packages []string, err error) {
-	dir = filepath.Join(os.Getenv(realdata.Variable), "catalog")
-	if packages, _ = fs.Glob(os.DirFS(dir), "*"); !filepath.IsAbs(dir) || len(packages) == 0 {
-		return "", nil, skipped(realdata.Variable + " names no folder with a catalog")
-	}
-	return dir, packages, nil
-}
 
 // cost is what one run of a program took.
 type cost struct {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -16,7 +15,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/subgate/subgate/test/testbed/catalogserver"
-	"github.com/subgate/subgate/test/testbed/realdata"
 )
 
 // realCatalog is what operator-registry's server says of the real data.
@@ -26,20 +24,11 @@ type realCatalog struct {
 }
 
 func readRealCatalog(ctx context.Context) (*realCatalog, error) {
-	path := os.Getenv(realdata.Variable)
-	if path == "" {
-		return nil, skipped(realdata.Variable + " is not set")
-	}
-	scratch, err := os.MkdirTemp("", "subgate-bench-")
+	folder, _, err := realFolder()
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-	dir, err := realdata.Unpack(path, scratch)
-	if err != nil {
-		return nil, err
-	}
-	server, err := catalogserver.Start(os.DirFS(filepath.Join(dir, "catalog")))
+	server, err := catalogserver.Start(os.DirFS(folder))
 	if err != nil {
 		return nil, err
 	}

@@ -33,6 +33,8 @@ func upgrades(ctx context.Context) ([]figure, error) {
 		err = errors.Join(b.CreateReadyCatalog(ctx, source), inParallel(installs, 8, func(i int) error {
 			bundle := content.Bundles[i%len(packages)]
 			sub := testbed.Subscription(team(i), bundle.Package, source.Namespace, source.Name)
+			// One that has no verdict would get none for a healthy upgrade, and so cost no write.
+			sub.Annotations = map[string]string{v1alpha1.VerdictAnnotation: pass}
 			csv, err := bundle.InstalledCSV(sub.Namespace)
 			return errors.Join(err, b.client.Create(ctx, sub), b.MarkInstalled(ctx, sub, csv))
 		}))
