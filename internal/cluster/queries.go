@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sort"
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -26,7 +27,8 @@ func Sorted[T any, P interface {
 	*T
 	client.Object
 }](items []T) []T {
-	slices.SortFunc(items, func(a, b T) int { return ByName(P(&a), P(&b)) })
+	// slices.SortFunc would copy two large objects to the heap for each comparison.
+	sort.Slice(items, func(i, j int) bool { return ByName(P(&items[i]), P(&items[j])) < 0 })
 	return items
 }
 

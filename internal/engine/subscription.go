@@ -27,7 +27,7 @@ func (p subscriptionPlanner) plan(ctx context.Context, g *gathering) facts.Plan 
 	g.gatherOperators(ctx, namespace)
 	g.separateFromNeighbours()
 	g.gatherOrphans(ctx)
-	down, err := cluster.DownAPIServices(ctx, g.reads)
+	down, err := cluster.DownAPIServices(ctx, g.reads.Reader)
 	s.DownAPIServices = toFact(g, "aggregated APIs", down, err)
 	g.gatherCatalogs(ctx, namespace, s.Source())
 	g.gatherListing(ctx)
