@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -48,16 +49,18 @@ func (c *cluster) startArgoCD(t *testing.T) func(*testing.T, string, bool) gitOp
 		} else {
 			require.NoError(t, os.Remove(filepath.Join(dir, "argocd/application/kustomization.yaml")))
 		}
+		// An Application of the same name would take over the objects of the test before.
+		name := path.Base(t.Name())
 		t.Cleanup(func() {
-			_, _ = run(context.Background(), "kubectl", "-n", "argocd", "delete", "application", "operators")
+			_, _ = run(context.Background(), "kubectl", "-n", "argocd", "delete", "application", name)
 		})
-		return argoCD{dir, fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: operators, namespace: argocd}, spec: {project: default,
+		return argoCD{name, dir, fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: %s, namespace: argocd}, spec: {project: default,
  source: {repoURL: %q, targetRevision: main, path: argocd/application%s}, destination: {server: "https://kubernetes.default.svc", namespace: default},
- syncPolicy: {automated: {selfHeal: true}, retry: {limit: 0}}}}`, server.URL+"/.git", directory)}
+ syncPolicy: {automated: {selfHeal: true}, retry: {limit: 0}}}}`, name, server.URL+"/.git", directory)}
 	}
 }
 
-type argoCD struct{ dir, application string }
+type argoCD struct{ name, dir, application string }
 
 func (a argoCD) commit(t *testing.T) {
 	mustRun(t, "git", "-C", a.dir, "add", ".")
@@ -66,12 +69,12 @@ func (a argoCD) commit(t *testing.T) {
 	a.resync(t)
 }
 
-func (argoCD) resync(t *testing.T) {
-	mustRun(t, "kubectl", "-n", "argocd", "annotate", "--overwrite", "application", "operators", "argocd.argoproj.io/refresh=hard")
+func (a argoCD) resync(t *testing.T) {
+	mustRun(t, "kubectl", "-n", "argocd", "annotate", "--overwrite", "application", a.name, "argocd.argoproj.io/refresh=hard")
 }
 
-func (argoCD) state(t *testing.T) (words string, failed, healthy bool) {
-	words = mustRun(t, "kubectl", "-n", "argocd", "get", "application", "operators", "-o",
+func (a argoCD) state(t *testing.T) (words string, failed, healthy bool) {
+	words = mustRun(t, "kubectl", "-n", "argocd", "get", "application", a.name, "-o",
 		"jsonpath={.status.operationState.phase} {.status.sync.status} {.status.health.status}: {.status.operationState.message} {.status.conditions}")
 	return words, strings.HasPrefix(words, "Failed"), strings.HasPrefix(words, "Succeeded Synced Healthy")
 }
