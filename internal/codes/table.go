@@ -77,7 +77,7 @@ var Table = []Row{
 	{
 		Code: "OperatorGroupAccountForbidden", Class: "Waiting",
 		Traits: InAnotherObject | Unwatched,
-		When:   "The group's service account may not create what the bundle ships, or grant what it asks for.",
+		When:   "The group's service account may not create what the bundle ships, or grant what it asks for. Advisory if it lacks only what OLM needs to repeat a step.",
 		Fix:    "Bind the account to the rules that the message lists.",
 	},
 	{

@@ -15,19 +15,22 @@ import (
 	"github.com/subgate/subgate/internal/workload"
 )
 
+// Options widen or shorten the list of rules.
+type Options struct {
+	// Repeat adds what OLM needs to take a step again, as it does after a failure or a conflict of its own. The object exists by then.
+	Repeat bool
+	// Escalate lets the right to grant anything stand in for each rule that the bundle grants.
+	Escalate bool
+}
+
 // Missing returns the rules that the account lacks, for a Role and for a ClusterRole.
-// With escalate, the right to grant anything stands in for each rule that the bundle grants.
-func Missing(held facts.Rights, b *facts.Bundle, escalate bool) facts.Rights {
+func Missing(held facts.Rights, b *facts.Bundle, options Options) facts.Rights {
 	n := needs{
-		namespace: scope{held: slices.Concat(held.Namespace, held.Cluster), escalate: escalate},
-		cluster:   scope{held: held.Cluster, escalate: escalate},
+		namespace: scope{held: slices.Concat(held.Namespace, held.Cluster), Options: options},
+		cluster:   scope{held: held.Cluster, Options: options},
 	}
 	n.forCSV(b)
 	n.forManifests(b.Content.Value)
-	// OLM retries a plan that lacked a right from its first step, and by then the accounts exist.
-	if len(n.namespace.missing)+len(n.cluster.missing) > 0 && len(Accounts(b.CSV())) > 0 {
-		n.forExistingAccount()
-	}
 	return facts.Rights{Namespace: compact(n.namespace.missing), Cluster: compact(n.cluster.missing)}
 }
 
@@ -35,7 +38,7 @@ type needs struct{ namespace, cluster scope }
 
 type scope struct {
 	held, missing []rbacv1.PolicyRule
-	escalate      bool
+	Options
 }
 
 func (s *scope) lacks(rules ...rbacv1.PolicyRule) []rbacv1.PolicyRule {
@@ -53,6 +56,21 @@ func (s *scope) need(resource string, verbs ...string) {
 	s.missing = append(s.missing, s.lacks(rule(resource, verbs...))...)
 }
 
+// patched are the resources that OLM patches if they exist. It updates the others.
+var patched = []string{"serviceaccounts", "services", "secrets", "configmaps", roles, roleBindings, clusterRoles, clusterRoleBindings}
+
+// ensure adds what it takes to make an object, or to overwrite one that exists.
+func (s *scope) ensure(resource string, exists bool) {
+	s.need(resource, "create")
+	switch {
+	case !exists && !s.Repeat:
+	case slices.Contains(patched, resource):
+		s.need(resource, "get", "patch")
+	default:
+		s.need(resource, "get", "update")
+	}
+}
+
 // Past this many combinations of verb and resource, comparing them one by one would take too long.
 const maxCombinations = 20_000
 
@@ -67,7 +85,7 @@ func (s *scope) grant(roles, verb string, rules []rbacv1.PolicyRule) {
 	}
 	if combinations > maxCombinations {
 		s.need(roles, verb)
-	} else if lacking := s.lacks(rules...); s.escalate && len(lacking) > 0 {
+	} else if lacking := s.lacks(rules...); s.Escalate && len(lacking) > 0 {
 		s.need(roles, verb)
 	} else {
 		s.missing = append(s.missing, lacking...)
@@ -90,17 +108,14 @@ func (n *needs) forCSV(b *facts.Bundle) {
 	}
 	for _, account := range Accounts(csv) {
 		// Once there is a plan, the account may be that plan's own work.
-		if n.namespace.need("serviceaccounts", "create"); b.Installed != nil || !b.Unpacked && b.Found(account).State == facts.Present {
-			n.forExistingAccount()
-		}
+		n.namespace.ensure("serviceaccounts", b.Installed != nil || !b.Unpacked && b.Found(account).State == facts.Present)
 	}
 	forPermissions(&n.namespace, strategy.Permissions, roles, roleBindings)
 	forPermissions(&n.cluster, strategy.ClusterPermissions, clusterRoles, clusterRoleBindings)
 	for i := range b.Workloads {
 		name := b.Workloads[i].Name
-		if n.namespace.need("deployments.apps", "get", "create"); b.Found(facts.ObjectName{Kind: "Deployment", Name: name}).State == facts.Present {
-			n.namespace.need("deployments.apps", "update")
-		}
+		n.namespace.need("deployments.apps", "get")
+		n.namespace.ensure("deployments.apps", b.Found(facts.ObjectName{Kind: "Deployment", Name: name}).State == facts.Present)
 		if workload.CertificateSecret(csv, name) != "" {
 			n.forCertificate()
 		}
@@ -131,12 +146,10 @@ func Accounts(csv *operators.ClusterServiceVersion) (accounts []facts.ObjectName
 	return accounts
 }
 
-func (n *needs) forExistingAccount() { n.namespace.need("serviceaccounts", "get", "patch") }
-
 func forPermissions(s *scope, permissions []operators.StrategyDeploymentPermissions, roles, bindings string) {
 	for _, p := range permissions {
-		s.need(roles, "create")
-		s.need(bindings, "create")
+		s.ensure(roles, false)
+		s.ensure(bindings, false)
 		s.grant(roles, "escalate", p.Rules)
 		s.grant(roles, "bind", p.Rules)
 	}
@@ -167,7 +180,7 @@ func (n *needs) forManifests(content *facts.Content) {
 		// OLM creates CRDs with its own rights.
 		if object.Kind != "CustomResourceDefinition" && object.Kind != operators.ClusterServiceVersionKind {
 			plural, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind)
-			n.scopeOf(object.Kind).need(plural.GroupResource().String(), "create")
+			n.scopeOf(object.Kind).ensure(plural.GroupResource().String(), false)
 		}
 	}
 	for _, role := range content.Roles {

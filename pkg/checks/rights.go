@@ -16,20 +16,26 @@ func accountRights(s *facts.Snapshot, b *facts.Bundle) []Finding {
 	if !known || b.Content.State != facts.Present || b.CSV() == nil {
 		return nil
 	}
-	missing := rights.Missing(held, b, false)
-	lacking := rights.Summary(slices.Concat(missing.Namespace, missing.Cluster))
-	if len(lacking) == 0 {
+	missing := rights.Missing(held, b, rights.Options{Repeat: true})
+	if len(missing.Namespace)+len(missing.Cluster) == 0 {
 		return nil
 	}
-	fix := grantRules(missing)
-	if len(fix) > maxFieldLength {
+	f := Finding{Code: OperatorGroupAccountForbidden, Fix: grantRules(missing)}
+	if len(f.Fix) > maxFieldLength {
 		// A list that is cut off cannot be pasted.
-		fix = grantRules(rights.Missing(held, b, true))
+		f.Fix = grantRules(rights.Missing(held, b, rights.Options{Repeat: true, Escalate: true}))
 	}
-	return []Finding{{
-		Code: OperatorGroupAccountForbidden, Class: Waiting, Fix: fix,
-		Summary: fmt.Sprintf("the OperatorGroup's service account %q cannot install %s: it may not %s", s.Group().Spec.ServiceAccountName, b.Describe(), text.List(lacking, 2)),
-	}}
+	account := s.Group().Spec.ServiceAccountName
+	if always := rights.Missing(held, b, rights.Options{}); len(always.Namespace)+len(always.Cluster) > 0 {
+		f.Class, f.Summary = Waiting, fmt.Sprintf("the OperatorGroup's service account %q cannot install %s: it may not %s", account, b.Describe(), firstRules(always))
+	} else {
+		f.Class, f.Summary = Advisory, fmt.Sprintf("the OperatorGroup's service account %q fails on %s if OLM repeats a step: it may not %s", account, b.Describe(), firstRules(missing))
+	}
+	return []Finding{f}
+}
+
+func firstRules(missing facts.Rights) string {
+	return text.List(rights.Summary(slices.Concat(missing.Namespace, missing.Cluster)), 2)
 }
 
 func grantRules(missing facts.Rights) string {

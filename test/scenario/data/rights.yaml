@@ -23,10 +23,29 @@ objects:
   metadata: {name: installer, namespace: $name}
   rules:
   - {apiGroups: [operators.coreos.com], resources: [clusterserviceversions], verbs: [create]}
+  - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, get, patch]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [create, get, patch]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [create, get, update]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get]}
+---
+name: account-cannot-repeat
+about: It may only create. A real OLM installs or fails by chance, as it sometimes takes a step twice.
+only: integration
+groups: [{serviceAccountName: installer}]
+objects:
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: installer, namespace: $name}, secrets: [{name: token}]}
+- {apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token, namespace: $name, annotations: {kubernetes.io/service-account.name: installer}}}
+- {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: installer, namespace: $name}, roleRef: {kind: Role, name: installer}, subjects: [{kind: ServiceAccount, name: installer}]}
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: Role
+  metadata: {name: installer, namespace: $name}
+  rules:
+  - {apiGroups: [operators.coreos.com], resources: [clusterserviceversions], verbs: [create]}
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [create]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [create]}
   - {apiGroups: [apps], resources: [deployments], verbs: [create, get]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get]}
+gate: {findings: [OperatorGroupAccountForbidden=Advisory], mentions: [repeats a step, get/patch serviceaccounts]}
 ---
 name: account-cannot-grant
 about: It may create Roles, and lacks the right that the bundle's Role grants.
@@ -41,8 +60,8 @@ objects:
   rules:
   - {apiGroups: [operators.coreos.com], resources: [clusterserviceversions], verbs: [create]}
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, get, patch]}
-  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [create]}
-  - {apiGroups: [apps], resources: [deployments], verbs: [create, get]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [create, get, patch]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [create, get, update]}
 gate: {findings: [OperatorGroupAccountForbidden=Waiting], mentions: ['[{"verbs":["get"],"apiGroups":[""],"resources":["configmaps"]}]']}
 olm: {stalls: [attempting to grant RBAC permissions not currently held]}
 ---
@@ -58,9 +77,9 @@ objects:
   metadata: {name: installer, namespace: $name}
   rules:
   - {apiGroups: [operators.coreos.com], resources: [clusterserviceversions], verbs: [create]}
-  - {apiGroups: [""], resources: [serviceaccounts], verbs: [create]}
-  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [create]}
-  - {apiGroups: [apps], resources: [deployments], verbs: [create, get]}
+  - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, get, patch]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [create, get, patch]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [create, get, update]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [bind, escalate]}
 ---
 name: account-not-cluster-wide
@@ -77,8 +96,8 @@ objects:
   rules:
   - {apiGroups: [operators.coreos.com], resources: [clusterserviceversions], verbs: [create]}
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, get, patch]}
-  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [create]}
-  - {apiGroups: [apps], resources: [deployments], verbs: [create, get]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [create, get, patch]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [create, get, update]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get]}
 gate: {findings: [OperatorGroupAccountForbidden=Waiting], mentions: [clusterroles]}
 olm: {stalls: ['cannot create resource "clusterroles"']}
@@ -97,8 +116,8 @@ objects:
   rules:
   - {apiGroups: [operators.coreos.com], resources: [clusterserviceversions], verbs: [create]}
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [create]}
-  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [create]}
-  - {apiGroups: [apps], resources: [deployments], verbs: [create, get]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings, roles], verbs: [create, get, patch]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [create, get, update]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get]}
 gate: {findings: [OperatorGroupAccountForbidden=Waiting], mentions: [serviceaccounts]}
 olm: {stalls: ['cannot get resource "serviceaccounts"']}
