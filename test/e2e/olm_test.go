@@ -125,14 +125,17 @@ func (c *cluster) followCatalogOperator(ctx context.Context) {
 	}
 }
 
-// failedSync matches the newer `sync "/team" failed` and the older `sync {"update" "team"} failed`.
-var failedSync = regexp.MustCompile(`sync (?:"/|\{"\w+" "/?)([^"/]+)"\}? (failed.*)`)
+// failedSync matches `sync "/team" failed`, and the older `sync "team" failed` and `sync {"update" "team/name"} failed`.
+var failedSync = regexp.MustCompile(`sync (?:\{"\w+" )?"/?([^"/]+)(/[^"]+)?"\}? (failed.*)`)
 
 func (l *logTail) add(line string) {
 	if match := failedSync.FindStringSubmatch(strings.ReplaceAll(line, `\"`, `"`)); match != nil {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.lines = append(l.lines, match[1]+`" `+match[2])
+		// An object's own sync also fails on every conflict, which would hide the namespace's last error.
+		if match[2] == "" || strings.Contains(match[3], "failed to list bundles") {
+			l.lines = append(l.lines, match[1]+`" `+match[3])
+		}
 	}
 }
 

@@ -20,6 +20,8 @@ featureGates: {InPlacePodVerticalScaling: false}
 failSwapOn: false
 evictionHard: {memory.available: 1Mi}
 imageGCHighThresholdPercent: 100
+# An older kubelet stops following a log that it rotates.
+containerLogMaxSize: 1Gi
 
 # Every scenario has pods, and they start together.
 maxPods: 500

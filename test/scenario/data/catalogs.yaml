@@ -145,3 +145,8 @@ before:
     spec: {image: "$public/absent-catalog:1"}
   until: TRANSIENT_FAILURE
 gate: {findings: [CatalogStarting=Waiting]}
+older:
+- {than: v0.27.0, because: It does as the newest.}
+- than: v0.36.0
+  because: Its sync of a Subscription needs the live catalog, so it installs only if something else wakes it.
+  olm: {stalls: [failed to list bundles]}
