@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -55,17 +54,20 @@ func stuck(ctx context.Context) ([]figure, error) {
 			return func() error { time.Sleep(duration); return nil }
 		}
 
-		// The gate's own polling slows down with time, and never stops. What an annotation causes would be in every one of its turns.
+		// The gate's own polling never stops. The two sides swap places in each turn, so that its rhythm favours neither.
 		time.Sleep(time.Minute)
 		const turns, moment = 12, 2500 * time.Millisecond
-		var annotated, quiet []float64
-		for turn := range turns {
-			patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"note": "%d"}}}`, turn)
-			with := during(func() error {
-				return errors.Join(b.client.Patch(ctx, pod, client.RawPatch(types.MergePatchType, patch)), rest(moment)())
-			})
-			without := during(rest(moment))
-			annotated, quiet = append(annotated, with.api+with.registry), append(quiet, without.api+without.registry)
+		var annotated, quiet float64
+		for i := range 2 * turns {
+			sum, act := &quiet, rest(moment)
+			if i%4 == 1 || i%4 == 2 {
+				patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"note": "%d"}}}`, i)
+				sum, act = &annotated, func() error {
+					return errors.Join(b.client.Patch(ctx, pod, client.RawPatch(types.MergePatchType, patch)), rest(moment)())
+				}
+			}
+			t := during(act)
+			*sum += t.api + t.registry
 		}
 		const half = time.Minute / 8
 		flapped := during(func() (err error) {
@@ -80,8 +82,8 @@ func stuck(ctx context.Context) ([]figure, error) {
 		calm := during(rest(time.Minute))
 		return []figure{
 			{
-				fmt.Sprintf("%d stuck, a pod is annotated: API and registry requests", count), span(annotated), span(quiet), "", "as at rest",
-				slices.Min(annotated) <= slices.Max(quiet),
+				fmt.Sprintf("%d stuck, a pod is annotated %d times: API and registry requests", count, turns), fmt.Sprint(annotated), fmt.Sprint(quiet),
+				fmt.Sprintf("%.2fx", annotated/quiet), "as at rest", annotated <= 1.25*quiet,
 			},
 			atMost("The catalog flaps four times in a minute: API requests", flapped.api, calm.api, 1039),
 			atMost("The same: patches", flapped.patches, calm.patches, 41),
@@ -110,5 +112,3 @@ func (b *bed) requireAllBroken(ctx context.Context) error {
 	}
 	return err
 }
-
-func span(counts []float64) string { return fmt.Sprint(slices.Min(counts), " to ", slices.Max(counts)) }
