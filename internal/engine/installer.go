@@ -35,7 +35,7 @@ func dependsOnInstaller(s *facts.Snapshot) bool {
 	return slices.ContainsFunc(slices.Concat(s.Bundles, s.LaterBundles), func(b facts.Bundle) bool {
 		content, known := b.Content.Get()
 		return workload.UnpacksUnderRestriction(s, &b) ||
-			slices.ContainsFunc(b.Resources, func(r facts.Resources) bool { return r.Converted && r.Invalid.Value.Count > 0 }) ||
+			slices.ContainsFunc(b.Resources, func(r facts.Resources) bool { return r.Fail() && (r.Converted || !r.AlwaysValidated()) }) ||
 			known && slices.ContainsFunc(content.Objects, func(o facts.Object) bool { _, late := facts.LateKinds[o.Kind]; return late })
 	})
 }

@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 
 	operatorsv2 "github.com/operator-framework/api/pkg/operators/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -56,6 +58,9 @@ func (g *gathering) gatherResources(ctx context.Context, b *facts.Bundle) {
 				key := facts.SchemaKey{CRD: crd.Name, Version: version.Name}
 				change := &resources.Change{Shipped: crd, Existing: existing, Version: version.Name, Schema: content.Schemas[key]}
 				r := facts.Resources{SchemaKey: key, Converted: crd.Spec.Conversion != nil && crd.Spec.Conversion.Strategy == apiextensionsv1.WebhookConverter}
+				r.SharedSchema = !slices.ContainsFunc(crd.Spec.Versions, func(other apiextensionsv1.CustomResourceDefinitionVersion) bool {
+					return !bytes.Equal(content.Schemas[facts.SchemaKey{CRD: crd.Name, Version: other.Name}], change.Schema)
+				})
 				g.validateResources(ctx, change, b.Installed != nil, &r)
 				b.Resources = append(b.Resources, r)
 			}

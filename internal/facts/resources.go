@@ -35,6 +35,8 @@ type Resources struct {
 	SchemaKey
 	// Stricter says where the new schema may refuse what the present one accepts, if anywhere.
 	Stricter string
+	// SharedSchema is set when every version of the new CRD has this schema.
+	SharedSchema bool
 	// Converted is set when the new CRD has a conversion webhook.
 	Converted bool
 	// Invalid is Absent when the API server could not list them, and its Why then has the error.
@@ -42,6 +44,12 @@ type Resources struct {
 	// WebhookGone names the present conversion webhook's Service, if that does not exist.
 	WebhookGone string
 }
+
+// Fail reports whether OLM's validation, if it runs, fails on them.
+func (r *Resources) Fail() bool { return r.Invalid.State == Absent || r.Invalid.Value.Count > 0 }
+
+// AlwaysValidated reports whether an OLM without ValidatesEachVersion is sure to validate them too.
+func (r *Resources) AlwaysValidated() bool { return r.SharedSchema && r.Stricter != "" }
 
 // InvalidResources are the resources that fail a schema.
 type InvalidResources struct {

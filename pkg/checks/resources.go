@@ -42,6 +42,9 @@ func customResources(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
 				}
 			}
 		}
+		if validates, _ := s.Installer.Value.Does(facts.ValidatesEachVersion); r.Fail() && f.Class.AtLeast(Waiting) && !validates && !r.AlwaysValidated() {
+			f.Class, f.Fix = Unverified, "OLM before v0.26 may skip that check; to be sure, "+f.Fix
+		}
 		// One version that fails is enough to say of a CRD.
 		if !slices.ContainsFunc(findings, func(said Finding) bool { return said.SameFault(f) && said.Class.AtLeast(f.Class) }) {
 			findings = append(findings, f)

@@ -14,6 +14,7 @@ import (
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/mod/semver"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -46,6 +47,11 @@ func (c *cluster) deployGate(t *testing.T, components ...string) {
 	t.Helper()
 	_, err := run(t.Context(), "env", "IMG="+c.gateImage(t), "COMPONENTS="+strings.Join(append(components, gateComponents), ","), "hack/deploy.sh")
 	require.NoError(t, err)
+	// This OLM does not label its roles, so the custom-resources component finds none.
+	if c.env.OLM != "" && semver.Compare(c.env.OLM, "v0.26.0") < 0 {
+		applyAll(t, `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: subgate-view},
+ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}, subjects: [{kind: ServiceAccount, name: subgate, namespace: subgate-system}]}`)
+	}
 	c.applyPolicy(t)
 	c.awaitGate(t)
 }

@@ -64,6 +64,9 @@ func (c *Catalog) Source() *operators.CatalogSource {
 	if c.State == SpecInvalid {
 		source.Spec.SourceType = "http"
 	}
+	if c.Restricted {
+		source.Spec.GrpcPodConfig = &operators.GrpcPodConfig{SecurityContextConfig: operators.Restricted}
+	}
 	if c.State == PodRefused {
 		source.Spec.GrpcPodConfig = &operators.GrpcPodConfig{SecurityContextConfig: operators.Legacy}
 	}

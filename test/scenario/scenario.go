@@ -119,6 +119,8 @@ type Catalog struct {
 	Packages  []fixture.Package `json:"packages,omitempty"`
 	Priority  int               `json:"priority,omitempty"`
 	Secrets   []string          `json:"secrets,omitempty"`
+	// Restricted asks for a pod within that Pod Security level, which older OLMs do not make unasked.
+	Restricted bool `json:"restricted,omitempty"`
 	// ServedFrom makes it an address catalog, whose server runs in that namespace.
 	ServedFrom string       `json:"servedFrom,omitempty"`
 	State      CatalogState `json:"state,omitempty"`

@@ -23,7 +23,7 @@ name: pod-security-met
 about: The operator's pod, the catalog's and the one that unpacks are all within restricted.
 only: node
 labels: {pod-security.kubernetes.io/enforce: restricted}
-catalog: {}
+catalog: {restricted: true}
 bundles:
 - pod:
     securityContext: {runAsNonRoot: true, runAsUser: 1001, seccompProfile: {type: RuntimeDefault}}

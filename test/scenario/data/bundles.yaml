@@ -3,6 +3,10 @@ about: Four manifests of 290 kB do not compress.
 bundles: [{bulk: {files: 4, bytes: 290000}}]
 gate: {findings: [BundleTooLarge=Broken], mentions: ["1048576"]}
 olm: {stalls: [bundle files exceeded 1048576 bytes]}
+older:
+- than: v0.26.0
+  because: Its unpack pod's status does not quote the log.
+  olm: {stalls: [container extract failed]}
 ---
 name: bundle-compresses
 about: The manifests take 2 MB, and compress well.
@@ -79,6 +83,10 @@ about: A webhook's name is not a domain.
 bundles: [{webhooks: [{generateName: widgets}]}]
 gate: {findings: [BundleInvalid=Broken], mentions: [three parts]}
 olm: {stalls: [at least three segments]}
+older:
+- than: v0.26.0
+  because: It drops the error, and installs again and again.
+  olm: {stalls: [NeedsReinstall]}
 ---
 name: webhook-on-every-group
 about: A webhook's rule covers every API group.
@@ -91,12 +99,20 @@ about: A webhook declares side effects, as only v1beta1 allowed.
 bundles: [{webhooks: [{sideEffects: Some}]}]
 gate: {findings: [BundleInvalid=Broken], mentions: [sideEffects]}
 olm: {stalls: [sideEffects, Unsupported value]}
+older:
+- than: v0.26.0
+  because: It drops the error, and installs again and again.
+  olm: {stalls: [NeedsReinstall]}
 ---
 name: webhook-review-version
 about: A webhook gives its CRD's version where that of AdmissionReview belongs.
 bundles: [{webhooks: [{admissionReviewVersions: [v1alpha1]}]}]
 gate: {findings: [BundleInvalid=Broken], mentions: [admissionReviewVersions]}
 olm: {stalls: [must include at least one of]}
+older:
+- than: v0.26.0
+  because: It drops the error, and installs again and again.
+  olm: {stalls: [NeedsReinstall]}
 ---
 name: webhook-without-deployment
 about: A webhook names a deployment that the CSV lacks.
@@ -109,6 +125,10 @@ about: A bundle with a conversion webhook supports more than AllNamespaces.
 bundles: [{provides: [Widget.$name.test], webhooks: [{type: ConversionWebhook, conversionCRDs: [widgets.$name.test]}]}]
 gate: {findings: [BundleInvalid=Broken], mentions: [AllNamespaces]}
 olm: {stalls: [must support only AllNamespaces]}
+older:
+- than: v0.26.0
+  because: It drops the error, and installs again and again.
+  olm: {stalls: [NeedsReinstall]}
 ---
 name: api-without-deployment
 about: An owned aggregated API names a deployment that the CSV lacks.

@@ -90,13 +90,37 @@ only: node
 catalog: {form: no-image}
 bundles: [&first {provides: [Widget.$name.test]}]
 then:
-- create: {apiVersion: $name.test/v1, kind: Widget, metadata: {name: old, namespace: $name}, size: large}
-- publish:
+- &create {create: {apiVersion: $name.test/v1, kind: Widget, metadata: {name: old, namespace: $name}, size: large}}
+- publish: &converted
   - *first
   - <<: *first
     schema: {type: object, properties: {size: {type: integer}}}
     crd: {spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: $name, name: convert}}}}}}
   olm: {installs: [$name.v1.1.0]}
+older:
+- than: v0.28.0
+  because: It validates them all the same.
+  then: [*create, {publish: *converted, held: $name.v1.1.0, verdicts: [{findings: [CustomResourceInvalid=Broken]}]}]
+---
+name: schema-of-one-version
+about: The new CRD has two versions, and the schema of one refuses an existing resource.
+only: node
+catalog: {form: no-image}
+bundles: [&first {provides: [Widget.$name.test]}]
+then:
+- &create {create: {apiVersion: $name.test/v1, kind: Widget, metadata: {name: old, namespace: $name}, size: large}}
+- publish: &two
+  - *first
+  - <<: *first
+    crd: {spec: {versions: [
+      {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {size: {type: integer}}}}},
+      {name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}]}}
+  held: $name.v1.1.0
+  verdicts: [{findings: [CustomResourceInvalid=Broken]}]
+older:
+- than: v0.26.0
+  because: It validates only against a schema that all versions share.
+  then: [*create, {publish: *two, olm: {installs: [$name.v1.1.0]}}]
 ---
 name: resources-unlistable
 about: An earlier install left a CRD whose conversion webhook is gone, so OLM cannot list its resources.
@@ -121,6 +145,11 @@ before:
     spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: $name, name: gone}}}}}
 gate: {findings: [CustomResourceUnlistable=Broken], mentions: [widgets.$name.test]}
 olm: {stalls: [error validating existing CRs, conversion webhook]}
+older:
+- than: v0.26.0
+  because: It lists nothing when the schema stays the same.
+  gate: {findings: [CustomResourceUnlistable=Unverified]}
+  olm: {installs: [$name.v1.0.0]}
 ---
 name: selector-changed
 about: A release that changes its Deployment's selector is held. Let through, its CSV fails.
