@@ -16,6 +16,7 @@ import (
 func (g *gathering) gatherBundles(ctx context.Context) {
 	s := g.snapshot
 	for _, step := range s.Steps.Value {
+		step.Config = g.appliedConfig(ctx, step.Config)
 		if step.Reason == facts.ForNeighbour {
 			s.NeighbourBundles = append(s.NeighbourBundles, facts.Bundle{Step: step})
 		} else {

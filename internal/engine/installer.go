@@ -40,6 +40,19 @@ func dependsOnInstaller(s *facts.Snapshot) bool {
 	})
 }
 
+// appliedConfig leaves out what this OLM is known to ignore.
+func (g *gathering) appliedConfig(ctx context.Context, config *operators.SubscriptionConfig) *operators.SubscriptionConfig {
+	if config == nil || len(config.EnvFrom) == 0 {
+		return config
+	}
+	g.gatherInstaller(ctx)
+	if applies, known := g.snapshot.Installer.Value.Does(facts.AppliesEnvFrom); known && !applies {
+		config = config.DeepCopy()
+		config.EnvFrom = nil
+	}
+	return config
+}
+
 // isHosted recognises a default catalog of a hosted control plane, whose address is a bare name in the management cluster.
 func (g *gathering) isHosted(ctx context.Context, source *operators.CatalogSource) bool {
 	host, _, err := net.SplitHostPort(source.Spec.Address)

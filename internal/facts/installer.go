@@ -65,6 +65,8 @@ var (
 	UnpacksWithOwnAccount = Behaviour{upstream: 39, openShift: 22}
 	// ValidatesEachVersion holds existing resources against each version's new schema. Before, OLM knows only a schema that all versions share, and only if it has changed.
 	ValidatesEachVersion = Behaviour{upstream: 26, openShift: 15, backported: true}
+	// AppliesEnvFrom puts a Subscription's spec.config.envFrom into the pods. Before, it is accepted and ignored.
+	AppliesEnvFrom = Behaviour{upstream: 28, openShift: 17, backported: true}
 	// TrustsConversionWebhooks lets resources that fail a new schema pass, if the new CRD converts them.
 	TrustsConversionWebhooks = Behaviour{upstream: 28, openShift: 17, backported: true}
 	// RequestsTokens asks for the token of an OperatorGroup's service account. Before, it needs a Secret with one.

@@ -3,6 +3,7 @@ package checks
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -25,7 +26,7 @@ func podReferences(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) (findi
 			Code: PodReferenceMissing, Class: Waiting, Culprit: reference.String(), Fix: fix,
 			Summary: fmt.Sprintf("deployment %q of %s needs %s for %s, which %s", w.Name, b.Describe(), reference.ObjectName, reference.Field, problem),
 		}
-		if doubt := mayNotStall(s, w, reference); doubt != "" {
+		if doubt := mayNotStall(s, b, w, reference); doubt != "" {
 			f.Class, f.Detail = Advisory, doubt
 		}
 		findings = append(findings, f)
@@ -52,12 +53,15 @@ func lack(b *facts.Bundle, reference workload.Reference) (problem, fix string) {
 }
 
 // mayNotStall says why the install may finish with no one's help, if it may.
-func mayNotStall(s *facts.Snapshot, w *facts.Workload, reference workload.Reference) string {
+func mayNotStall(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload, reference workload.Reference) string {
 	others := len(s.NeighbourBundles) - 1
 	for i := range s.Bundles {
 		others += max(len(s.Bundles[i].Workloads), 1)
 	}
+	appliesEnvFrom, _ := s.Installer.Value.Does(facts.AppliesEnvFrom)
 	switch {
+	case !appliesEnvFrom && b.Config != nil && len(b.Config.EnvFrom) > 0 && strings.Contains(fmt.Sprint(reference.Field), "envFrom"):
+		return "OLM before v0.28 ignores spec.config.envFrom."
 	case workload.Needed(w) == 0:
 		return "OLM does not wait for this pod, since the Deployment allows all of its pods to be unavailable."
 	case others > 0:

@@ -32,6 +32,11 @@ about: The Subscription takes variables from a Secret that does not exist.
 subscription: {config: {envFrom: [{secretRef: {name: cloud}}]}}
 gate: {findings: [PodReferenceMissing=Waiting], mentions: ['Secret "cloud"']}
 olm: {stalls: [CreateContainerConfigError, 'secret "cloud" not found']}
+older:
+- than: v0.28.0
+  because: It ignores envFrom.
+  gate: {}
+  olm: {installs: [$name.v1.0.0]}
 ---
 name: config-map-key-missing
 about: The ConfigMap exists, and lacks the key.
