@@ -40,6 +40,10 @@ about: The catalog's own image is missing.
 catalog: {state: image-missing}
 gate: {findings: [CatalogUnhealthy=Broken]}
 olm: {stalls: [error using catalogsource $name/own, ImagePull]}
+older:
+- than: v0.36.0
+  because: It may fail on the Subscription before it resolves, and then says so only in its log.
+  olm: {stalls: [failed to list bundles, ImagePull]}
 ---
 name: catalog-spec-invalid
 about: The catalog has a sourceType that OLM does not know.
