@@ -35,6 +35,7 @@ func (g *Gate) annotate(ctx context.Context, r *review) outcome {
 		report := g.judge(ctx, request)
 		o.decision = allowed
 		want = verdict.Of(rules.policy.Decide(policy.Request{Mode: v1alpha1.ModeAudit}, report.Findings).Findings, report.Bundle)
+		g.handover.leave(r, rules, report, want.Over(r.sub.Annotations))
 	}
 	if maps.Equal(want, verdict.In(r.sub.Annotations)) {
 		return o

@@ -49,6 +49,8 @@ type Gate struct {
 	// Survey, if set, answers kubectl subgate status.
 	Survey func(context.Context) []status.Item
 	Log    logr.Logger
+
+	handover handover
 }
 
 // Mutating returns the webhook that writes the verdict annotations.

@@ -21,7 +21,10 @@ func (g *Gate) validate(ctx context.Context, r *review) outcome {
 	ctx, cancel := context.WithTimeout(ctx, rules.policy.Spec().Budgets.Check.Duration+finalReadsTime)
 	defer cancel()
 
-	report := g.judge(ctx, validationRequest(r, rules))
+	report, passed := g.handover.take(r, rules)
+	if !passed {
+		report = g.judge(ctx, validationRequest(r, rules))
+	}
 	d := g.decide(ctx, r, rules, report)
 	if len(d.Deny) > 0 {
 		// The same apply may have just changed the policy or the namespace's label.
