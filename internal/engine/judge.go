@@ -63,7 +63,8 @@ func (e *Engine) judgeOnce(ctx context.Context, request Request) Report {
 	defer cancel()
 	cached := e.promptPass(cachedCtx, request, Reads{Reader: e.options.Cached})
 	news := slices.ContainsFunc(cached.Findings, func(f checks.Finding) bool {
-		return request.needsConfirming(f) && !slices.ContainsFunc(request.Confirmed, func(c checks.Finding) bool { return c.SameFault(f) && c.Class == f.Class })
+		return request.needsConfirming(f) && !slices.ContainsFunc(request.Confirmed, func(c checks.Finding) bool { return c.SameFault(f) && c.Class == f.Class }) &&
+			!e.confirmsReconnecting(cachedCtx, request, cached.Facts, f)
 	})
 	// OLM may have seen a catalog's new content first.
 	if !news && !cached.cutShort && len(cached.Facts.Unmatched) == 0 {

@@ -2,13 +2,16 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"testing"
 	"time"
 
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/test/fixture"
@@ -73,6 +76,43 @@ func TestAnAdvisoryThatPolicyDeniesIsConfirmed(t *testing.T) {
 
 	r.Policy, _ = CompilePolicy(v1alpha1.GatePolicySpec{Actions: map[string]v1alpha1.Action{"ManualApprovalInherited": v1alpha1.ActionDeny}})
 	b.expect(r)
+}
+
+func TestAnotherCatalogThatReconnectsIsConfirmedCheaply(t *testing.T) {
+	for name, test := range map[string]struct {
+		// unseen is a change that the cache lacks.
+		unseen func(*operators.CatalogSource, *operatorsv1.OperatorGroup) client.Object
+		want   []string
+	}{
+		"still so": {want: []string{"OtherCatalogUnhealthy=Waiting"}},
+		"READY by now": {unseen: func(other *operators.CatalogSource, _ *operatorsv1.OperatorGroup) client.Object {
+			other.Status.GRPCConnectionState.LastObservedState = "READY"
+			return other
+		}},
+		"hidden by now": {unseen: func(_ *operators.CatalogSource, group *operatorsv1.OperatorGroup) client.Object {
+			group.Annotations = map[string]string{"olm.operatorframework.io/exclude-global-namespace-resolution": "true"}
+			return group
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBed(t)
+			own, other, group := b.catalog("READY"), b.catalog("CONNECTING"), group("group")
+			own.Namespace, other.Name = "team", "other"
+			b.put(own, other, group)
+			if test.unseen != nil {
+				require.NoError(t, errors.Join(b.live.Get(t.Context(), client.ObjectKeyFromObject(other), other), b.live.Get(t.Context(), client.ObjectKeyFromObject(group), group)))
+				require.NoError(t, b.live.Update(t.Context(), test.unseen(other, group)))
+			}
+			sub := subscription("app")
+			sub.Spec.CatalogSourceNamespace = "team"
+			r := request(sub)
+			r.Hurried = true
+			b.expect(r, test.want...)
+			if test.unseen == nil {
+				assert.EqualValues(t, 1, b.liveReads.Load(), "only the OperatorGroups are listed")
+			}
+		})
+	}
 }
 
 func TestACatalogAges(t *testing.T) {
