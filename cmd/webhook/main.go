@@ -47,6 +47,7 @@ func main() {
 		os.Exit(2)
 	}
 
+	server.PaceCollector()
 	logger, err := newLogger(*logEncoding, *logLevel)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "--zap-encoder:", err)
