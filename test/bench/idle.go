@@ -17,13 +17,20 @@ import (
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/subgate/subgate/api/v1alpha1"
 )
 
 // idleWebhooks is the baseline: a process that allows every review, on the gate's own library.
 type idleWebhooks struct {
-	config admissionv1.WebhookClientConfig
+	url string
+	ca  []byte
 }
+
+// annotatePath writes a pass without looking, which shows what the patch alone costs the API server.
+const allowPath, annotatePath = "/allow", "/annotate"
 
 // serveIdleWebhooks is that process. It prints its address and ends when its input closes.
 func serveIdleWebhooks(dir string) error {
@@ -33,7 +40,14 @@ func serveIdleWebhooks(dir string) error {
 		return err
 	}
 	allow := admission.HandlerFunc(func(context.Context, admission.Request) admission.Response { return admission.Allowed("") })
-	server := &http.Server{Handler: &admission.Webhook{Handler: allow}, ReadHeaderTimeout: time.Minute}
+	annotations := map[string]string{v1alpha1.VerdictAnnotation: pass, v1alpha1.BundleAnnotation: probePackage + ".v1.0.0"}
+	annotate := admission.HandlerFunc(func(context.Context, admission.Request) admission.Response {
+		return admission.Patched("", webhook.JSONPatchOp{Operation: "add", Path: "/metadata/annotations", Value: annotations})
+	})
+	paths := http.NewServeMux()
+	paths.Handle(allowPath, &admission.Webhook{Handler: allow})
+	paths.Handle(annotatePath, &admission.Webhook{Handler: annotate})
+	server := &http.Server{Handler: paths, ReadHeaderTimeout: time.Minute}
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		_ = server.Close()
@@ -72,11 +86,11 @@ func (b *bed) startIdleWebhooks() (*idleWebhooks, error) {
 	if _, err := fmt.Fscanln(output, &address); err != nil {
 		return nil, fmt.Errorf("the idle webhooks did not start: %w", err)
 	}
-	return &idleWebhooks{admissionv1.WebhookClientConfig{URL: new("https://" + address), CABundle: chain}}, nil
+	return &idleWebhooks{"https://" + address, chain}, nil
 }
 
 // register points the gate's own two configurations at the idle process.
-func (w *idleWebhooks) register(ctx context.Context, c client.Client) error {
+func (w *idleWebhooks) register(ctx context.Context, c client.Client, mutatingPath string) error {
 	var (
 		mutating   admissionv1.MutatingWebhookConfiguration
 		validating admissionv1.ValidatingWebhookConfiguration
@@ -85,6 +99,7 @@ func (w *idleWebhooks) register(ctx context.Context, c client.Client) error {
 	if err := errors.Join(c.Get(ctx, key, &mutating), c.Get(ctx, key, &validating)); err != nil {
 		return err
 	}
-	mutating.Webhooks[0].ClientConfig, validating.Webhooks[0].ClientConfig = w.config, w.config
+	mutating.Webhooks[0].ClientConfig = admissionv1.WebhookClientConfig{URL: new(w.url + mutatingPath), CABundle: w.ca}
+	validating.Webhooks[0].ClientConfig = admissionv1.WebhookClientConfig{URL: new(w.url + allowPath), CABundle: w.ca}
 	return errors.Join(c.Update(ctx, &mutating), c.Update(ctx, &validating))
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // The gate and the baseline take turns, so that a drift in the machine's speed falls on both.
-const turns = 8
+const turns = 24
 
 var loads = []struct{ clients, creates int }{{1, 150}, {50, 10}}
 
@@ -32,7 +32,7 @@ func repeat(ctx context.Context) ([]figure, error) {
 			return nil, err
 		}
 
-		withGate, withIdle := map[int][]time.Duration{}, map[int][]time.Duration{}
+		withGate, withIdle, withPatch := map[int][]time.Duration{}, map[int][]time.Duration{}, map[int][]time.Duration{}
 		for turn := range turns {
 			log.Printf("turn %d of %d", turn+1, turns)
 			if turn > 0 {
@@ -43,7 +43,14 @@ func repeat(ctx context.Context) ([]figure, error) {
 			if err := b.sampleCreates(ctx, pkg, pass, withGate); err != nil {
 				return nil, err
 			}
-			if err := errors.Join(gate.Terminate(ctx), idle.register(ctx, b.client)); err != nil {
+			// In this order, each side's verdict shows that the API server has stopped calling the one before.
+			if err := errors.Join(gate.Terminate(ctx), idle.register(ctx, b.client, annotatePath)); err != nil {
+				return nil, err
+			}
+			if err := b.sampleCreates(ctx, pkg, pass, withPatch); err != nil {
+				return nil, err
+			}
+			if err := idle.register(ctx, b.client, allowPath); err != nil {
 				return nil, err
 			}
 			if err := b.sampleCreates(ctx, pkg, "", withIdle); err != nil {
@@ -53,11 +60,15 @@ func repeat(ctx context.Context) ([]figure, error) {
 
 		var figures []figure
 		for _, load := range loads {
-			gate, idle := withGate[load.clients], withIdle[load.clients]
+			gate, idle, patch := withGate[load.clients], withIdle[load.clients], withPatch[load.clients]
 			what := fmt.Sprintf("Repeat create, %d at a time", load.clients)
 			figures = append(figures,
 				within(what+", p50", percentile(gate, 50), percentile(idle, 50), 1.25),
-				within(what+", p99", percentile(gate, 99), percentile(idle, 99), 1.5))
+				within(what+", p99", percentile(gate, 99), percentile(idle, 99), 1.5),
+				figure{
+					what: what + ", p50 against a bare patch", gate: millis(percentile(gate, 50)), baseline: millis(percentile(patch, 50)),
+					result: fmt.Sprintf("%.2fx", float64(percentile(gate, 50))/float64(percentile(patch, 50))),
+				})
 		}
 		return figures, nil
 	})
