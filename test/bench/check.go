@@ -53,7 +53,7 @@ func check(ctx context.Context) ([]figure, error) {
 		return nil, err
 	}
 	first, again := subscribe(catalog, trials, false, packages[0]), subscribe(catalog, trials, true, packages[0])
-	scaled := subscribe(large, 1, false, copyPrefix(0)+packages[0])
+	scaled := subscribe(large, 3, false, copyPrefix(0)+packages[0])
 	figures := []figure{
 		within("check of one Subscription, CPU", first.cpu, opm.cpu, 1),
 		within("The same again, CPU", again.cpu, opm.cpu, 0.2),
