@@ -25,6 +25,9 @@ func (g *Gate) denialExceptions(ctx context.Context, r *review, p *policy.Policy
 		byOLM := sync.OnceValue(func() bool { return g.createdByPlan(ctx, r, report.Facts) })
 		return func(checks.Finding) bool { return byOLM() }
 	}
+	if !r.changesTarget() {
+		return func(checks.Finding) bool { return true }
+	}
 	// Until then, an update could bring in anything that a create is denied.
 	if !facts.PastFirstInstall(cmp.Or(report.Facts.Subscription, r.sub), report.Facts.CSVs.Value) {
 		return nil

@@ -8,6 +8,7 @@ import (
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -65,6 +66,13 @@ func parse[T any](raw []byte) (*T, error) {
 
 func (r *review) changesTarget() bool {
 	return r.old == nil || facts.TargetOf(r.old) != facts.TargetOf(r.sub)
+}
+
+func (r *review) changesConfig() bool {
+	configOf := func(sub *operators.Subscription) *operators.SubscriptionConfig {
+		return cmp.Or(sub.Spec, &operators.SubscriptionSpec{}).Config
+	}
+	return r.old != nil && !equality.Semantic.DeepEqual(configOf(r.old), configOf(r.sub))
 }
 
 func (r *review) judgement(rules rules) engine.Request {

@@ -15,7 +15,7 @@ const finalReadsTime = 1500 * time.Millisecond
 
 func (g *Gate) validate(ctx context.Context, r *review) outcome {
 	rules := g.rulesFor(ctx, g.Cached, r.AdmissionRequest, facts.TargetOf(r.sub).Package)
-	if rules.skip() || !r.changesTarget() {
+	if rules.skip() || !r.changesTarget() && !r.changesConfig() {
 		return skip(rules.mode)
 	}
 	ctx, cancel := context.WithTimeout(ctx, rules.policy.Spec().Budgets.Check.Duration+finalReadsTime)
@@ -24,6 +24,10 @@ func (g *Gate) validate(ctx context.Context, r *review) outcome {
 	report, passed := g.handover.take(r, rules)
 	if !passed {
 		report = g.judge(ctx, validationRequest(r, rules))
+	}
+	// spec.config is checked only with a bundle that is still to be installed.
+	if !r.changesTarget() && len(report.Facts.Bundles) == 0 {
+		return skip(rules.mode)
 	}
 	d := g.decide(ctx, r, rules, report)
 	if len(d.Deny) > 0 {
@@ -49,8 +53,9 @@ func (g *Gate) validate(ctx context.Context, r *review) outcome {
 
 func validationRequest(r *review, rules rules) engine.Request {
 	request := r.judgement(rules)
+	request.NoDenial = !r.changesTarget()
 	// Audit mode shows the client nothing, and a dry-run update is a GitOps tool's diff: neither is worth a delay.
-	if diff := isDryRun(r.AdmissionRequest) && r.old != nil; rules.mode != v1alpha1.ModeAudit && !diff {
+	if diff := isDryRun(r.AdmissionRequest) && r.old != nil; rules.mode != v1alpha1.ModeAudit && !diff && !request.NoDenial {
 		request.CatalogWait = rules.policy.Spec().Budgets.CatalogWait.Duration
 	}
 	return request

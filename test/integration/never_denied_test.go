@@ -36,6 +36,21 @@ func TestHarmlessUpdatesAndDeletesAreNeverDenied(t *testing.T) {
 	assert.NoError(t, s.actor.Client.Delete(s.ctx, sub))
 }
 
+func TestAChangeOfConfigIsWarnedAboutButNeverDenied(t *testing.T) {
+	t.Parallel()
+	s := shared(t).space(t, v1alpha1.ModeStrict)
+	s.expect(s.sub("good"))
+	sub := s.seed(s.sub("good"))
+	const mount = `"config": {"volumeMounts": [{"name": "ca", "mountPath": "/ca"}]}`
+	requireDenied(t, s.patch(sub.DeepCopy(), `{"spec": {"startingCSV": "good.v1.0.0", `+mount+`}}`), "DeploymentInvalid")
+	requireWarned(t, s.patch(sub, `{"spec": {`+mount+`}}`), "DeploymentInvalid")
+	for _, patch := range []string{`{"spec": {"installPlanApproval": "Manual"}}`, `{"spec": {"config": null}}`} {
+		answer := s.patch(sub, patch)
+		assert.NoError(t, answer.Err, patch)
+		assert.Empty(t, answer.Warnings, patch)
+	}
+}
+
 func TestUpdatesOfWhatIsSubscribedToAreJudged(t *testing.T) {
 	t.Parallel()
 	s := shared(t).space(t, v1alpha1.ModeStrict)
