@@ -70,7 +70,7 @@ func (o *Objects) Get(ctx context.Context, namespace string, name facts.ObjectNa
 		if err != nil {
 			ttl = objectTTL
 		}
-		return memo.Answer[facts.Existing]{Value: existing, Err: err, TTL: ttl, Bytes: 64 * len(existing.Keys)}
+		return memo.Answer[facts.Existing]{Value: existing, Err: err, TTL: ttl, Bytes: 64*len(existing.Keys) + 4*existing.UnavailablePod.Size()}
 	})
 }
 
@@ -80,10 +80,7 @@ func (o *Objects) read(ctx context.Context, key objectKey) (facts.Existing, erro
 	case "Deployment":
 		var d appsv1.Deployment
 		err := o.live.Get(ctx, inNamespace, &d)
-		refused := slices.ContainsFunc(d.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
-			return c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue
-		})
-		return facts.Existing{Selector: d.Spec.Selector, Refused: refused}, err
+		return existingDeployment(&d), err
 	case "ConfigMap":
 		var configMap corev1.ConfigMap
 		err := o.live.Get(ctx, inNamespace, &configMap)
@@ -113,4 +110,17 @@ func (o *Objects) read(ctx context.Context, key objectKey) (facts.Existing, erro
 		err = errors.New("no right to get Secrets here, which the pull-secrets component grants")
 	}
 	return facts.Existing{}, err
+}
+
+func existingDeployment(d *appsv1.Deployment) facts.Existing {
+	is := func(condition appsv1.DeploymentConditionType) bool {
+		return slices.ContainsFunc(d.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
+			return c.Type == condition && c.Status == corev1.ConditionTrue
+		})
+	}
+	existing := facts.Existing{Selector: d.Spec.Selector, Refused: is(appsv1.DeploymentReplicaFailure), OldPods: d.Status.Replicas > d.Status.UpdatedReplicas}
+	if !is(appsv1.DeploymentAvailable) {
+		existing.UnavailablePod = d.Spec.Template.Spec.DeepCopy()
+	}
+	return existing
 }

@@ -327,6 +327,12 @@ var Table = []Row{
 		Fix:  "Use the `spec.config` that the message gives, or add a node.",
 	},
 	{
+		Code: "ConfigNotApplied", Class: "Advisory",
+		Field: "config", Traits: Unwatched,
+		When: "The install is stuck on a Deployment that lacks the current `spec.config`, which would remove the cause. OLM updates it only after minutes, or [never](pods.md#when-olm-does-not-apply-specconfig).",
+		Fix:  "Run the command in the message.",
+	},
+	{
 		Code: "ManualApprovalInherited", Class: "Advisory",
 		When: "Another Subscription here is Manual, which makes every plan in the namespace Manual.",
 		Fix:  "Approve the InstallPlan, or use another namespace.",

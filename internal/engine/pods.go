@@ -1,21 +1,17 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
-	"github.com/subgate/subgate/internal/rights"
 	"github.com/subgate/subgate/internal/workload"
 )
 
@@ -86,46 +82,4 @@ func (g *gathering) doubtToken(ctx context.Context) {
 		first.Omissions = append(first.Omissions, fmt.Sprintf(
 			"%s may need a kubernetes.io/service-account-token Secret for service account %q, which lists none in its secrets", s.Installer.Value, s.Group().Spec.ServiceAccountName))
 	}
-}
-
-// maxLookups bounds the requests that one bundle can cause.
-const maxLookups = 128
-
-// gatherLookups looks for what the bundle's pods need and the plan does not bring, and for the objects in the plan's way.
-func (g *gathering) gatherLookups(ctx context.Context, b *facts.Bundle) {
-	content, known := b.Content.Get()
-	if !known || content.CSV == nil {
-		return
-	}
-	wanted := sets.New[facts.ObjectName]()
-	for i := range b.Workloads {
-		w := &b.Workloads[i]
-		wanted.Insert(facts.ObjectName{Kind: "Deployment", Name: w.Name})
-		for _, reference := range workload.References(w.Pod()) {
-			if !w.ScaledDown() && !workload.Provided(g.snapshot, reference.ObjectName) {
-				wanted.Insert(reference.ObjectName)
-			}
-		}
-	}
-	if g.snapshot.GroupAccount.State == facts.Present {
-		wanted.Insert(rights.Accounts(content.CSV)...)
-	}
-	for _, binding := range content.Bindings {
-		wanted.Insert(binding.ObjectName)
-	}
-	for _, api := range content.CSV.Spec.APIServiceDefinitions.Owned {
-		wanted.Insert(facts.ObjectName{Kind: "APIService", Name: api.GetName()})
-	}
-	names := slices.SortedFunc(maps.Keys(wanted), func(a, b facts.ObjectName) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
-	})
-	if len(names) > maxLookups {
-		names = names[:maxLookups]
-		b.Omissions = append(b.Omissions, fmt.Sprintf("bundle %s names more objects than the limit of %d, so the rest were not checked", b.Name, maxLookups))
-	}
-	b.Lookups = make([]facts.Lookup, len(names))
-	g.each(len(names), func(i int) {
-		existing, err := g.objects.Get(ctx, g.snapshot.Namespace, names[i], g.reads.Since)
-		b.Lookups[i] = facts.Lookup{ObjectName: names[i], Found: lookUp(g, "objects that pods refer to, and leftovers of earlier installs", existing, err)}
-	})
 }

@@ -59,6 +59,7 @@ const (
 	NotMirrored                   Code = "NotMirrored"
 	NoMatchingNode                Code = "NoMatchingNode"
 	PodUnschedulable              Code = "PodUnschedulable"
+	ConfigNotApplied              Code = "ConfigNotApplied"
 	ManualApprovalInherited       Code = "ManualApprovalInherited"
 	ApprovalMistyped              Code = "ApprovalMistyped"
 	Deprecated                    Code = "Deprecated"

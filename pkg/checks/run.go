@@ -17,7 +17,7 @@ type (
 )
 
 // all lists the checks in the order in which OLM would meet their faults.
-var all = []check{
+var all = slices.Concat([]check{
 	catalogChange,
 	ofSubscription(catalogReference),
 	ofSubscription(catalogHealth),
@@ -45,13 +45,8 @@ var all = []check{
 	ofEachBundle(deploymentSelectors),
 	ofEachBundle(leftovers),
 	ofEachBundle(validDeployments),
-	ofEachPod(podReferences),
-	ofEachPod(limitRanges),
-	ofEachPod(podSecurity),
-	ofEachPod(unspecifiedResources),
-	quotaRoom,
-	ofEachBundle(matchingNodes),
-	ofEachPod(schedulable),
+}, podChecks, []check{
+	ofEachPod(unappliedConfig),
 	ofSubscription(failedPlan),
 	heldNeighbours,
 	ofSubscription(upgradePath),
@@ -60,6 +55,17 @@ var all = []check{
 	ofSubscription(mistypedApproval),
 	ofEachBundle(deprecations),
 	aggregatedAPIs,
+})
+
+// podChecks follow a Deployment's pods through admission, scheduling and start.
+var podChecks = []check{
+	ofEachPod(podReferences),
+	ofEachPod(limitRanges),
+	ofEachPod(podSecurity),
+	ofEachPod(unspecifiedResources),
+	quotaRoom,
+	ofEachBundle(matchingNodes),
+	ofEachPod(schedulable),
 }
 
 var closing = []closingCheck{earlierProofs, failedCSV, laterUpgrades, incomplete}

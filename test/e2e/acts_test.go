@@ -48,6 +48,9 @@ func (c *cluster) act(t *testing.T, s *scenario.Scenario, sub *operators.Subscri
 		_, command, _ := strings.Cut(facts.RestartPlan(c.awaitPlan(t, sub, act.Restart)), "then: ")
 		mustRun(t, "sh", "-c", command)
 	}
+	if act.Fix != "" {
+		must(await(ctx, func() error { return runFix(ctx, sub, act.Fix) }))
+	}
 	if act.Held != "" {
 		must(await(ctx, func() error { return c.holds(ctx, sub, act.Held) }))
 	}

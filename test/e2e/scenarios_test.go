@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"math"
 	"os"
@@ -13,11 +12,8 @@ import (
 	"text/tabwriter"
 	"time"
 
-	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	appsv1 "k8s.io/api/apps/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/test/scenario"
@@ -61,6 +57,7 @@ func TestScenarios(t *testing.T) {
 		t.Run("the dashboard", c.assertDashboardShowsData)
 	}
 
+	t.Logf("%d installs stuck because OLM left out spec.config, and took the gate's command", c.configRaces.Load())
 	// A busy machine explains a few. More would mean that the gate is slow, and that dry runs hide it.
 	t.Logf("%d late answers were replaced by those of a dry run", c.swaps.Load())
 	assert.LessOrEqual(t, int(c.swaps.Load()), len(all)/10)
@@ -126,7 +123,7 @@ func (c *cluster) play(t *testing.T, s *scenario.Scenario, results *table, settl
 		}
 	}
 
-	c.applyConfigAtLast(t, sub, s.OLM)
+	c.recoverFromConfigRace(t, s, sub)
 	seen, err := c.awaitOutcome(t.Context(), sub, s.OLM)
 	// What follows tests that outcome longer than waiting would.
 	if err == nil && len(s.Then) == 0 {
@@ -196,17 +193,4 @@ func (r *table) print() {
 	_, _ = fmt.Fprintf(w, "\nSCENARIO\tRESULT\tTHE GATE SAYS\tOLM\n%s\n", strings.Join(r.lines, "\n"))
 	_ = w.Flush()
 	fmt.Printf("\n%d scenarios, %d failed\n\n", len(r.lines), r.failed)
-}
-
-// applyConfigAtLast cuts short a race in OLM, which leaves out spec.config if it makes the Deployment before the Subscription names the CSV.
-// If that Deployment's pod cannot start, OLM makes it again only once the install has timed out.
-func (c *cluster) applyConfigAtLast(t *testing.T, sub *operators.Subscription, want scenario.Outcome) {
-	for tries := 0; sub.Spec.Config != nil && tries < 3; tries++ {
-		ctx, cancel := context.WithTimeout(t.Context(), 40*time.Second)
-		_, err := c.awaitOutcome(ctx, sub, want)
-		if cancel(); err == nil {
-			return
-		}
-		require.NoError(t, c.DeleteAllOf(t.Context(), &appsv1.Deployment{}, client.InNamespace(sub.Namespace)))
-	}
 }

@@ -26,6 +26,8 @@ type Act struct {
 	// Approve approves the plan for that CSV, and Restart runs the command that the gate gives for one that has failed.
 	Approve string `json:"approve,omitempty"`
 	Restart string `json:"restart,omitempty"`
+	// Fix runs the command that kubectl subgate explain gives for the finding with that code.
+	Fix checks.Code `json:"fix,omitempty"`
 	// Answer is what the gate must say to the change or the approval. Without it, that must go through.
 	Answer *Expectation `json:"answer,omitempty"`
 

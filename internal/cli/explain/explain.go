@@ -55,6 +55,10 @@ func (s *survey) cause(result report.Result, plan *operators.InstallPlan) (cause
 		}
 		return lead + f.Summary, f.Fix, true
 	}
+	// The pods' own complaint is of a fault that the Subscription has already removed.
+	if at := slices.IndexFunc(result.Findings, func(f report.Finding) bool { return f.Code == checks.ConfigNotApplied }); at >= 0 {
+		return lead + result.Findings[at].Summary, result.Findings[at].Fix, true
+	}
 	// A failed plan leaves its CSV short of what it needs, so there the lower object is the echo.
 	states := s.states
 	if at := slices.IndexFunc(states, func(state report.State) bool { return state.Kind == "InstallPlan" && state.Failing }); at >= 0 && plan.Status.Phase != operators.InstallPlanPhaseComplete {

@@ -1,0 +1,61 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/stretchr/testify/require"
+
+	"github.com/subgate/subgate/internal/cli/report"
+	"github.com/subgate/subgate/pkg/checks"
+	"github.com/subgate/subgate/test/scenario"
+)
+
+// recoverFromConfigRace waits for the outcome of a Subscription with spec.config. OLM leaves that out if it makes the Deployment before the
+// Subscription names the CSV. Nobody can foresee that, so the gate must report it afterwards, with a command that works.
+func (c *cluster) recoverFromConfigRace(t *testing.T, s *scenario.Scenario, sub *operators.Subscription) {
+	t.Helper()
+	expected := slices.ContainsFunc(s.Gate.Findings, func(f scenario.Finding) bool { return f.Code() == checks.ConfigNotApplied })
+	if sub.Spec.Config == nil || expected {
+		return
+	}
+	// explain is too costly to run at every look.
+	const pause = 15 * time.Second
+	explained := time.Now()
+	require.NoError(t, await(t.Context(), func() error {
+		o, err := c.observe(t.Context(), sub)
+		if err != nil {
+			return err
+		}
+		if err = o.shows(s.OLM); err != nil && len(o.csvs.Items) > 0 && time.Since(explained) > pause {
+			if runFix(t.Context(), sub, checks.ConfigNotApplied) == nil {
+				c.configRaces.Add(1)
+				t.Log("OLM left out spec.config")
+			}
+			explained = time.Now()
+		}
+		return err
+	}), s.About)
+}
+
+// runFix runs the command that kubectl subgate explain gives for a finding, and fails if there is none.
+func runFix(ctx context.Context, sub *operators.Subscription, code checks.Code) error {
+	_, out := subgate(ctx, "", "explain", sub.Name, "-n", sub.Namespace, "-o", "json")
+	var explanation report.Explanation
+	if err := json.Unmarshal([]byte(out), &explanation); err != nil {
+		return fmt.Errorf("%w in: %s", err, out)
+	}
+	for _, f := range explanation.Subscription.Findings {
+		if command, isCommand := strings.CutPrefix(f.Fix, "run: "); f.Code == code && isCommand {
+			_, err := run(ctx, "sh", "-c", command)
+			return err
+		}
+	}
+	return fmt.Errorf("there is no command for %s in: %s", code, out)
+}
