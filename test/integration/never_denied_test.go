@@ -2,6 +2,8 @@ package integration
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"testing"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -49,6 +51,29 @@ func TestAChangeOfConfigIsWarnedAboutButNeverDenied(t *testing.T) {
 		assert.NoError(t, answer.Err, patch)
 		assert.Empty(t, answer.Warnings, patch)
 	}
+}
+
+func TestAChangeOfConfigGetsNoVerdictOnceTheOperatorRuns(t *testing.T) {
+	t.Parallel()
+	s := shared(t).space(t, v1alpha1.ModeStrict)
+	s.expect(s.sub("good"))
+	verdictOn := func(old *operators.Subscription) string {
+		changed := old.DeepCopy()
+		changed.Spec.Config = &operators.SubscriptionConfig{Annotations: map[string]string{"team": "storage"}}
+		before, beforeErr := json.Marshal(old)
+		after, afterErr := json.Marshal(changed)
+		require.NoError(t, errors.Join(beforeErr, afterErr))
+		response, _ := s.post(t, "/validate", "application/json", review(s.name, "UPDATE", fmt.Sprintf(`, "object": %s, "oldObject": %s`, after, before)))
+		return response.AuditAnnotations["verdict"]
+	}
+	assert.Equal(t, "pass", verdictOn(s.sub("good")))
+	running := s.install(onChannel(s.sub("good"), "stable"))
+	eventually(t, func() error {
+		if verdict := verdictOn(running); verdict != "" {
+			return fmt.Errorf("the verdict is %s, though no pod was checked", verdict)
+		}
+		return nil
+	})
 }
 
 func TestUpdatesOfWhatIsSubscribedToAreJudged(t *testing.T) {
