@@ -2,7 +2,6 @@ package integration
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -169,9 +168,6 @@ func TestNoDenialFromAStaleStatusInTheReview(t *testing.T) {
 	s := shared(t).space(t, v1alpha1.ModeStrict)
 	old := s.install(onChannel(s.sub("good"), "stable")).DeepCopy()
 	old.Status = operators.SubscriptionStatus{}
-	before, beforeErr := json.Marshal(old)
-	after, afterErr := json.Marshal(onChannel(old, "fast"))
-	require.NoError(t, errors.Join(beforeErr, afterErr))
 	// Once the gate's cache has the CSV, a second Subscription to its package is at odds with it.
 	eventually(t, func() error {
 		twin := onChannel(s.sub("good"), "stable")
@@ -179,7 +175,7 @@ func TestNoDenialFromAStaleStatusInTheReview(t *testing.T) {
 		return mentions(s.try(twin).Text(), "DuplicateSubscription")
 	})
 
-	response, text := s.post(t, "/validate", "application/json", review(s.name, "UPDATE", fmt.Sprintf(`, "object": %s, "oldObject": %s`, after, before)))
+	response, text := s.validateUpdate(old, onChannel(old.DeepCopy(), "fast"))
 	assert.Equal(t, "pass", response.AuditAnnotations["verdict"], text)
 }
 

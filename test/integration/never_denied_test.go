@@ -2,7 +2,6 @@ package integration
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"testing"
 
@@ -60,10 +59,7 @@ func TestAChangeOfConfigGetsNoVerdictOnceTheOperatorRuns(t *testing.T) {
 	verdictOn := func(old *operators.Subscription) string {
 		changed := old.DeepCopy()
 		changed.Spec.Config = &operators.SubscriptionConfig{Annotations: map[string]string{"team": "storage"}}
-		before, beforeErr := json.Marshal(old)
-		after, afterErr := json.Marshal(changed)
-		require.NoError(t, errors.Join(beforeErr, afterErr))
-		response, _ := s.post(t, "/validate", "application/json", review(s.name, "UPDATE", fmt.Sprintf(`, "object": %s, "oldObject": %s`, after, before)))
+		response, _ := s.validateUpdate(old, changed)
 		return response.AuditAnnotations["verdict"]
 	}
 	assert.Equal(t, "pass", verdictOn(s.sub("good")))

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -33,6 +34,16 @@ func (b *bed) post(t *testing.T, path, contentType, body string) (*admissionv1.A
 	require.NoError(t, json.Unmarshal(text, &review))
 	require.NotNil(t, review.Response, string(text))
 	return review.Response, string(text)
+}
+
+// validateUpdate asks the gate directly, for an answer's audit annotations or with an old object that the API server would not send.
+func (s *space) validateUpdate(old, changed *operators.Subscription) (*admissionv1.AdmissionResponse, string) {
+	s.t.Helper()
+	before, err := json.Marshal(old)
+	require.NoError(s.t, err)
+	after, err := json.Marshal(changed)
+	require.NoError(s.t, err)
+	return s.post(s.t, "/validate", "application/json", review(s.name, "UPDATE", fmt.Sprintf(`, "object": %s, "oldObject": %s`, after, before)))
 }
 
 func review(namespace, operation, objects string) string {
