@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	goruntime "runtime"
@@ -73,8 +74,9 @@ type Cluster struct {
 	audit  *auditLog
 	dns    *dns
 
-	mu    sync.Mutex
-	gates []*Gate
+	mu      sync.Mutex
+	gates   []*Gate
+	proxies []*httptest.Server
 }
 
 // New runs a cluster until the test ends.
@@ -188,10 +190,13 @@ func (c *Cluster) EtcdURL() string { return c.env.ControlPlane.Etcd.URL.String()
 // Stop ends the cluster's gates and the control plane, and removes their files.
 func (c *Cluster) Stop() error {
 	c.mu.Lock()
-	gates := c.gates
+	gates, proxies := c.gates, c.proxies
 	c.mu.Unlock()
 	for _, gate := range gates {
 		gate.Kill()
+	}
+	for _, proxy := range proxies {
+		proxy.Close()
 	}
 	var err error
 	if c.env != nil {

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/cert"
@@ -37,6 +38,8 @@ type GateOptions struct {
 	Patient bool
 	// APIServer is the URL of a TCP proxy through which the gate reaches the API server.
 	APIServer string
+	// WatchLag, if set, says how late the gate hears of a change. Its other requests are answered at once.
+	WatchLag func() time.Duration
 }
 
 // Gate is the webhook binary, running as the install's service account.
@@ -91,8 +94,12 @@ func (c *Cluster) NewGate(ctx context.Context, options GateOptions) (*Gate, erro
 	if g.webhooks, err = c.install(ctx, options.Source, cmp.Or(options.Kustomization, "config/webhook")); err != nil {
 		return nil, err
 	}
+	server, err := c.serverFor(options)
+	if err != nil {
+		return nil, err
+	}
 	kubeconfig := filepath.Join(dir, "kubeconfig")
-	if err := errors.Join(c.WriteAccountKubeconfig(ctx, kubeconfig, GateNamespace, gateName, options.APIServer), g.writeCertificate(dir)); err != nil {
+	if err := errors.Join(c.WriteAccountKubeconfig(ctx, kubeconfig, GateNamespace, gateName, server), g.writeCertificate(dir)); err != nil {
 		return nil, err
 	}
 	addrs, err := freeAddrs(3)
@@ -108,6 +115,17 @@ func (c *Cluster) NewGate(ctx context.Context, options GateOptions) (*Gate, erro
 	defer c.mu.Unlock()
 	c.gates = append(c.gates, g)
 	return g, nil
+}
+
+// serverFor returns the URL at which a gate reaches the API server.
+func (c *Cluster) serverFor(options GateOptions) (server string, err error) {
+	server, lag := cmp.Or(options.APIServer, c.Config.Host), options.WatchLag
+	if lag == nil {
+		if lag, err = watchLagFromEnv(); lag == nil {
+			return server, err
+		}
+	}
+	return c.lagWatches(server, lag)
 }
 
 func (g *Gate) writeCertificate(dir string) error {
