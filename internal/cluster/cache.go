@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -143,8 +144,14 @@ func (r liveReader) Get(ctx context.Context, key client.ObjectKey, object client
 }
 
 func (r liveReader) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	if err := r.cache.byType[typeOf(list)].absence(); err != nil {
+	w := r.cache.byType[typeOf(list)]
+	if err := w.absence(); err != nil {
 		return err
 	}
-	return r.cache.live.List(ctx, list, options...)
+	err := r.cache.live.List(ctx, list, options...)
+	if err != nil && w != nil && w.decodesOneByOne() && apierrors.ReasonForError(err) == metav1.StatusReasonUnknown {
+		// A list that does not decode fails without a word on which object is to blame.
+		return cmp.Or(w.findMalformed(ctx, r.cache.live, options), err)
+	}
+	return err
 }

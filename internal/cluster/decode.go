@@ -8,10 +8,12 @@ import (
 	"net/http"
 	"time"
 
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metainternal "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -21,6 +23,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 )
+
+func (w *watch) decodesOneByOne() bool { return w.gvk.Group == operators.GroupName }
 
 // decodeOneByOne makes the informer of a custom resource decode each object by itself.
 //
@@ -91,6 +95,20 @@ func (k *watchedKind) decode(raw json.RawMessage) (client.Object, error) {
 func malformed(object client.Object) error {
 	if fault, marked := object.GetAnnotations()[undecodable]; marked {
 		return fmt.Errorf("%s is malformed: %s", client.ObjectKeyFromObject(object), fault)
+	}
+	return nil
+}
+
+// findMalformed returns the error of the first listed object that does not decode, or nil if it finds none.
+func (w *watch) findMalformed(ctx context.Context, live client.Reader, options []client.ListOption) error {
+	var list unstructured.UnstructuredList
+	list.SetGroupVersionKind(w.gvk.GroupVersion().WithKind(w.gvk.Kind + "List"))
+	_ = live.List(ctx, &list, options...) // The caller has an error of its own to report.
+	for i := range list.Items {
+		raw, _ := list.Items[i].MarshalJSON() // It came from JSON.
+		if object, err := w.decode(raw); err == nil && malformed(object) != nil {
+			return malformed(object)
+		}
 	}
 	return nil
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -123,7 +122,7 @@ func (w *watch) watchIfServed(ctx context.Context) error {
 	options.DefaultUnsafeDisableDeepCopy = ptr.To(true)
 	options.DefaultWatchErrorHandler = w.noteError
 	options.ReaderFailOnMissingInformer = true
-	if w.gvk.Group == operators.GroupName {
+	if w.decodesOneByOne() {
 		if err := w.decodeOneByOne(&options); err != nil {
 			return err
 		}

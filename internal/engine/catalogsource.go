@@ -26,6 +26,8 @@ type catalogPlanner struct {
 	deleted bool
 }
 
+func (p catalogPlanner) namespace() string { return p.source.Namespace }
+
 func (p catalogPlanner) plan(ctx context.Context, g *gathering) facts.Plan {
 	s := g.snapshot
 	change := &facts.CatalogChange{Catalog: facts.Catalog{Source: p.source}, Deleted: p.deleted}

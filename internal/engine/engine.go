@@ -70,6 +70,8 @@ type Request struct {
 	DryRun bool
 	// NoDenial says that no denial will rest on the answer, so that what is slow to confirm may stand as cached.
 	NoDenial bool
+	// LiveObjects has the cluster's objects read from the API server even if the watches show nothing wrong.
+	LiveObjects bool
 	// SkipImages keeps the engine away from registries.
 	SkipImages bool
 	// AllImages has those of the installed version looked up too, and every image of the later upgrades.
@@ -122,6 +124,7 @@ type Engine struct {
 	images     *images.Inspector
 	history    *catalogHistory
 	waits      *waits
+	lagging    *lagging
 	resources  *resources.Validator
 
 	// forks is what a forked Engine shares with the others, and does not close.
@@ -167,6 +170,7 @@ func New(options Options) *Engine {
 		images:     inspector,
 		history:    newCatalogHistory(),
 		waits:      &waits{byCatalog: map[types.NamespacedName]*sharedWait{}},
+		lagging:    &lagging{caught: map[string]time.Time{}},
 		resources:  resources.NewValidator(options.Live, work),
 		catalogs:   catalog.NewStore(options.Log),
 		beginPulls: func(ctx context.Context, env images.Env) imageSession { return inspector.Begin(ctx, env) },

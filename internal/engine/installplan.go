@@ -17,6 +17,8 @@ func InstallPlan(plan *operators.InstallPlan) Planner { return installPlanPlanne
 
 type installPlanPlanner struct{ *operators.InstallPlan }
 
+func (p installPlanPlanner) namespace() string { return p.Namespace }
+
 func (p installPlanPlanner) plan(ctx context.Context, g *gathering) facts.Plan {
 	g.gatherGroup(ctx, p.Namespace)
 	g.gatherOperators(ctx, p.Namespace)

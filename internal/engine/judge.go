@@ -61,7 +61,11 @@ func (e *Engine) judgeOnce(ctx context.Context, request Request) Report {
 	// One slow registry must not use up the time needed to confirm what the others said.
 	cachedCtx, cancel := context.WithTimeout(ctx, timeLeft(ctx, 0.6))
 	defer cancel()
-	cached := e.promptPass(cachedCtx, request, Reads{Reader: e.options.Cached})
+	namespace, objects := request.Subject.namespace(), e.options.Cached
+	if request.LiveObjects || e.lagging.in(namespace, e.now()) {
+		objects = e.options.Live
+	}
+	cached := e.promptPass(cachedCtx, request, Reads{Reader: objects})
 	news := slices.ContainsFunc(cached.Findings, func(f checks.Finding) bool {
 		return request.needsConfirming(f) && !slices.ContainsFunc(request.Confirmed, func(c checks.Finding) bool { return c.SameFault(f) && c.Class == f.Class }) &&
 			!e.confirmsReconnecting(cachedCtx, request, cached.Facts, f)
@@ -81,6 +85,7 @@ func (e *Engine) judgeOnce(ctx context.Context, request Request) Report {
 		live = e.promptPass(ctx, request, reads)
 	}
 	if !live.cutShort {
+		e.lagging.compare(namespace, cached.Findings, live.Findings, e.now())
 		return live
 	}
 	if request.NoDenial && !cached.cutShort {

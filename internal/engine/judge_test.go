@@ -35,6 +35,33 @@ func TestACacheThatLagsDeniesNothing(t *testing.T) {
 	b.expect(request(subscription("app")), "OperatorGroupAmbiguous=Broken")
 }
 
+func TestAFaultStaysReportedWhileTheCachesCatchUp(t *testing.T) {
+	b := newBed(t)
+	now := time.Now()
+	b.now = func() time.Time { return now }
+	b.put(b.catalog("READY"))
+	b.putIn(b.live, group("group"), group("second"))
+	b.expect(request(subscription("app")), "OperatorGroupAmbiguous=Broken")
+
+	// By themselves the caches now show a sound namespace.
+	b.putIn(b.cached, group("group"))
+	b.expect(request(subscription("app")), "OperatorGroupAmbiguous=Broken")
+
+	require.NoError(t, b.live.Delete(t.Context(), group("second")))
+	now = now.Add(lagMemory)
+	b.liveReads.Store(0)
+	b.expect(request(subscription("app")))
+	assert.Zero(t, b.liveReads.Load(), "the caches are trusted again")
+}
+
+func TestAFaultThatTheCachesKnowLeavesThemTrusted(t *testing.T) {
+	b := newHealthyBed(t)
+	b.expect(request(subscription("absent")), "PackageNotFound=Broken")
+	b.liveReads.Store(0)
+	b.expect(request(subscription("app")))
+	assert.Zero(t, b.liveReads.Load())
+}
+
 func TestHowMuchOfACatalogIsConfirmed(t *testing.T) {
 	b := newHealthyBed(t)
 	b.expect(request(subscription("absent")), "PackageNotFound=Broken")

@@ -20,6 +20,8 @@ type groupPlanner struct {
 	deleted bool
 }
 
+func (p groupPlanner) namespace() string { return p.group.Namespace }
+
 func (p groupPlanner) plan(ctx context.Context, g *gathering) facts.Plan {
 	s, namespace := g.snapshot, p.group.Namespace
 	s.Namespace, s.GlobalNamespace.Gap, s.Catalogs.Gap = namespace, facts.NotNeeded(), facts.NotNeeded()

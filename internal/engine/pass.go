@@ -21,6 +21,7 @@ import (
 
 // Planner is a subject of judgement. It works out what OLM will do about it; all that follows is the same for every subject.
 type Planner interface {
+	namespace() string
 	// plan also leaves in the snapshot the facts about the namespace that the plan came from.
 	plan(ctx context.Context, g *gathering) facts.Plan
 }

@@ -20,6 +20,8 @@ func Subscription(sub *operators.Subscription) Planner { return subscriptionPlan
 
 type subscriptionPlanner struct{ sub *operators.Subscription }
 
+func (p subscriptionPlanner) namespace() string { return p.sub.Namespace }
+
 func (p subscriptionPlanner) plan(ctx context.Context, g *gathering) facts.Plan {
 	s, namespace := g.snapshot, p.sub.Namespace
 	s.Subscription = p.sub

@@ -61,9 +61,10 @@ func (g *Gate) validateOperatorGroup(ctx context.Context, r *admissionv1.Admissi
 }
 
 // validateChange denies only over a fault that the change brings, and never a change that also repairs one.
+// Such changes are rare, and no follow-up annotates them, so it does not trust the watches to have seen the last one.
 func (g *Gate) validateChange(ctx context.Context, r *admissionv1.AdmissionRequest, c change) outcome {
 	return g.confirmingRules(ctx, r, func(rules rules) outcome {
-		report := g.judge(ctx, engine.Request{Subject: c.after, Policy: rules.policy})
+		report := g.judge(ctx, engine.Request{Subject: c.after, Policy: rules.policy, LiveObjects: true})
 		var notices []string
 		harmless := r.Operation == admissionv1.Delete
 		if c.kind == v1alpha1.OperatorGroups {
@@ -80,7 +81,7 @@ func (g *Gate) validateChange(ctx context.Context, r *admissionv1.AdmissionReque
 			if c.before == nil {
 				return nil
 			}
-			return g.judge(ctx, engine.Request{Subject: c.before, Policy: rules.policy, NoDenial: true}).Findings
+			return g.judge(ctx, engine.Request{Subject: c.before, Policy: rules.policy, NoDenial: true, LiveObjects: true}).Findings
 		})
 		request := asker(r, rules.mode)
 		request.Kind, request.Bypass = c.kind, c.bypass

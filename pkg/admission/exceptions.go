@@ -33,7 +33,8 @@ func (g *Gate) denialExceptions(ctx context.Context, r *review, p *policy.Policy
 		return nil
 	}
 	before := sync.OnceValue(func() []checks.Finding {
-		return g.judge(ctx, engine.Request{Subject: engine.Subscription(r.old), Policy: p, NoDenial: true, DryRun: isDryRun(r.AdmissionRequest)}).Findings
+		// A fault that the watches have not seen yet would count as the update's.
+		return g.judge(ctx, engine.Request{Subject: engine.Subscription(r.old), Policy: p, NoDenial: true, LiveObjects: true, DryRun: isDryRun(r.AdmissionRequest)}).Findings
 	})
 	return func(f checks.Finding) bool {
 		return existedBeforeUpdate(f, facts.TargetOf(r.old), facts.TargetOf(r.sub), before(), report.Findings)

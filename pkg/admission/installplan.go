@@ -16,6 +16,7 @@ import (
 )
 
 // validateInstallPlan judges a plan at the moment at which it is approved: by OLM as it creates it, or later by a person.
+// It reads live, since OLM may plan an upgrade the moment that it has installed the version before, and a plan is not taken back.
 func (g *Gate) validateInstallPlan(ctx context.Context, r *admissionv1.AdmissionRequest) outcome {
 	before, plan, err := parseChange[operators.InstallPlan](r)
 	switch {
@@ -40,12 +41,13 @@ func (g *Gate) holdUpgrade(ctx context.Context, r *admissionv1.AdmissionRequest,
 	if !rules.holding() {
 		return skip(rules.mode)
 	}
-	subs, err := cluster.Subscriptions(ctx, g.Cached, r.Namespace)
+	subs, err := cluster.Subscriptions(ctx, g.Live, r.Namespace)
 	if err == nil && !slices.ContainsFunc(subs, func(sub operators.Subscription) bool { return sub.Status.InstalledCSV != "" }) {
 		return skip(rules.mode)
 	}
 	report := g.judge(ctx, engine.Request{
-		Subject: engine.InstallPlan(plan), Policy: rules.policy, Holding: true, DryRun: isDryRun(r), CatalogWait: rules.policy.Spec().Budgets.CatalogWait.Duration,
+		Subject: engine.InstallPlan(plan), Policy: rules.policy, Holding: true, LiveObjects: true, DryRun: isDryRun(r),
+		CatalogWait: rules.policy.Spec().Budgets.CatalogWait.Duration,
 	})
 	held, d := holds.Decide(rules.policy, asker(r, rules.mode), report)
 	o := respond(rules, d, "on the Subscription")
@@ -66,7 +68,7 @@ func (g *Gate) holdUpgrade(ctx context.Context, r *admissionv1.AdmissionRequest,
 }
 
 func (g *Gate) judgeApproval(ctx context.Context, r *admissionv1.AdmissionRequest, plan *operators.InstallPlan, rules rules) outcome {
-	report := g.judge(ctx, engine.Request{Subject: engine.InstallPlan(plan), Policy: rules.policy, DryRun: isDryRun(r)})
+	report := g.judge(ctx, engine.Request{Subject: engine.InstallPlan(plan), Policy: rules.policy, LiveObjects: true, DryRun: isDryRun(r)})
 	s := report.Facts
 	request := asker(r, rules.mode)
 	request.Kind, request.Bypass = v1alpha1.InstallPlans, plan.Annotations[v1alpha1.BypassAnnotation]

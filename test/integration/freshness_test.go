@@ -2,7 +2,6 @@ package integration
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -66,15 +65,7 @@ func TestCatalogsAreIndexedBeforeAnyRequest(t *testing.T) {
 	c.source.Namespace = testbed.GlobalNamespace
 	require.NoError(t, s.CreateReadyCatalog(s.ctx, c.source))
 	defer func() { assert.NoError(t, s.Client.Delete(context.Background(), c.source)) }()
-	awaitIndexing := func(before int) {
-		eventually(t, func() error {
-			if c.Calls("ListBundles") == before {
-				return errors.New("the gate has not listed the catalog")
-			}
-			return nil
-		})
-	}
-	awaitIndexing(0)
+	c.awaitListing(t, 0)
 
 	sub := testbed.Subscription(s.name, "app", testbed.GlobalNamespace, "indexed")
 	s.expect(sub)
@@ -87,7 +78,7 @@ func TestCatalogsAreIndexedBeforeAnyRequest(t *testing.T) {
 	require.NoError(t, c.Replace(s.files(s.site, fixture.Package{Name: "lib"})))
 	s.setState(c, testbed.Idle)
 	s.setState(c, testbed.Ready)
-	awaitIndexing(listed)
+	c.awaitListing(t, listed)
 	s.expect(sub, "PackageNotFound=Broken")
 }
 
@@ -134,6 +125,8 @@ func TestWorkGoesOnAfterTheDeadline(t *testing.T) {
 	release := make(chan struct{})
 	c.SetFault(catalogserver.Hang(release))
 	require.NoError(t, s.CreateReadyCatalog(s.ctx, c.source))
+	// A catalog that the gate's cache does not show as READY yet would be read again, to confirm that it is not.
+	c.awaitListing(t, 0)
 
 	requireWarned(t, s.expect(c.sub("app"), "CheckIncomplete=Unverified"), "CheckIncomplete")
 	close(release)

@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
@@ -171,9 +170,7 @@ func TestAWaitingPlanIsJudgedByTheImageThatItNames(t *testing.T) {
 	eventually(t, func() error {
 		return errors.Join(b.Client.Get(u.ctx, client.ObjectKeyFromObject(plan), plan), mentions(plan.Annotations[v1alpha1.MessageAnnotation], "app/operator:v1.1.0"))
 	})
-	approve := func(merge string, options ...client.PatchOption) testbed.Response {
-		return u.actor.Patch(u.ctx, plan.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(merge)), options...)
-	}
+	approve := func(merge string) testbed.Response { return u.patch(plan.DeepCopy(), merge) }
 	requireWarned(t, approve(`{"spec": {"approved": true}}`), "ImageNotFound")
 	require.NoError(t, approve(`{"spec": {"approved": false}}`).Err)
 
@@ -220,24 +217,21 @@ func TestOnlyAChangeThatBreaksSomethingIsDenied(t *testing.T) {
 	requireWarned(t, empty.actor.Create(empty.ctx, testbed.OperatorGroup(empty.name, "second")), "OperatorGroupAmbiguous")
 
 	u := b.upgrading(t, v1alpha1.ModeEnforce, fixture.Bundle{InstallModes: []operators.InstallModeType{operators.InstallModeTypeOwnNamespace}})
-	patch := func(object client.Object, merge string) testbed.Response {
-		return u.actor.Patch(u.ctx, object, client.RawPatch(types.MergePatchType, []byte(merge)))
-	}
 	remove := func(object client.Object) testbed.Response {
 		return u.actor.Do(u.ctx, func(ctx context.Context) error { return u.actor.Client.Delete(ctx, object) })
 	}
 	group := testbed.OperatorGroup(u.name, "group")
 	requireDenied(t, u.actor.Create(u.ctx, testbed.OperatorGroup(u.name, "second")), "OperatorGroupAmbiguous")
 	requireWarned(t, u.as(fluxUser).actor.Create(u.ctx, testbed.OperatorGroup(u.name, "renamed")), "OperatorGroupAmbiguous")
-	requireWarned(t, patch(group, `{"spec": {"upgradeStrategy": "TechPreviewUnsafeFailForward"}}`), "OperatorGroupAmbiguous")
+	requireWarned(t, u.patch(group, `{"spec": {"upgradeStrategy": "TechPreviewUnsafeFailForward"}}`), "OperatorGroupAmbiguous")
 	assert.Empty(t, remove(testbed.OperatorGroup(u.name, "renamed")).Text())
-	requireDenied(t, patch(group, `{"spec": {"targetNamespaces": null}}`), "InstallModeUnsupported")
+	requireDenied(t, u.patch(group, `{"spec": {"targetNamespaces": null}}`), "InstallModeUnsupported")
 
 	typo := fmt.Sprintf(`{"spec": {"address": null, "image": "%s/absent:v1"}}`, u.site.Public)
-	response := patch(u.catalog.source, typo)
+	response := u.patch(u.catalog.source, typo)
 	requireDenied(t, response, "CatalogUnhealthy")
 	assert.Contains(t, response.Text(), u.name+"/app")
-	requireWarned(t, patch(u.catalog.source, `{"spec": {"address": "127.0.0.1:1"}}`), "CatalogUnreachable")
+	requireWarned(t, u.patch(u.catalog.source, `{"spec": {"address": "127.0.0.1:1"}}`), "CatalogUnreachable")
 
 	requireWarned(t, remove(u.catalog.source), "CatalogNotFound")
 	u.awaitVerdict("app", "waiting", "CatalogNotFound")

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -160,6 +159,9 @@ func TestAnUnusablePolicyIsRefused(t *testing.T) {
 	}
 }
 
+// The CRD's schema lets this through, and the Go type does not.
+const malformedCSV = `{apiVersion: operators.coreos.com/v1alpha1, kind: ClusterServiceVersion, metadata: {name: odd}, spec: {displayName: odd, version: abc, install: {strategy: deployment}}}`
+
 func TestWhatIsStoredAndUnusableCostsOnlyItself(t *testing.T) {
 	t.Parallel()
 	b := newBed(t, testbed.Options{})
@@ -168,19 +170,14 @@ func TestWhatIsStoredAndUnusableCostsOnlyItself(t *testing.T) {
 	spec.Images.CertificateAuthorities = append(spec.Images.CertificateAuthorities, v1alpha1.CertificateAuthority{PEM: "-----BEGIN CERTIFICATE-----\nno"})
 	require.NoError(t, b.SetPolicy(t.Context(), spec))
 
-	// The CRDs' schemas let these through, and the Go types do not.
 	s, spoilt := b.space(t, ""), []*space{b.space(t, ""), b.space(t, ""), b.space(t, "")}
-	const csv = `{apiVersion: operators.coreos.com/v1alpha1, kind: ClusterServiceVersion, metadata: {name: odd}, spec: {displayName: odd, version: abc, install: {strategy: deployment}}}`
+	// Like the CSV, it passes its CRD's schema and does not decode.
 	const sub = `{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: odd},
 		spec: {name: odd, source: odd, sourceNamespace: odd, config: {resources: {limits: {cpu: "1e1.5"}}}}}`
-	spoil := func(s *space, manifest string) {
-		out := b.Kubectl(s.ctx, "---\n"+strings.ReplaceAll(manifest, "\t", " "), "create", "-n", s.name, "-f", "-")
-		require.NoError(t, out.Err, out.Stderr)
-	}
-	spoil(spoilt[0], csv)
-	spoil(spoilt[1], sub)
+	spoilt[0].apply(malformedCSV)
+	spoilt[1].apply(sub)
 	require.NoError(t, b.startGate(t.Context(), testbed.GateOptions{Patient: true}))
-	spoil(spoilt[2], csv)
+	spoilt[2].apply(malformedCSV)
 
 	for _, s := range spoilt {
 		assert.Contains(t, s.expect(s.sub("broken"), "CheckIncomplete=Unverified").Text(), s.name+"/odd is malformed")

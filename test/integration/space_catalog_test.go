@@ -1,7 +1,9 @@
 package integration
 
 import (
+	"errors"
 	"io/fs"
+	"testing"
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -68,4 +70,15 @@ func (s *space) setState(c catalog, state string) {
 
 func (c catalog) sub(pkg string) *operators.Subscription {
 	return testbed.Subscription(c.source.Namespace, pkg, c.source.Namespace, c.source.Name)
+}
+
+// awaitListing waits until the gate has begun to list the catalog more often than before.
+func (c catalog) awaitListing(t *testing.T, before int) {
+	t.Helper()
+	eventually(t, func() error {
+		if c.Calls("ListBundles") == before {
+			return errors.New("the gate has not listed the catalog")
+		}
+		return nil
+	})
 }

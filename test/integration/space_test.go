@@ -71,6 +71,13 @@ func (s *space) addGroup(name string) {
 	require.NoError(s.t, s.CreateOperatorGroup(s.ctx, testbed.OperatorGroup(s.name, name, s.name)))
 }
 
+// apply creates an object as an administrator, from YAML that no Go type has checked.
+func (s *space) apply(manifest string) {
+	s.t.Helper()
+	out := s.Kubectl(s.ctx, "---\n"+strings.ReplaceAll(manifest, "\t", " "), "create", "-n", s.name, "-f", "-")
+	require.NoError(s.t, out.Err, out.Stderr)
+}
+
 // sub is a Subscription to a package of the common catalog.
 func (s *space) sub(pkg string) *operators.Subscription {
 	return testbed.Subscription(s.name, pkg, testbed.GlobalNamespace, commonCatalog)
@@ -155,8 +162,8 @@ func (s *space) finishInstall(sub *operators.Subscription, content *fixture.Cont
 	require.NoError(s.t, playedolm.New(s.t, s.Cluster, s.site).FinishInstall(s.ctx, sub, []*fixture.Built{first}))
 }
 
-func (s *space) patch(sub *operators.Subscription, merge string, options ...client.PatchOption) testbed.Response {
-	return s.actor.Patch(s.ctx, sub, client.RawPatch(types.MergePatchType, []byte(merge)), options...)
+func (s *space) patch(object client.Object, merge string, options ...client.PatchOption) testbed.Response {
+	return s.actor.Patch(s.ctx, object, client.RawPatch(types.MergePatchType, []byte(merge)), options...)
 }
 
 // stored reads a Subscription, or returns nil if there is none.
