@@ -36,12 +36,12 @@ func (p catalogPlanner) plan(ctx context.Context, g *gathering) facts.Plan {
 
 	global, err := g.GlobalNamespace(ctx)
 	s.GlobalNamespace = toFact(g, "global catalogs", global, err)
-	visibleIn := p.source.Namespace
+	visibleIn, reader := p.source.Namespace, g.reads.Reader
 	if visibleIn == global {
-		visibleIn = metav1.NamespaceAll
+		// No denial rests on them, so they are not worth listing every Subscription of the cluster live.
+		visibleIn, reader = metav1.NamespaceAll, g.options.Cached
 	}
-	// They are only named in a message, which is not worth listing every Subscription live.
-	subs, err := cluster.Subscriptions(ctx, g.options.Cached, visibleIn)
+	subs, err := cluster.Subscriptions(ctx, reader, visibleIn)
 	var names []string
 	for i := range subs {
 		if facts.SourceOf(&subs[i]) == change.Key() {

@@ -35,7 +35,7 @@ type Reads struct {
 	Catalogs catalog.Freshness
 }
 
-// Live reports whether this is the pass that confirms.
+// Live reports whether this is the pass that confirms. The first may read objects from the API server too.
 func (r Reads) Live() bool { return !r.Since.IsZero() }
 
 // gathering is one pass over the facts.

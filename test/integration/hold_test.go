@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -217,14 +216,11 @@ func TestOnlyAChangeThatBreaksSomethingIsDenied(t *testing.T) {
 	requireWarned(t, empty.actor.Create(empty.ctx, testbed.OperatorGroup(empty.name, "second")), "OperatorGroupAmbiguous")
 
 	u := b.upgrading(t, v1alpha1.ModeEnforce, fixture.Bundle{InstallModes: []operators.InstallModeType{operators.InstallModeTypeOwnNamespace}})
-	remove := func(object client.Object) testbed.Response {
-		return u.actor.Do(u.ctx, func(ctx context.Context) error { return u.actor.Client.Delete(ctx, object) })
-	}
 	group := testbed.OperatorGroup(u.name, "group")
 	requireDenied(t, u.actor.Create(u.ctx, testbed.OperatorGroup(u.name, "second")), "OperatorGroupAmbiguous")
 	requireWarned(t, u.as(fluxUser).actor.Create(u.ctx, testbed.OperatorGroup(u.name, "renamed")), "OperatorGroupAmbiguous")
 	requireWarned(t, u.patch(group, `{"spec": {"upgradeStrategy": "TechPreviewUnsafeFailForward"}}`), "OperatorGroupAmbiguous")
-	assert.Empty(t, remove(testbed.OperatorGroup(u.name, "renamed")).Text())
+	assert.Empty(t, u.remove(testbed.OperatorGroup(u.name, "renamed")).Text())
 	requireDenied(t, u.patch(group, `{"spec": {"targetNamespaces": null}}`), "InstallModeUnsupported")
 
 	typo := fmt.Sprintf(`{"spec": {"address": null, "image": "%s/absent:v1"}}`, u.site.Public)
@@ -233,9 +229,9 @@ func TestOnlyAChangeThatBreaksSomethingIsDenied(t *testing.T) {
 	assert.Contains(t, response.Text(), u.name+"/app")
 	requireWarned(t, u.patch(u.catalog.source, `{"spec": {"address": "127.0.0.1:1"}}`), "CatalogUnreachable")
 
-	requireWarned(t, remove(u.catalog.source), "CatalogNotFound")
+	requireWarned(t, u.remove(u.catalog.source), "CatalogNotFound")
 	u.awaitVerdict("app", "waiting", "CatalogNotFound")
-	response = remove(group)
+	response = u.remove(group)
 	requireWarned(t, response, "OperatorGroupMissing")
 	assert.Contains(t, response.Text(), "app.v1.0.0")
 }

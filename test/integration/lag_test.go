@@ -42,6 +42,13 @@ func TestWatchesThatLag(t *testing.T) {
 		requireDenied(t, narrow.patch(testbed.OperatorGroup(narrow.name, "group"), `{"spec": {"targetNamespaces": null}}`), "InstallModeUnsupported")
 	})
 
+	t.Run("the deletion of a catalog with a new subscriber", func(t *testing.T) {
+		s := b.space(t, v1alpha1.ModeEnforce)
+		c := s.serve(commonPackage("good"))
+		s.create(c.sub("good"))
+		requireWarned(t, s.remove(c.source), "CatalogNotFound")
+	})
+
 	t.Run("an upgrade right after the install", func(t *testing.T) {
 		u := b.upgrading(t, v1alpha1.ModeEnforce, fixture.Bundle{})
 		u.publish([]fixture.Bundle{{}, missingOperator})

@@ -166,6 +166,10 @@ func (s *space) patch(object client.Object, merge string, options ...client.Patc
 	return s.actor.Patch(s.ctx, object, client.RawPatch(types.MergePatchType, []byte(merge)), options...)
 }
 
+func (s *space) remove(object client.Object) testbed.Response {
+	return s.actor.Do(s.ctx, func(ctx context.Context) error { return s.actor.Client.Delete(ctx, object) })
+}
+
 // stored reads a Subscription, or returns nil if there is none.
 func (s *space) stored(name string) *operators.Subscription {
 	s.t.Helper()
