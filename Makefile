@@ -66,7 +66,7 @@ generate: ## Regenerate the finding codes and their docs, the deep-copy code, th
 check-generated: ## Fail if make generate would change a file
 	@hack/check-generated.sh
 
-deploy: ## Install into the current cluster; set IMG, and if need be CATALOG_NAMESPACE, OVERLAY, COMPONENTS
+deploy: ## Install into the current cluster; set IMG, and if need be CATALOG_NAMESPACE, OVERLAY, COMPONENTS, CUSTOM_RESOURCES
 	hack/deploy.sh
 
 undeploy: ## Remove the gate from the current cluster

@@ -14,7 +14,8 @@ Variables:
   IMG                the gate's image; required to apply
   CATALOG_NAMESPACE  OLM's global catalog namespace, if not olm (or openshift-marketplace)
   OVERLAY            cert-manager or openshift; unset for self-managed certificates
-  COMPONENTS         any of fail-closed, pull-secrets, custom-resources, node-probe and monitoring, comma-separated
+  COMPONENTS         any of fail-closed, pull-secrets, node-probe and monitoring, comma-separated
+  CUSTOM_RESOURCES   false takes away the right to read operators' custom resources
   TIMEOUT            how long to wait (default 5m)
   KUBECTL            the kubectl to run
 USAGE
@@ -44,8 +45,13 @@ check_input() {
     die "no overlay '$OVERLAY'; there are cert-manager and openshift"
   for component in $components; do
     [[ $component =~ ^(fail-closed|pull-secrets|custom-resources|node-probe|monitoring)$ ]] ||
-      die "no component '$component'; there are fail-closed, pull-secrets, custom-resources, node-probe and monitoring"
+      die "no component '$component'; there are fail-closed, pull-secrets, node-probe and monitoring"
   done
+  [[ ${CUSTOM_RESOURCES:-} =~ ^(true|false)?$ ]] || die "CUSTOM_RESOURCES '$CUSTOM_RESOURCES' is neither true nor false"
+  if [[ ${CUSTOM_RESOURCES:-} == false ]]; then
+    [[ " $components " != *" custom-resources "* ]] || die "COMPONENTS asks for custom-resources, and CUSTOM_RESOURCES=false turns them off; drop one"
+    components+=" no-custom-resources"
+  fi
 }
 
 kustomization() {

@@ -23,9 +23,10 @@ failClosed: false
 pullSecrets: false
 
 # -- Grant read access to the custom resources of OLM's operators, to validate them against an upgrade's schema.
-customResources: false
+customResources: true
 
-# -- Have a node pull an image before any denial over it, in the namespace subgate-probe.
+# -- Have a node pull an image that the gate could not, in every mode. When false, a node
+# is asked only before a denial or a hold, and on OpenShift never.
 nodeProbe: false
 
 # -- A ServiceMonitor and alert rules. Needs the Prometheus Operator's CRDs.

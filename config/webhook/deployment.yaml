@@ -38,6 +38,8 @@ spec:
           imagePullPolicy: IfNotPresent
           args:
             - --namespace=$(POD_NAMESPACE)
+            - --probe-namespace=subgate-probe
+            - --probe-when=before-denial
           env:
             - name: POD_NAMESPACE
               valueFrom:

@@ -8,10 +8,13 @@ resources:
   - rbac.yaml
   - rbac-catalog.yaml
   - rbac-certificates.yaml
+  - rbac-custom-resources.yaml
   - deployment.yaml
   - service.yaml
   - networkpolicy.yaml
   - webhooks.yaml
+components:
+  - probe
 labels:
   - pairs:
       app.kubernetes.io/name: subgate

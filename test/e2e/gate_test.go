@@ -40,7 +40,7 @@ func (c *cluster) gateImage(t *testing.T) string {
 }
 
 // gateComponents are the optional rights that the scenarios assume.
-const gateComponents = "pull-secrets,custom-resources"
+const gateComponents = "pull-secrets"
 
 // deployGate installs the gate as a user would, or puts it back as it should be, and waits until it answers.
 func (c *cluster) deployGate(t *testing.T, components ...string) {

@@ -156,6 +156,7 @@ func TestDeployRejectsBadInput(t *testing.T) {
 		"CATALOG_NAMESPACE=My_NS": "'My_NS' is not a namespace name",
 		"OVERLAY=gke":             "no overlay 'gke'",
 		"COMPONENTS=monitoring,x": "no component 'x'",
+		"CUSTOM_RESOURCES=no":     "'no' is neither true nor false",
 		"KUBECTL=no-such-kubectl": "no-such-kubectl is not installed",
 	} {
 		out := deploy(t, "apply", variable)

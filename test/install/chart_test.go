@@ -27,15 +27,18 @@ func requireSameInstall(t *testing.T, kustomized, templated string) {
 
 func TestChartMatchesConfig(t *testing.T) {
 	for name, c := range map[string]struct{ env, values string }{
-		"default":           {},
-		"catalog namespace": {"CATALOG_NAMESPACE=catalogs", "catalogNamespace=catalogs"},
-		"cert-manager":      {"OVERLAY=cert-manager", "certificates=cert-manager"},
-		"openshift":         {"OVERLAY=openshift", "openshift=true"},
-		"fail-closed":       {"COMPONENTS=fail-closed", "failClosed=true"},
-		"pull secrets":      {"COMPONENTS=pull-secrets", "pullSecrets=true"},
-		"custom resources":  {"COMPONENTS=custom-resources", "customResources=true"},
-		"node probe":        {"COMPONENTS=node-probe", "nodeProbe=true"},
-		"monitoring":        {"COMPONENTS=monitoring", "monitoring.enabled=true"},
+		"default":                      {},
+		"catalog namespace":            {"CATALOG_NAMESPACE=catalogs", "catalogNamespace=catalogs"},
+		"cert-manager":                 {"OVERLAY=cert-manager", "certificates=cert-manager"},
+		"openshift":                    {"OVERLAY=openshift", "openshift=true"},
+		"fail-closed":                  {"COMPONENTS=fail-closed", "failClosed=true"},
+		"pull secrets":                 {"COMPONENTS=pull-secrets", "pullSecrets=true"},
+		"custom resources":             {"COMPONENTS=custom-resources", "customResources=true"},
+		"node probe":                   {"COMPONENTS=node-probe", "nodeProbe=true"},
+		"no custom resources":          {"CUSTOM_RESOURCES=false", "customResources=false"},
+		"node probe on openshift":      {"OVERLAY=openshift COMPONENTS=node-probe", "openshift=true,nodeProbe=true"},
+		"node probe with cert-manager": {"OVERLAY=cert-manager COMPONENTS=node-probe", "certificates=cert-manager,nodeProbe=true"},
+		"monitoring":                   {"COMPONENTS=monitoring", "monitoring.enabled=true"},
 		"everything": {
 			"OVERLAY=openshift CATALOG_NAMESPACE=catalogs COMPONENTS=fail-closed,pull-secrets,monitoring",
 			"openshift=true,catalogNamespace=catalogs,failClosed=true,pullSecrets=true,monitoring.enabled=true",

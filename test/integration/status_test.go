@@ -46,7 +46,7 @@ func TestStatus(t *testing.T) {
 
 	require.NoError(t, b.startGate(ctx, testbed.GateOptions{}))
 	b.awaitStatus(t, 0, "Dry run ok", "Certificate ok", "global catalogs are in namespace olm", "Catalogs ok 1 of 1", "Registries ok 1 of the 1",
-		"may not get secrets (ClusterRole subgate-pull-secrets)", "install the custom-resources component")
+		"may not get secrets (ClusterRole subgate-pull-secrets)")
 
 	setPolicy := func(change func(*v1alpha1.GatePolicySpec)) {
 		spec := b.basePolicy()

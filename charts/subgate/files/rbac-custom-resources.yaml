@@ -1,4 +1,5 @@
-# OLM makes a read-only role for each API that an operator provides. This collects those, and so grants nothing on Secrets.
+# OLM adds to the ClusterRole view a read-only role for each API that an operator provides. This collects those, and not Kubernetes' own part of view.
+# Before v0.26 OLM gives them no label that a selector could tell from any other role's in view.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -42,6 +42,10 @@ spec:
           imagePullPolicy: {{ .Values.imagePullPolicy }}
           args:
             - --namespace=$(POD_NAMESPACE)
+            {{- if not .Values.openshift }}
+            - --probe-namespace=subgate-probe
+            - --probe-when=before-denial
+            {{- end }}
             {{- if $mounted }}
             - --cert-dir=/etc/subgate/tls
             {{- end }}
@@ -50,6 +54,7 @@ spec:
             {{- end }}
             {{- if .Values.nodeProbe }}
             - --probe-namespace=subgate-probe
+            - --probe-when=always
             {{- end }}
             {{- with .Values.catalogNamespace }}
             - --catalog-namespace={{ . }}

@@ -1,8 +1,4 @@
-# Lets the gate validate existing custom resources against an upgrade's schema.
+# Adds nothing: config/webhook reads custom resources already. A kustomization may still name it.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
-resources:
-  - rbac.yaml
-labels:
-  - pairs:
-      app.kubernetes.io/name: subgate
+resources: []

@@ -11,6 +11,18 @@ labels:
   - pairs:
       app.kubernetes.io/name: subgate
 patches:
+  # The gate reads how these nodes pull, so it needs no probe.
+  - target: {name: subgate-probe}
+    patch: |-
+      $patch: delete
+      kind: Any
+      metadata: {name: any}
+  - target: {kind: Deployment, name: subgate}
+    patch: |-
+      - {op: test, path: /spec/template/spec/containers/0/args/1, value: --probe-namespace=subgate-probe}
+      - {op: remove, path: /spec/template/spec/containers/0/args/1}
+      - {op: test, path: /spec/template/spec/containers/0/args/1, value: --probe-when=before-denial}
+      - {op: remove, path: /spec/template/spec/containers/0/args/1}
   # A hosted control plane has no catalog operator in the cluster, from which to learn it.
   - target: {kind: Deployment, name: subgate}
     patch: |-
