@@ -74,7 +74,7 @@ const (
 	ActionDeny Action = "Deny"
 )
 
-// EnforcedKind is a kind of object that is denied only if the policy asks for it.
+// EnforcedKind is a kind of object that is denied only while spec.alsoEnforce lists it.
 //
 // +kubebuilder:validation:Enum=InstallPlans;CatalogSources;OperatorGroups
 type EnforcedKind string
@@ -98,10 +98,11 @@ type GatePolicySpec struct {
 	// +optional
 	MinimumMode Mode `json:"minimumMode,omitempty"`
 
-	// AlsoEnforce lists the kinds, beside Subscription, that enforce and strict may deny. By default their findings only warn.
+	// AlsoEnforce lists the kinds, beside Subscription, that enforce and strict may deny. The findings of the others only warn.
+	// Unset, it is [InstallPlans]. An empty list turns holds off.
 	// +optional
 	// +listType=set
-	AlsoEnforce []EnforcedKind `json:"alsoEnforce,omitempty"`
+	AlsoEnforce []EnforcedKind `json:"alsoEnforce,omitzero"`
 
 	// Actions overrides the mode's action, by finding code.
 	// +optional
@@ -171,14 +172,14 @@ type Users struct {
 
 // Budgets bounds how long the gate works and waits.
 type Budgets struct {
-	// Check bounds one judgement. The API server's timeout, less a margin, bounds it too. The default is 12s.
+	// Check bounds one judgement. The default is 8s, and a longer one counts as that, so that it fits the webhook's timeout.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('100ms')",message="must be a duration of at least 100ms"
 	Check *metav1.Duration `json:"check,omitempty"`
 
-	// CatalogWait is how long the validating webhook waits for a starting catalog. The default is 8s.
+	// CatalogWait is how long the validating webhook waits for a starting catalog. The default is 5s, and a longer one counts as that.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32

@@ -30,6 +30,7 @@ func main() {
 	flag.StringVar(&options.Namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "subgate-system"), "The gate's own namespace.")
 	flag.StringVar(&options.CatalogNamespace, "catalog-namespace", "", "OLM's global catalog namespace. Empty means discover it.")
 	flag.StringVar(&options.ProbeNamespace, "probe-namespace", "", "Where to run the pods that have a node pull an image. Empty means that no node is asked.")
+	probeWhen := flag.String("probe-when", "always", "always asks a node about every image that the gate could not pull; before-denial only about a 404 that a denial or a hold would rest on.")
 	flag.BoolVar(&options.FollowUp, "follow-up", true, "Keep the verdicts of Subscriptions and waiting InstallPlans current.")
 	flag.BoolVar(&options.LeaderElect, "leader-elect", true, "Run the follow-up controller on one replica only.")
 	flag.DurationVar(&options.ShutdownDelay, "shutdown-delay", 5*time.Second, "How long to go on answering after SIGTERM.")
@@ -46,6 +47,12 @@ func main() {
 		fmt.Fprintf(os.Stderr, "unexpected argument %q: this command takes only flags\n", flag.Arg(0))
 		os.Exit(2)
 	}
+
+	if *probeWhen != "always" && *probeWhen != "before-denial" {
+		fmt.Fprintf(os.Stderr, "--probe-when: %q is neither always nor before-denial\n", *probeWhen)
+		os.Exit(2)
+	}
+	options.ProbeAlways = *probeWhen == "always"
 
 	server.PaceCollector()
 	logger, err := newLogger(*logEncoding, *logLevel)

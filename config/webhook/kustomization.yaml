@@ -9,6 +9,7 @@ resources:
   - rbac-catalog.yaml
   - rbac-certificates.yaml
   - rbac-custom-resources.yaml
+  - holds.yaml
   - deployment.yaml
   - service.yaml
   - networkpolicy.yaml

@@ -99,7 +99,15 @@ rules:
   # The proofs of held upgrades.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [create, update, delete]
+    verbs: [create, list, update, delete]
+  # The list of them that the API server reads. RBAC lets the gate put into a Role only what it has itself.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles]
+    resourceNames: [subgate-holds]
+    verbs: [update]
+  - apiGroups: [subgate.io]
+    resources: [heldupgrades]
+    verbs: [hold]
   # Leader election. RBAC cannot limit create by name.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

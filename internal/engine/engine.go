@@ -42,7 +42,9 @@ type Options struct {
 	Holds func(ctx context.Context, namespace string) ([]facts.Hold, error)
 	// Probe, if set, has a node pull an image.
 	Probe func(context.Context, *facts.ImageProbe, facts.ProbeTerms) facts.Fact[facts.ImageStatus]
-	Log   logr.Logger
+	// ProbeAlways has a node asked about every image that the gate could not pull, and not only before a denial over a 404.
+	ProbeAlways bool
+	Log         logr.Logger
 }
 
 // Route is a caller's own way to a catalog. The network guard does not apply to it.

@@ -39,7 +39,7 @@ type Options struct {
 	PprofAddr                            string
 	CertDir, Namespace, CatalogNamespace string
 	ProbeNamespace                       string
-	FollowUp, LeaderElect                bool
+	ProbeAlways, FollowUp, LeaderElect   bool
 	ShutdownDelay                        time.Duration
 }
 
@@ -128,7 +128,7 @@ func addGate(ctx context.Context, mgr manager.Manager, certificate *certs.Source
 		if err := mgr.Add(prober); err != nil {
 			return nil, err
 		}
-		sources.Probe = prober.Ask
+		sources.Probe, sources.ProbeAlways = prober.Ask, options.ProbeAlways
 	}
 	judge := engine.New(sources)
 	surveyor := &survey.Surveyor{Engine: judge, Policies: policies, Cache: objects, Reviews: mgr.GetClient(), Namespace: options.Namespace, Certificate: certificate.GetCertificate}

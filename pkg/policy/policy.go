@@ -74,11 +74,28 @@ func New(spec v1alpha1.GatePolicySpec) (*Policy, error) {
 	return compile(*spec.DeepCopy()), nil
 }
 
+// The longest budgets, which are also the defaults. They leave time to answer within a webhook's 10 seconds.
+const (
+	maxCheckBudget = 8 * time.Second
+	maxCatalogWait = 5 * time.Second
+)
+
+// atMost returns the budget, or the limit in place of one that is unset or longer.
+func atMost(limit time.Duration, budget *metav1.Duration) *metav1.Duration {
+	if budget == nil || budget.Duration > limit {
+		return &metav1.Duration{Duration: limit}
+	}
+	return budget
+}
+
 func compile(spec v1alpha1.GatePolicySpec) *Policy {
 	spec.Mode = cmp.Or(spec.Mode, v1alpha1.ModeWarn)
-	spec.Budgets.Check = cmp.Or(spec.Budgets.Check, &metav1.Duration{Duration: 12 * time.Second})
-	spec.Budgets.CatalogWait = cmp.Or(spec.Budgets.CatalogWait, &metav1.Duration{Duration: 8 * time.Second})
+	spec.Budgets.Check = atMost(maxCheckBudget, spec.Budgets.Check)
+	spec.Budgets.CatalogWait = atMost(maxCatalogWait, spec.Budgets.CatalogWait)
 	spec.Budgets.CatalogGracePeriod = cmp.Or(spec.Budgets.CatalogGracePeriod, &metav1.Duration{Duration: 3 * time.Minute})
+	if spec.AlsoEnforce == nil {
+		spec.AlsoEnforce = []v1alpha1.EnforcedKind{v1alpha1.InstallPlans}
+	}
 	users := func(set, fallback []string) patterns {
 		if set == nil {
 			return newPatterns(fallback)

@@ -4,6 +4,9 @@
 {{- range $webhook := $config.webhooks }}
 {{- $_ := set $webhook.clientConfig.service "namespace" $.Release.Namespace }}
 {{- $_ := set (first $webhook.namespaceSelector.matchExpressions) "values" (list $.Release.Namespace) }}
+{{- range $condition := $webhook.matchConditions }}
+{{- $_ := set $condition "expression" (replace "subgate-system" $.Release.Namespace $condition.expression) }}
+{{- end }}
 {{- if and $.Values.failClosed (eq $webhook.name "validate.subgate.io") }}
 {{- $_ := set $webhook "failurePolicy" "Fail" }}
 {{- end }}
