@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+	"github.com/subgate/subgate/internal/text"
 )
 
 // PlanFailure returns OLM's reason for failing a plan.
@@ -14,5 +16,5 @@ func PlanFailure(plan *operators.InstallPlan) string {
 
 // RestartPlan says how to make OLM take up a failed plan again. Unlike a reinstall, that leaves a running operator alone.
 func RestartPlan(plan *operators.InstallPlan) string {
-	return fmt.Sprintf(`remove the cause, then: kubectl -n %s patch installplan %s --subresource status --type merge -p '{"status":{"phase":"Installing"}}'`, plan.Namespace, plan.Name)
+	return fmt.Sprintf(`remove the cause, then: kubectl -n %s patch installplan %s --subresource status --type merge -p '{"status":{"phase":"Installing"}}'`, text.Quote(plan.Namespace), text.Quote(plan.Name))
 }

@@ -61,7 +61,7 @@ func catalogNotFound(s *facts.Snapshot) Finding {
 	}
 	if s.Offline {
 		f.Summary = fmt.Sprintf("catalog %s is neither in the manifests nor given with --catalog", source)
-		f.Fix = fmt.Sprintf("add --catalog %s=IMAGE|DIR, or correct spec.source", source.Name)
+		f.Fix = fmt.Sprintf("add --catalog %s=IMAGE|DIR, or correct spec.source", text.Quote(source.Name))
 	}
 	var names, serving []string
 	namespaceOf := map[string]string{}

@@ -8,6 +8,7 @@ import (
 	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/install"
 
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/internal/workload"
 )
 
@@ -37,7 +38,7 @@ func unappliedConfig(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) []Fi
 			return []Finding{{
 				Code: ConfigNotApplied, Class: Advisory, Detail: fault.Summary + ".",
 				Summary: "OLM has not applied spec.config to a stuck deployment",
-				Fix:     fmt.Sprintf("run: kubectl -n %s patch deploy %s -p '%s'", s.Namespace, w.Name, rewriteDeployment),
+				Fix:     fmt.Sprintf("run: kubectl -n %s patch deploy %s -p '%s'", text.Quote(s.Namespace), text.Quote(w.Name), rewriteDeployment),
 			}}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	quota "k8s.io/apiserver/pkg/quota/v1"
 
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/internal/workload"
 )
 
@@ -22,7 +23,7 @@ func unpackJob(_ *facts.Snapshot, b *facts.Bundle) []Finding {
 	f := Finding{
 		Code: BundleUnpackFailed, Class: Broken, Culprit: job.Name,
 		Summary: fmt.Sprintf("an earlier Job to unpack %s failed (%s), and OLM does not try again", b.Describe(), job.Failure),
-		Fix:     fmt.Sprintf("kubectl -n %s delete job,configmap %s", b.Catalog.Namespace, job.Name),
+		Fix:     fmt.Sprintf("kubectl -n %s delete job,configmap %s", text.Quote(b.Catalog.Namespace), text.Quote(job.Name)),
 	}
 	if !job.Final {
 		f.Class, f.Summary = Waiting, fmt.Sprintf("an earlier Job to unpack %s failed (%s), and OLM has yet to try again", b.Describe(), job.Failure)

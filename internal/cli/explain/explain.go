@@ -11,6 +11,7 @@ import (
 
 	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/pkg/checks"
 )
 
@@ -75,7 +76,7 @@ func (s *survey) cause(result report.Result, plan *operators.InstallPlan) (cause
 	}
 	switch f := first(checks.Unverified); {
 	case plan != nil && plan.Status.Phase == operators.InstallPlanPhaseRequiresApproval:
-		fix = fmt.Sprintf(`kubectl -n %s patch installplan %s --type merge -p '{"spec":{"approved":true}}'`, plan.Namespace, plan.Name)
+		fix = fmt.Sprintf(`kubectl -n %s patch installplan %s --type merge -p '{"spec":{"approved":true}}'`, text.Quote(plan.Namespace), text.Quote(plan.Name))
 		return fmt.Sprintf("waiting for someone to approve InstallPlan %s", plan.Name), fix, false
 	case result.Installed:
 		return fmt.Sprintf("installed; %s has succeeded", s.sub.Status.InstalledCSV), "", false

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/text"
 )
 
 const maxPods = 3
@@ -48,7 +49,7 @@ func (s *survey) unpackJob(ctx context.Context, job *batchv1.Job, pick facts.Ste
 			return
 		case c.Type == batchv1.JobFailed:
 			status, fault = "failing to unpack "+pick.Name, joined(c.Reason, c.Message)
-			s.suggest("Job", job, fmt.Sprintf("remove the cause, then let OLM try again: kubectl -n %s delete job,configmap %s", job.Namespace, job.Name))
+			s.suggest("Job", job, fmt.Sprintf("remove the cause, then let OLM try again: kubectl -n %s delete job,configmap %s", text.Quote(job.Namespace), text.Quote(job.Name)))
 		}
 	}
 	s.add("Job", job, status, fault != "", fault)
@@ -100,7 +101,7 @@ func (s *survey) podFaults(pod *corev1.Pod) (reason string, faults []string) {
 		case ended != nil && ended.ExitCode != 0, waiting != nil && waiting.Reason == "CrashLoopBackOff" && ended != nil:
 			reason = cmp.Or(reason, "crashing")
 			faults = append(faults, joined(fmt.Sprintf("container %s exited with code %d", container.Name, ended.ExitCode), ended.Reason, ended.Message))
-			s.suggest("Pod", pod, fmt.Sprintf("read its log: kubectl -n %s logs %s -c %s", pod.Namespace, pod.Name, container.Name))
+			s.suggest("Pod", pod, fmt.Sprintf("read its log: kubectl -n %s logs %s -c %s", text.Quote(pod.Namespace), text.Quote(pod.Name), text.Quote(container.Name)))
 		case waiting != nil && waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing":
 			reason = cmp.Or(reason, "in "+waiting.Reason)
 			faults = append(faults, joined("container "+container.Name, cmp.Or(waiting.Message, waiting.Reason)))

@@ -26,6 +26,7 @@ import (
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/status"
+	"github.com/subgate/subgate/internal/text"
 )
 
 const (
@@ -126,9 +127,9 @@ func (q *inquiry) replicas(ctx context.Context) status.Item {
 	item.Summary = fmt.Sprintf("%d of %d ready in namespace %s", ready, wanted, q.namespace)
 	switch {
 	case wanted == 0:
-		item.Fix = fmt.Sprintf("kubectl -n %s scale deployment/subgate --replicas 2", q.namespace)
+		item.Fix = fmt.Sprintf("kubectl -n %s scale deployment/subgate --replicas 2", text.Quote(q.namespace))
 	case ready < wanted:
-		item.Fix = fmt.Sprintf("kubectl -n %s describe pods says why", q.namespace)
+		item.Fix = fmt.Sprintf("kubectl -n %s describe pods says why", text.Quote(q.namespace))
 	default:
 		item.State = status.OK
 	}
@@ -147,7 +148,7 @@ func (q *inquiry) dryRun(ctx context.Context, namespace string) (status.Item, er
 	q.warnings = nil
 	err := q.api.Create(ctx, sub, client.DryRunAll)
 	silent := slices.DeleteFunc([]string{status.Mutating, status.Validating}, func(webhook string) bool { return slices.Contains(q.warnings, status.Answered(webhook)) })
-	item := status.Item{Topic: "Dry run", State: status.Failing, Fix: fmt.Sprintf(seeLog, q.namespace)}
+	item := status.Item{Topic: "Dry run", State: status.Failing, Fix: fmt.Sprintf(seeLog, text.Quote(q.namespace))}
 	switch {
 	case len(silent) == 0:
 		item.State, item.Summary, item.Fix = status.OK, "both webhooks answered in namespace "+namespace, ""

@@ -21,6 +21,7 @@ import (
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/facts/cataloghealth"
+	"github.com/subgate/subgate/internal/text"
 )
 
 // localCatalog is a catalog whose server on the cluster, if there is one, does not have the content to judge by.
@@ -53,7 +54,7 @@ func (r *Runner) loadCatalogs(ctx context.Context, namespaces []string) error {
 		source := applied.(*operators.CatalogSource)
 		given, isGiven := r.given[key]
 		if !isGiven && overlay.AwaitsTemplate(source, current) {
-			r.local[key] = &localCatalog{source: source, err: fmt.Errorf("OLM has yet to fill in its image template; give its content with --catalog %s=IMAGE|DIR --with-cluster", source.Name)}
+			r.local[key] = &localCatalog{source: source, err: fmt.Errorf("OLM has yet to fill in its image template; give its content with --catalog %s=IMAGE|DIR --with-cluster", text.Quote(source.Name))}
 			continue
 		}
 		if !isGiven && (current != nil && r.stillServes(ctx, source, current.(*operators.CatalogSource)) || !hasContent(source)) {
@@ -129,7 +130,7 @@ func (r *Runner) load(ctx context.Context, catalog *localCatalog, given Catalog)
 	case cataloghealth.UsesConfigMap(source):
 		return nil, errors.New("only OLM can serve a ConfigMap catalog, and it does not have this content yet")
 	case source.Spec.Address != "" && r.Cluster == nil:
-		return nil, fmt.Errorf("it is served at an address; give its content with --catalog %s=IMAGE|DIR", source.Name)
+		return nil, fmt.Errorf("it is served at an address; give its content with --catalog %s=IMAGE|DIR", text.Quote(source.Name))
 	case source.Spec.Address != "":
 		return nil, nil
 	}
