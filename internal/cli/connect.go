@@ -53,6 +53,9 @@ func (o *options) noClusterConfigured() bool {
 	return err != nil || cmp.Or(*o.kube.Context, *o.kube.ClusterName, raw.CurrentContext) == ""
 }
 
+// inPod reports whether this process runs in any cluster. The kubelet sets the variable in every container.
+func inPod() bool { return os.Getenv("KUBERNETES_SERVICE_HOST") != "" }
+
 // inPodOf reports whether this process runs in the cluster that it talks to, where catalogs' Services can be dialled.
 func inPodOf(cluster *runner.Cluster) bool {
 	server, err := url.Parse(cluster.Config.Host)

@@ -39,6 +39,8 @@ type options struct {
 	allPackages  bool
 	prune        string
 
+	networkAllow []string
+
 	catalogs    []string
 	withCluster bool
 }
@@ -83,6 +85,7 @@ func (o *options) addCommonFlags(cmd *cobra.Command, formats ...string) {
 	addChoice(cmd, &o.access, "catalog-access", "", "how to reach the cluster's catalogs (auto is direct in a pod)", autoAccess, directAccess, forwardAccess)
 	flags := cmd.Flags()
 	flags.StringVar(&o.catalogNamespace, "catalog-namespace", "", "OLM's global catalog namespace (default: discovered)")
+	flags.StringSliceVar(&o.networkAllow, "network-allow", nil, "in a pod, also connect to this private `HOST|CIDR`; repeatable")
 	flags.DurationVar(&o.timeout, "timeout", 5*time.Minute, "time limit for each Subscription and each catalog image")
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/internal/cli/runner"
+	"github.com/subgate/subgate/internal/images/netguard"
 )
 
 // outcome is what every command starts from.
@@ -36,6 +37,12 @@ func (o *options) reviewOptions(status *progress) (runner.Options, error) {
 		CatalogNamespace: o.catalogNamespace, SkipImages: o.skipImages, NoWaivers: o.noWaivers, FailOn: runner.Threshold(o.failOn),
 		Timeout: o.timeout, CatalogWait: o.catalogWait, Progress: status.show,
 		OnlyInstalled: o.onlyInstalled, FindAffected: o.findAffected, ClusterUpgrade: o.clusterUpgrade, AllImages: o.allImages,
+		InPod: inPod(), NetworkAllow: o.networkAllow,
+	}
+	for _, entry := range o.networkAllow {
+		if err := netguard.ValidateAllow(entry); err != nil {
+			return options, fmt.Errorf("--network-allow: %w", err)
+		}
 	}
 	if o.timeout <= 0 {
 		return options, errors.New("--timeout must be more than 0")

@@ -159,7 +159,9 @@ func (g *gathering) examine(ctx context.Context, c *facts.Catalog) {
 		if c.Packages = facts.Known(index.Packages()); cataloghealth.Assess(c, g.snapshot).State == cataloghealth.Serving {
 			g.waits.end(c.Key())
 		}
-		g.history.noteHosts(c.Source, index.BundleHosts())
+		if g.options.Pod.Vouches(c.Source) {
+			g.history.noteHosts(c.Source, index.BundleHosts())
+		}
 		g.mu.Lock()
 		g.served[c.Key()] = servedCatalog{source, index}
 		g.mu.Unlock()

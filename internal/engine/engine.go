@@ -36,6 +36,8 @@ type Options struct {
 	CatalogNamespace string
 	// Workstation says that the engine runs as its user, on their own machine.
 	Workstation bool
+	// Pod, if set, guards the connections of a command line that runs inside a cluster.
+	Pod *images.Pod
 	// Reach, if set, may give another way to a catalog than dialling its address.
 	Reach func(ctx context.Context, source *operators.CatalogSource) (*Route, error)
 	// Holds, if set, returns the upgrades of a namespace that were proven broken earlier.
@@ -156,7 +158,7 @@ type imageSession interface {
 // New returns an Engine, which the caller must close.
 func New(options Options) *Engine {
 	work := memo.NewGroup(options.Log)
-	inspector := images.New(images.Options{Live: options.Live, Log: options.Log, Workstation: options.Workstation, Probing: options.Probe != nil})
+	inspector := images.New(images.Options{Live: options.Live, Log: options.Log, Workstation: options.Workstation, Pod: options.Pod, Probing: options.Probe != nil})
 	return &Engine{
 		work:       work,
 		options:    options,

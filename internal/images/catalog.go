@@ -20,7 +20,7 @@ func (s *Session) pullCatalog(ctx context.Context, source *operators.CatalogSour
 		return outcome{Image: facts.Image{Status: facts.ImageInvalid, Reason: err.Error()}}
 	}
 	p := pull{
-		session: s, owner: s.owner(source.Namespace), image: image, since: s.env.Since,
+		session: s, owner: s.catalogOwner(source), image: image, since: s.env.Since,
 		pod: s.catalogCredentials(ctx, source, s.env.Since), node: s.credentials(ctx, s.settings().nodeSecrets, s.env.Since),
 	}
 	return p.run(ctx)
@@ -42,7 +42,7 @@ func (s *Session) CatalogImage(ctx context.Context, source *operators.CatalogSou
 	written := source.Spec.Image
 	switch at := s.pullCatalog(ctx, source); {
 	case at.found.Digest != "":
-		opened, err := s.owner(source.Namespace).client.Image(ctx, at.repo, at.found, s.env.Since)
+		opened, err := s.catalogOwner(source).client.Image(ctx, at.repo, at.found, s.env.Since)
 		if err != nil {
 			return nil, at.Image, fmt.Errorf("cannot read catalog image %s: %w", written, err)
 		}

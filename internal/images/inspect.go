@@ -65,10 +65,10 @@ func (i *inspection) current() bool {
 func (s *Session) Inspect(ctx context.Context, namespace string, source *operators.CatalogSource, b *facts.Bundle, inline []string) {
 	j := &job{session: s, namespace: namespace, source: source, inline: inline}
 	j.bundle = facts.Bundle{Step: facts.Step{Pick: b.Pick, Config: b.Config.DeepCopy()}, Listed: b.Listed}
-	j.catalog = s.owner(source.Namespace)
+	j.catalog = s.catalogOwner(source)
 	j.subscriber = j.catalog
 	if len(imageOverrides(b.Config)) > 0 {
-		j.subscriber = s.owner(namespace)
+		j.subscriber = s.owner(s.authorIn(namespace))
 	}
 	i := s.start(ctx, j)
 	select {

@@ -29,6 +29,8 @@ type Options struct {
 	// Workstation is for the CLI: loopback and private addresses are the user's own business, and the user's
 	// Docker login is tried after the cluster's credentials.
 	Workstation bool
+	// Pod, if set, guards the CLI's connections after all, since it runs inside a cluster.
+	Pod *Pod
 	// Probing has each failure say what a node should be asked.
 	Probing bool
 	// Live lists a namespace's Services and pods, none of which a cache need hold. The default is the Env's reader.

@@ -39,13 +39,52 @@ var (
 	tenantBounds = bounds{inspections: 16, readers: 1, pulls: 32, hosts: 8}
 )
 
-func (s *Session) isTenant(namespace string) bool { return namespace != s.env.GlobalNamespace }
+// author is who chose a name, and how far they are trusted.
+type author struct {
+	trust Trust
+	// namespace is set for a tenant.
+	namespace string
+}
 
-func (s *Session) owner(namespace string) *owner {
+// authorIn returns the author of an object in the namespace. In a pod, that object may be a manifest, which can claim any.
+func (s *Session) authorIn(namespace string) author {
+	switch {
+	case s.inspector.options.Pod != nil:
+		return author{trust: Untrusted}
+	case namespace == s.env.GlobalNamespace:
+		return author{trust: AsGlobal}
+	}
+	return author{AsTenant, namespace}
+}
+
+func (s *Session) authorOf(source *operators.CatalogSource) author {
+	pod := s.inspector.options.Pod
+	if pod == nil {
+		return s.authorIn(source.Namespace)
+	}
+	a := author{trust: pod.Trust(source)}
+	if a.trust == AsTenant {
+		a.namespace = source.Namespace
+	}
+	return a
+}
+
+// catalogOwner returns the owner of the images that a catalog names.
+func (s *Session) catalogOwner(source *operators.CatalogSource) *owner {
+	if pod := s.inspector.options.Pod; pod != nil && pod.Redirected {
+		return s.owner(author{trust: Untrusted})
+	}
+	return s.owner(s.authorOf(source))
+}
+
+func (s *Session) owner(a author) *owner {
 	in, network := s.inspector, s.settings().network
-	tenant := s.isTenant(namespace)
+	if in.options.Pod != nil {
+		network.Scope = fingerprint(network.Scope, in.options.Pod.key)
+	}
+	tenant := a.trust != AsGlobal
 	if tenant {
-		network.Scope = fingerprint(network.Scope, namespace, slices.Sorted(slices.Values(s.env.TrustedHosts)))
+		network.Scope = fingerprint(network.Scope, a.namespace, slices.Sorted(slices.Values(s.env.TrustedHosts)))
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -57,7 +96,7 @@ func (s *Session) owner(namespace string) *owner {
 		o.budget, most = &in.tenants, tenantBounds
 	}
 	o.inspections, o.readers, o.pulls = semaphore.NewWeighted(int64(most.inspections)), semaphore.NewWeighted(int64(most.readers)), semaphore.NewWeighted(int64(most.pulls))
-	network.Guard, network.Hosts = s.guard(namespace), most.hosts
+	network.Guard, network.Hosts = s.guard(a), most.hosts
 	o.client = o.store.Client(network)
 	in.owners.Add(network.Scope, o)
 	return o
@@ -67,20 +106,23 @@ func fingerprint(parts ...any) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }
 
-func (s *Session) guard(namespace string) *netguard.Guard {
+func (s *Session) guard(a author) *netguard.Guard {
 	in, settings := s.inspector, s.settings()
-	guard := &netguard.Guard{Network: in.options.Network, Rules: settings.rules, Open: in.options.Workstation}
-	if s.isTenant(namespace) {
+	guard, trusted := &netguard.Guard{Network: in.options.Network, Rules: settings.rules, Open: in.options.Workstation}, settings.trusted
+	if pod := in.options.Pod; pod != nil {
+		guard, trusted = &netguard.Guard{Network: in.options.Network, Rules: pod.rules, NeverLinkLocal: true}, pod.trusted
+	}
+	if a.trust == AsGlobal {
+		return guard
+	}
+	guard.Tenant = &netguard.Tenant{Namespace: a.namespace, Trusted: slices.Concat(trusted, netguard.RegistryHosts(s.env.TrustedHosts))}
+	if a.trust == AsTenant {
 		reader := s.env.Reader
 		if in.options.Live != nil {
 			reader = in.options.Live
 		}
-		guard.Tenant = &netguard.Tenant{
-			Namespace: namespace,
-			Trusted:   slices.Concat(settings.trusted, netguard.RegistryHosts(s.env.TrustedHosts)),
-			Owns: func(ctx context.Context, addr netip.Addr) (bool, error) {
-				return in.owns(ctx, reader, namespace, addr)
-			},
+		guard.Tenant.Owns = func(ctx context.Context, addr netip.Addr) (bool, error) {
+			return in.owns(ctx, reader, a.namespace, addr)
 		}
 	}
 	return guard
@@ -89,12 +131,12 @@ func (s *Session) guard(namespace string) *netguard.Guard {
 // CatalogDialer returns a guarded way to the catalog, which outlives the session, and a name that changes with its rules.
 // A refusal is netguard.ErrRefused.
 func (s *Session) CatalogDialer(source *operators.CatalogSource) (route string, dial func(context.Context, string) (net.Conn, error)) {
-	guard := s.guard(source.Namespace)
+	guard := s.guard(s.authorOf(source))
 	route = s.settings().rulesKey
 	if guard.Tenant != nil {
 		// Only this address matters, so a change to the other trusted hosts does not cost the catalog its index.
 		host, port, _ := net.SplitHostPort(source.Spec.Address)
-		route += fmt.Sprintf(" %s %t", source.Namespace, guard.Tenant.Trusted.Match(host, port))
+		route += fmt.Sprintf(" %s %t", guard.Tenant.Namespace, guard.Tenant.Trusted.Match(host, port))
 	}
 	return route, guard.Dial
 }

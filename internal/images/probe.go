@@ -37,7 +37,7 @@ func (v *view) probeFor(ctx context.Context, p *pull, u use, policy corev1.PullP
 
 // mayContact keeps a node from being sent where the gate itself may not go. A node resolves the name by itself, as a proxy does.
 func (v *view) mayContact(ctx context.Context, image name) bool {
-	guard := v.session.guard(v.source.Namespace)
+	guard := v.session.guard(v.session.authorOf(v.source))
 	if image.short {
 		return guard.Tenant == nil
 	}

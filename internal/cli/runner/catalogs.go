@@ -21,6 +21,7 @@ import (
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/facts/cataloghealth"
+	"github.com/subgate/subgate/internal/images"
 	"github.com/subgate/subgate/internal/text"
 )
 
@@ -177,8 +178,10 @@ func (r *Runner) reach(ctx context.Context, source *operators.CatalogSource) (*e
 	_, direct := r.engine.Images(ctx, r.policy).CatalogDialer(source)
 	// The engine has no real address to pass for a standalone catalog.
 	address := facts.CatalogAddress(source)
+	// A port-forward goes round the guard.
+	forward := r.PortForward && (r.pod == nil || r.pod.Trust(source) != images.Untrusted)
 	dial := func(ctx context.Context, _ string) (net.Conn, error) {
-		if !r.PortForward {
+		if !forward {
 			return direct(ctx, address)
 		}
 		// The caller's few seconds are meant for one TCP handshake, not for several requests from far away.

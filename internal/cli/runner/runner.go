@@ -21,6 +21,7 @@ import (
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/images"
 	"github.com/subgate/subgate/pkg/policy"
 )
 
@@ -35,6 +36,9 @@ type Options struct {
 	PortForward      bool
 	SkipImages       bool
 	FailOn           Threshold
+	// InPod turns the network guard on. NetworkAllow then adds to the network.allow of the cluster's GatePolicy.
+	InPod        bool
+	NetworkAllow []string
 	// NoWaivers lets a finding fail even where admission would let it through: a bypassed install is stuck all the same.
 	NoWaivers bool
 	// OnlyInstalled leaves out the set's Subscriptions that name no installed CSV.
@@ -60,6 +64,7 @@ type Runner struct {
 	view     *overlay.Overlay
 	engine   *engine.Engine
 	policy   *policy.Policy
+	pod      *images.Pod
 	mirrored []imageset.Configuration
 	local    map[client.ObjectKey]*localCatalog
 	given    map[client.ObjectKey]Catalog
@@ -104,6 +109,10 @@ func (r *Runner) open(ctx context.Context) (err error) {
 	}
 	if r.policy, err = r.readPolicy(ctx); err != nil {
 		return err
+	}
+	if r.InPod {
+		r.pod = r.guardPod(ctx)
+		options.Pod = r.pod
 	}
 	options.Cached, options.Live, options.CatalogNamespace = r.view, r.view, r.global
 	r.engine = r.engines.New(options)

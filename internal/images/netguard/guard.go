@@ -35,8 +35,10 @@ type Network struct {
 type Guard struct {
 	Network
 	Rules Rules
-	// Open turns every check off.
+	// Open lets everything through but link-local and metadata addresses, whatever the rules.
 	Open bool
+	// NeverLinkLocal keeps the rules from allowing link-local and metadata addresses.
+	NeverLinkLocal bool
 	// Tenant, if set, refuses private addresses too.
 	Tenant *Tenant
 }
@@ -45,15 +47,12 @@ type Guard struct {
 type Tenant struct {
 	Namespace string
 	Trusted   Hosts
-	// Owns reports whether the address belongs to one of the namespace's Services or pods.
+	// Owns reports whether the address belongs to one of the namespace's Services or pods. It is nil where no namespace stands behind the name.
 	Owns func(context.Context, netip.Addr) (bool, error)
 }
 
 // Dial resolves the host once and connects to an address that passed the check, so a second DNS answer cannot differ.
 func (g *Guard) Dial(ctx context.Context, address string) (net.Conn, error) {
-	if g.Open {
-		return g.DialUnchecked(ctx, address)
-	}
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, err
@@ -79,13 +78,14 @@ func (g *Guard) Dial(ctx context.Context, address string) (net.Conn, error) {
 
 // CheckProxied judges a target that a proxy will resolve and dial. Every address has to pass, since the proxy picks.
 func (g *Guard) CheckProxied(ctx context.Context, host, port string) error {
-	if g.Open || g.Rules.hosts.Match(host, port) {
+	allowed := g.Open || g.Rules.hosts.Match(host, port)
+	if allowed && !g.alwaysRefusesLinkLocal() {
 		return nil
 	}
 	addrs, err := g.resolve(ctx, host)
 	if err != nil {
 		// Behind a proxy, outside names often do not resolve.
-		if g.Tenant == nil || g.Tenant.Trusted.Match(host, port) {
+		if allowed || g.Tenant == nil || g.Tenant.Trusted.Match(host, port) {
 			return nil
 		}
 		return &Refusal{host, "a name that only the proxy can resolve"}
@@ -126,21 +126,27 @@ func (g *Guard) resolve(ctx context.Context, host string) (addrs []netip.Addr, e
 	return addrs, err
 }
 
+func (g *Guard) alwaysRefusesLinkLocal() bool { return g.Open || g.NeverLinkLocal }
+
 func (g *Guard) check(ctx context.Context, host, port string, resolved netip.Addr) error {
 	addr := effective(resolved)
+	allowed := g.Open || g.Rules.hosts.Match(host, port) || within(g.Rules.allow, addr)
+	linkLocal := addr.IsLinkLocalUnicast() || addr.IsMulticast() || within(metadata, addr)
 	switch {
-	case g.Rules.hosts.Match(host, port) || within(g.Rules.allow, addr):
+	case linkLocal && (!allowed || g.alwaysRefusesLinkLocal()):
+		return &Refusal{host, "a link-local or metadata address"}
+	case allowed:
 		return nil
 	case addr.IsLoopback() || within(thisHost, addr):
 		return &Refusal{host, "a loopback address"}
-	case addr.IsLinkLocalUnicast() || addr.IsMulticast() || within(metadata, addr):
-		return &Refusal{host, "a link-local or metadata address"}
 	case within(g.Rules.deny, addr):
 		return &Refusal{host, "an address that the GatePolicy denies"}
 	case g.Tenant == nil || g.Tenant.Trusted.Match(host, port):
 		return nil
 	case !addr.IsPrivate() && !within(unrouted, addr) && !isServiceName(host):
 		return nil
+	case g.Tenant.Owns == nil:
+		return &Refusal{host, "a private address that only the manifests lead to"}
 	}
 	owned, err := g.Tenant.Owns(ctx, resolved)
 	if err != nil {

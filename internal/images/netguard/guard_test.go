@@ -129,10 +129,27 @@ func TestAnUnknownOwnerIsRefused(t *testing.T) {
 	assert.ErrorIs(t, err, ErrRefused)
 }
 
-func TestAnOpenGuardChecksNothing(t *testing.T) {
+func TestAnOpenGuardLetsLoopbackAndPrivateAddressesThrough(t *testing.T) {
 	guard := Guard{Network: new(paper).network(), Tenant: tenant(), Open: true}
-	_, err := guard.Dial(t.Context(), "127.0.0.1:5000")
-	assert.ErrorIs(t, err, errDialled)
+	for _, address := range []string{"127.0.0.1:5000", "10.0.0.8:443"} {
+		_, err := guard.Dial(t.Context(), address)
+		assert.ErrorIs(t, err, errDialled)
+	}
+	assert.NoError(t, guard.CheckProxied(t.Context(), "outside.test", "443"))
+}
+
+func TestNoRuleOpensLinkLocalAddressesToTheCommandLine(t *testing.T) {
+	rules, err := ParseRules([]string{"0.0.0.0/0", "::/0", "a.test"}, nil)
+	require.NoError(t, err)
+	for _, ip := range []string{"169.254.1.1", "fe80::1", "fd00:ec2::1", "64:ff9b::a9fe:101"} {
+		p := &paper{names: map[string][]string{"a.test": {ip}}}
+		for _, guard := range []Guard{{Network: p.network(), Rules: rules, Open: true}, {Network: p.network(), Rules: rules, NeverLinkLocal: true}} {
+			_, err := guard.Dial(t.Context(), "a.test:80")
+			assert.ErrorContains(t, err, "link-local", ip)
+			assert.ErrorContains(t, guard.CheckProxied(t.Context(), "a.test", "80"), "link-local", ip)
+		}
+		assert.Empty(t, p.dialled)
+	}
 }
 
 func TestParseRulesNamesTheBadEntry(t *testing.T) {
