@@ -6,11 +6,13 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/go-logr/zapr"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -31,6 +33,15 @@ func main() {
 	flag.StringVar(&options.CatalogNamespace, "catalog-namespace", "", "OLM's global catalog namespace. Empty means discover it.")
 	flag.StringVar(&options.ProbeNamespace, "probe-namespace", "", "Where to run the pods that have a node pull an image. Empty means that no node is asked.")
 	probeWhen := flag.String("probe-when", "always", "always asks a node about every image that the gate could not pull; before-denial only about a 404 that a denial or a hold would rest on.")
+	flag.Func("caller-namespaces", "Comma-separated `namespaces` whose pods may call the webhooks, besides kube-system and those of OpenShift's API servers.", func(list string) error {
+		for name := range strings.SplitSeq(list, ",") {
+			if len(validation.IsDNS1123Label(name)) > 0 {
+				return fmt.Errorf("%q is not the name of a namespace", name)
+			}
+			options.CallerNamespaces = append(options.CallerNamespaces, name)
+		}
+		return nil
+	})
 	flag.BoolVar(&options.FollowUp, "follow-up", true, "Keep the verdicts of Subscriptions and waiting InstallPlans current.")
 	flag.BoolVar(&options.LeaderElect, "leader-elect", true, "Run the follow-up controller on one replica only.")
 	flag.DurationVar(&options.ShutdownDelay, "shutdown-delay", 5*time.Second, "How long to go on answering after SIGTERM.")

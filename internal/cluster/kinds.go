@@ -158,8 +158,11 @@ func trimInstallPlan(plan *operators.InstallPlan) {
 	}
 }
 
+// OVNSubnetsAnnotation holds a node's pod ranges under OVN-Kubernetes, which does not use spec.podCIDRs.
+const OVNSubnetsAnnotation = "k8s.ovn.org/node-subnets"
+
 func trimNode(node *corev1.Node) {
-	node.Annotations = nil
+	node.Annotations = map[string]string{OVNSubnetsAnnotation: node.Annotations[OVNSubnetsAnnotation]}
 	node.Status = corev1.NodeStatus{
 		Images:      node.Status.Images,
 		Allocatable: node.Status.Allocatable,

@@ -10,6 +10,8 @@ var (
 
 	ObjectDecisions = counter("object_decisions_total", "Admission answers about other kinds than Subscription.", "kind", "decision")
 
+	RefusedCallers = counter("refused_callers_total", "Requests to the webhooks that got an HTTP error, as not known to be an API server's.", "reason")
+
 	RegistryErrors = counter("registry_errors_total", "Registry requests that gave no answer about an image.", "cause")
 	CatalogErrors  = counter("catalog_errors_total", "Catalog queries that failed.", "cause")
 	cacheLookups   = counter("cache_lookups_total", "Look-ups in the gate's caches.", "cache", "result")
@@ -49,8 +51,11 @@ func CacheLookup(cache string, hit bool) {
 
 // Register adds every series to r.
 func Register(r prometheus.Registerer) {
-	r.MustRegister(Decisions, ObjectDecisions, Findings, RegistryErrors, CatalogErrors, cacheLookups, Duration, Stalled, BrokenUpgrades, PolicyValid)
+	r.MustRegister(Decisions, ObjectDecisions, Findings, RefusedCallers, RegistryErrors, CatalogErrors, cacheLookups, Duration, Stalled, BrokenUpgrades, PolicyValid)
 	// From zero, so that the first error of a cause shows as an increase.
+	for _, reason := range []string{"pod", "relayed", "lookup_failed"} {
+		RefusedCallers.WithLabelValues(reason)
+	}
 	for _, cause := range []string{"connection", "dns", "tls", "timeout", "rate_limited", "protocol", "limit", "refused"} {
 		RegistryErrors.WithLabelValues(cause)
 	}

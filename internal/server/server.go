@@ -26,6 +26,7 @@ import (
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/holds"
 	"github.com/subgate/subgate/internal/metrics"
+	"github.com/subgate/subgate/internal/server/caller"
 	"github.com/subgate/subgate/internal/server/certs"
 	"github.com/subgate/subgate/internal/server/followup"
 	"github.com/subgate/subgate/internal/server/probe"
@@ -40,6 +41,7 @@ type Options struct {
 	CertDir, Namespace, CatalogNamespace string
 	ProbeNamespace                       string
 	ProbeAlways, FollowUp, LeaderElect   bool
+	CallerNamespaces                     []string
 	ShutdownDelay                        time.Duration
 }
 
@@ -136,12 +138,13 @@ func addGate(ctx context.Context, mgr manager.Manager, certificate *certs.Source
 		Judge: judge.Judge, Policy: policies.Load, Cached: objects, Live: objects.Live(), Username: self.Status.UserInfo.Username, Holds: proofs,
 		Survey: surveyor.Survey, Log: log,
 	}
-	mgr.GetWebhookServer().Register(admission.MutatePath, closingAfter(ctx, gate.Mutating()))
-	mgr.GetWebhookServer().Register(admission.ValidatePath, closingAfter(ctx, gate.Validating()))
+	callers := caller.NewGuard(caller.Options{Live: objects.Live(), Cached: objects, Namespaces: options.CallerNamespaces, Log: log})
+	mgr.GetWebhookServer().Register(admission.MutatePath, closingAfter(ctx, callers.Wrap(gate.Mutating())))
+	mgr.GetWebhookServer().Register(admission.ValidatePath, closingAfter(ctx, callers.Wrap(gate.Validating())))
 
 	err = errors.Join(
 		mgr.Add(engine.NewIndexer(judge, objects, policies)), mgr.Add(policyStatus{objects, mgr.GetClient().Status(), log}),
-		mgr.Add(objects), mgr.AddReadyzCheck("caches", objects.Ready),
+		mgr.Add(objects), mgr.Add(callers), mgr.AddReadyzCheck("caches", objects.Ready),
 	)
 	if err != nil || !options.FollowUp {
 		return judge.Close, err
