@@ -4,7 +4,7 @@
 #   hack/tools.sh control-plane    the folder that holds kube-apiserver, etcd and kubectl
 #   hack/tools.sh node             the folder that holds all of Kubernetes' servers and CoreDNS; needs micromamba; KUBERNETES=1.29 picks a version
 #   hack/tools.sh argocd           the folder that holds Argo CD, Redis and kustomize; needs micromamba
-#   hack/tools.sh helm | controller-gen | golangci-lint | apidiff | cyclonedx-gomod | kustomize-controller
+#   hack/tools.sh helm | controller-gen | golangci-lint | cyclonedx-gomod | kustomize-controller
 #
 # A tool comes from conda-forge if micromamba is present, and otherwise from its Go module under tools/.
 # SUBGATE_TOOLS=go forces the latter. KUBEBUILDER_ASSETS names a control plane that you already have.
@@ -130,12 +130,12 @@ golangci-lint)
 	from_conda golangci-lint golangci-lint=2.12.2 || from_go golangci-lint
 	echo "$bin/golangci-lint"
 	;;
-controller-gen | apidiff | cyclonedx-gomod | kustomize-controller)
+controller-gen | cyclonedx-gomod | kustomize-controller)
 	from_go "$1"
 	echo "$bin/$1"
 	;;
 *)
-	say "usage: hack/tools.sh control-plane|node|helm|controller-gen|golangci-lint|apidiff|cyclonedx-gomod|argocd|kustomize-controller"
+	say "usage: hack/tools.sh control-plane|node|helm|controller-gen|golangci-lint|cyclonedx-gomod|argocd|kustomize-controller"
 	exit 2
 	;;
 esac

@@ -39,7 +39,8 @@ func newBed(t *testing.T) bed {
 	require.NoError(t, err)
 	t.Cleanup(b.site.Close)
 	content, err := b.site.Publish(ctx,
-		fixture.Package{Name: "good"},
+		fixture.Package{Name: "good"}, app,
+		fixture.Package{Name: "needy", Bundles: []fixture.Bundle{{Requires: map[string]string{"absent": ">=1.0.0"}}}},
 		fixture.Package{Name: "broken", Bundles: []fixture.Bundle{{Operator: fixture.Image{Missing: true}}}},
 		fixture.Package{Name: "deprecated", Deprecated: "use good"})
 	require.NoError(t, err)
@@ -54,6 +55,13 @@ func newBed(t *testing.T) bed {
 		require.NoError(t, b.CreateOperatorGroup(ctx, testbed.OperatorGroup(p.Name, "group", p.Name)))
 	}
 	return b
+}
+
+// start installs and runs the gate of a source folder. An empty one is the checkout.
+func (b bed) start(t *testing.T, source string) *testbed.Gate {
+	gate, err := b.StartGate(t.Context(), testbed.GateOptions{Source: source, FailClosed: true, Patient: true, Args: []string{"--leader-elect=false"}})
+	require.NoError(t, err)
+	return gate
 }
 
 func subscription(pkg string) *operators.Subscription {
@@ -114,7 +122,7 @@ func TestExitCodesAndJSON(t *testing.T) {
 	}
 }
 
-// fullPolicy sets every field that the release knew.
+// fullPolicy sets every field of the first GatePolicy schema, and an action for each released code.
 func (b bed) fullPolicy(t *testing.T) v1alpha1.GatePolicySpec {
 	var spec v1alpha1.GatePolicySpec
 	require.NoError(t, yaml.UnmarshalStrict([]byte(read(t, "testdata/policy.yaml")), &spec))
@@ -150,11 +158,6 @@ func series(t *testing.T, gate *testbed.Gate) (found []string) {
 
 func TestThePolicyAnnotationsAndMetricsOfTheRelease(t *testing.T) {
 	b, ctx := newBed(t), t.Context()
-	start := func(source string) *testbed.Gate {
-		gate, err := b.StartGate(ctx, testbed.GateOptions{Source: source, FailClosed: true, Patient: true, Args: []string{"--leader-elect=false"}})
-		require.NoError(t, err)
-		return gate
-	}
 	awaitOneBroken := func(gate *testbed.Gate) {
 		require.NoError(t, testbed.Poll(ctx, func() error {
 			if broken, err := gate.Metric(ctx, "subgate_stalled_subscriptions", "verdict=broken"); err != nil || broken != 1 {
@@ -169,7 +172,7 @@ func TestThePolicyAnnotationsAndMetricsOfTheRelease(t *testing.T) {
 		return out.Stdout
 	}
 
-	old := start(release(t))
+	old := b.start(t, release(t))
 	require.NoError(t, b.SetPolicy(ctx, b.fullPolicy(t)))
 	for _, pkg := range []string{"good", "broken"} {
 		sub := subscription(pkg)
@@ -181,7 +184,7 @@ func TestThePolicyAnnotationsAndMetricsOfTheRelease(t *testing.T) {
 	require.Contains(t, before, `"subgate.io/findings":"ImageNotFound"`)
 	require.NoError(t, old.Terminate(ctx))
 
-	gate := start("")
+	gate := b.start(t, "")
 	awaitOneBroken(gate)
 	assertKept(t, releasedSeries, series(t, gate))
 	valid, err := gate.Metric(ctx, "subgate_policy_valid")

@@ -5,6 +5,8 @@ build_gate_images() {
   local release
   build_image "$root" gate-image
   release=$("$root/hack/release.sh")
+  # A kept cluster may have the image of an earlier release.
+  [[ $(readlink "$state/release") == "$release" ]] || rm -f "$state/release-image"
   ln -sfn "$release" "$state/release"
   [[ -e $state/release-image ]] || build_image "$release" release-image
 }

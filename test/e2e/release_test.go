@@ -11,6 +11,9 @@ import (
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // deployRelease installs the last release from its own manifests, in place of any gate that is there.
@@ -29,6 +32,16 @@ func (c *cluster) upgradeLosesNothing(t *testing.T, good *operators.Subscription
 	typo, err := c.stage(t, "name: released\nabout: A verdict of the release.\ncatalog: {}\nsubscription: {channel: stabel}\nolm: {stalls: [stabel]}\n"+
 		"gate: {findings: [ChannelNotFound=Broken]}").Apply(t.Context(), c, "to store a verdict")
 	require.NoError(t, err)
+	const brokenRelease = "released-hold.v1.1.0"
+	story := c.stage(t, "name: released-hold\nabout: A hold of the release.\nonly: node\ncatalog: {}\n"+
+		"then: [{publish: [{}, {operator: {missing: true}}], held: $name.v1.1.0}, {push: [{}, {}], olm: {installs: [$name.v1.1.0]}}]")
+	c.enforceEveryKind(t)
+	held, err := story.Apply(t.Context(), c, "")
+	require.NoError(t, err)
+	_, err = c.awaitOutcome(t.Context(), held, story.OLM)
+	require.NoError(t, err)
+	c.act(t, story, held, 0)
+
 	stored := func() []string {
 		return append(caBundles(t),
 			mustRun(t, "kubectl", "get", "gatepolicy", "cluster", "-o", "jsonpath={.metadata.uid}{.spec}"),
@@ -52,4 +65,17 @@ func (c *cluster) upgradeLosesNothing(t *testing.T, good *operators.Subscription
 	})
 	// Each webhook has a copy of the bundle, and a release may add webhooks.
 	assert.Equal(t, slices.Compact(before), slices.Compact(stored()))
+
+	// Only the new gate is left to deny the plan, and only it can end the hold.
+	olm := rest.CopyConfig(c.config)
+	olm.Impersonate.UserName = "system:serviceaccount:olm:olm-operator-serviceaccount"
+	asOLM, err := client.New(olm, client.Options{Scheme: c.Scheme(), Mapper: c.RESTMapper()})
+	require.NoError(t, err)
+	plan := &operators.InstallPlan{
+		ObjectMeta: metav1.ObjectMeta{Namespace: held.Namespace, GenerateName: "install-"},
+		Spec:       operators.InstallPlanSpec{ClusterServiceVersionNames: []string{brokenRelease}, Approval: operators.ApprovalAutomatic, Approved: true},
+	}
+	assert.ErrorContains(t, asOLM.Create(t.Context(), plan, client.DryRunAll), brokenRelease+" is held")
+	require.NoError(t, await(t.Context(), func() error { return c.holds(t.Context(), held, brokenRelease) }))
+	c.act(t, story, held, 1)
 }
