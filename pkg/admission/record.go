@@ -6,6 +6,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/codes"
 	"github.com/subgate/subgate/internal/metrics"
 	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/pkg/checks"
@@ -17,9 +18,9 @@ func (e *endpoint) startSeries() {
 	decisions := []decision{skipped, allowed}
 	if e.name == validating {
 		decisions = append(decisions, warned, bypassed, denied)
-		for _, description := range checks.Describe() {
+		for _, row := range codes.Table {
 			for _, class := range []checks.Class{checks.Broken, checks.Waiting, checks.Unverified, checks.Advisory} {
-				metrics.Findings.WithLabelValues(string(description.Code), string(class))
+				metrics.Findings.WithLabelValues(row.Code, string(class))
 			}
 		}
 	}

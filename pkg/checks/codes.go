@@ -2,7 +2,7 @@
 
 package checks
 
-// The finding codes. Describe documents each.
+// The finding codes.
 const (
 	CatalogNotFound               Code = "CatalogNotFound"
 	CatalogNotVisible             Code = "CatalogNotVisible"

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/codes"
 	"github.com/subgate/subgate/pkg/checks"
 )
 
@@ -124,7 +125,7 @@ func TestNewNamesEveryFault(t *testing.T) {
 func TestTheSchemaAcceptsAnActionForEveryCode(t *testing.T) {
 	crd, err := os.ReadFile("../../config/webhook/crd.yaml")
 	require.NoError(t, err)
-	for _, d := range checks.Describe() {
-		require.Contains(t, string(crd), "'"+string(d.Code)+"'", "add it to the rule on GatePolicySpec.Actions")
+	for _, d := range codes.Table {
+		require.Contains(t, string(crd), "'"+d.Code+"'", "add it to the rule on GatePolicySpec.Actions")
 	}
 }

@@ -5,13 +5,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/subgate/subgate/internal/codes"
 	"github.com/subgate/subgate/pkg/checks"
 )
 
 func TestEveryCodeHasAScenario(t *testing.T) {
 	known := map[checks.Code]bool{}
-	for _, description := range checks.Describe() {
-		known[description.Code] = true
+	for _, row := range codes.Table {
+		known[checks.Code(row.Code)] = true
 	}
 	// Only the command line gives these, and test/cli covers them.
 	shown := map[checks.Code]bool{checks.ClusterUpgradeBlocked: true, checks.VersionNotApproved: true, checks.NotMirrored: true}
