@@ -80,6 +80,25 @@ func (c *Cache[K, V]) Get(ctx context.Context, key K, since time.Time, load func
 	}
 }
 
+// Peek returns a value that is kept, and neither starts nor waits for a load.
+func (c *Cache[K, V]) Peek(key K) (value V, kept bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e, kept := c.kept.Get(key)
+	if !kept || e.Err != nil || !time.Now().Before(e.expires) {
+		return value, false
+	}
+	metrics.CacheLookup(c.name, true)
+	return e.Value, true
+}
+
+// Put keeps an answer that came of another key's load.
+func (c *Cache[K, V]) Put(key K, answer Answer[V]) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.keep(key, &entry[V]{Answer: answer})
+}
+
 func (c *Cache[K, V]) find(key K, since time.Time) (e *entry[V], kept, mine bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -99,12 +118,15 @@ func (c *Cache[K, V]) finish(key K, e *entry[V], err error) {
 	if err != nil {
 		e.Answer = Answer[V]{Err: err}
 	}
-	e.expires = time.Now().Add(e.TTL)
-
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	defer close(e.done)
 	delete(c.loading, key)
+	c.keep(key, e)
+}
+
+func (c *Cache[K, V]) keep(key K, e *entry[V]) {
+	e.expires = time.Now().Add(e.TTL)
 	c.kept.Remove(key)
 	size := e.Bytes + entryOverhead
 	if e.TTL <= 0 || size > c.capacity {

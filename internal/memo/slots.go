@@ -43,6 +43,16 @@ func (p *Slots) Acquire(ctx context.Context, name string) (release func(), err e
 	return nil, context.Cause(ctx)
 }
 
+// Users returns how many hold or wait for a slot in an owner's name.
+func (p *Slots) Users(name string) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if o := p.owners[name]; o != nil {
+		return o.users
+	}
+	return 0
+}
+
 func (p *Slots) join(name string) *owner {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -11,15 +11,15 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"sync"
+	"time"
 
+	"github.com/go-logr/logr"
 	lru "github.com/hashicorp/golang-lru/v2"
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/memo"
-	"github.com/subgate/subgate/internal/metrics"
 	"github.com/subgate/subgate/internal/olm/catalog"
 )
 
@@ -45,54 +45,41 @@ type Input struct {
 type budget struct {
 	limits
 	slots    *memo.Slots
-	answers  *lru.Cache[key, facts.Resolution]
+	answers  *memo.Cache[key, facts.Resolution]
 	searches *lru.Cache[key, searched]
 }
 
 const (
-	remembered = 2048
+	// An answer follows from its key, and never goes stale.
+	answerTTL = 24 * time.Hour
 	// A larger answer is nearly always a typo with a long list of suggestions, which is quick to find again.
 	maxRememberedBytes = 16 << 10
 )
 
-func newBudget(l limits) *budget {
+func newBudget(l limits, work *memo.Group) *budget {
 	// New fails only for a size below one.
-	answers, _ := lru.New[key, facts.Resolution](remembered)
-	searches, _ := lru.New[key, searched](remembered / 8)
-	return &budget{limits: l, searches: searches, slots: memo.NewSlots(max(4, min(runtime.GOMAXPROCS(0), 8)), 1), answers: answers}
+	searches, _ := lru.New[key, searched](256)
+	return &budget{
+		limits: l, searches: searches, slots: memo.NewSlots(max(4, min(runtime.GOMAXPROCS(0), 8)), 1),
+		answers: memo.NewCache[key, facts.Resolution]("resolution", work, 4<<20),
+	}
 }
 
 // Resolver remembers answers by their inputs and bounds the solves that run. It is safe for concurrent use.
 type Resolver struct {
 	global, tenant *budget
-	ctx            context.Context
-	cancel         context.CancelCauseFunc
-	work           sync.WaitGroup
-
-	mu      sync.Mutex
-	flights map[string]map[key]*flight // by namespace
-}
-
-type flight struct {
-	done   chan struct{}
-	answer facts.Resolution
-	err    error
+	work           *memo.Group
 }
 
 // New returns a Resolver.
 func New() *Resolver {
-	r := &Resolver{global: newBudget(globalLimits), tenant: newBudget(tenantLimits), flights: map[string]map[key]*flight{}}
-	r.ctx, r.cancel = context.WithCancelCause(context.Background())
-	return r
+	// The group has nothing to log, since a solve turns its own panic into an error.
+	work := memo.NewGroup(logr.Discard())
+	return &Resolver{global: newBudget(globalLimits, work), tenant: newBudget(tenantLimits, work), work: work}
 }
 
 // Close ends the resolutions that outlived their callers, and waits for them.
-func (r *Resolver) Close() {
-	r.mu.Lock()
-	r.cancel(memo.ErrClosed)
-	r.mu.Unlock()
-	r.work.Wait()
-}
+func (r *Resolver) Close() { r.work.Close() }
 
 // Resolve returns what OLM would do. An error means that it could not tell. If ctx ends first, the work goes
 // on for the next call.
@@ -109,65 +96,44 @@ func (r *Resolver) Resolve(ctx context.Context, in Input) (facts.Resolution, err
 		b = r.tenant
 	}
 	keys := ns.keys()
-	answer, hit := b.recall(keys)
-	metrics.CacheLookup("resolution", hit)
-	if hit {
+	if answer, kept := b.answers.Peek(keys.anonymous); kept {
 		return answer, nil
 	}
-
-	f, err := r.start(b, ns, keys)
-	if err != nil {
-		return facts.Resolution{}, err
-	}
-	select {
-	case <-f.done:
-		return f.answer, f.err
-	case <-ctx.Done():
-		return facts.Resolution{}, ctx.Err()
-	}
+	// Namespaces share answers but not loads, or one would wait in another's queue.
+	return b.answers.Get(ctx, keys.named, time.Time{}, func(ctx context.Context) memo.Answer[facts.Resolution] { return b.load(ctx, ns, keys) })
 }
 
-func (r *Resolver) start(b *budget, ns *namespace, keys keys) (*flight, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	pending := r.flights[ns.name]
-	switch {
-	case r.ctx.Err() != nil:
-		return nil, memo.ErrClosed
-	case pending[keys.named] != nil:
-		return pending[keys.named], nil
-	case len(pending) >= maxPending:
-		return nil, overLimit("a namespace may have %d waiting", maxPending)
-	case pending == nil:
-		pending = map[key]*flight{}
-		r.flights[ns.name] = pending
+// load waits for a slot and solves. A refusal names the namespace's objects, and is kept for it alone. Picks are kept for any namespace with the same input.
+func (b *budget) load(ctx context.Context, ns *namespace, keys keys) (answer memo.Answer[facts.Resolution]) {
+	if b.slots.Users(ns.name) >= maxPending {
+		return memo.Answer[facts.Resolution]{Err: overLimit("a namespace may have %d waiting", maxPending)}
 	}
-	f := &flight{done: make(chan struct{})}
-	pending[keys.named] = f
-	r.work.Go(func() {
-		f.answer, f.err = b.resolve(r.ctx, ns, keys)
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if delete(pending, keys.named); len(pending) == 0 {
-			delete(r.flights, ns.name)
-		}
-		close(f.done)
-	})
-	return f, nil
-}
-
-func (b *budget) resolve(ctx context.Context, ns *namespace, keys keys) (answer facts.Resolution, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, b.timeout, overLimit("it may take %s", b.timeout))
 	defer cancel()
 	release, err := b.slots.Acquire(ctx, ns.name)
 	if err != nil {
-		return answer, err
+		return memo.Answer[facts.Resolution]{Err: err}
 	}
 	defer release()
-	if answer, ok := b.recall(keys); ok {
-		return answer, nil
+	if picks, kept := b.answers.Peek(keys.anonymous); kept {
+		return memo.Answer[facts.Resolution]{Value: picks}
 	}
 
+	answer.Value, answer.Err = b.solve(ctx, ns)
+	encoded, err := json.Marshal(answer.Value)
+	if answer.Err != nil || err != nil || len(encoded) > maxRememberedBytes {
+		return answer
+	}
+	answer.TTL, answer.Bytes = answerTTL, len(encoded)
+	if answer.Value.Refusal == nil {
+		b.answers.Put(keys.anonymous, answer)
+		answer.TTL = 0
+	}
+	return answer
+}
+
+// solve turns the panics with which a resolution is given up into errors.
+func (b *budget) solve(ctx context.Context, ns *namespace) (answer facts.Resolution, err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
@@ -177,27 +143,5 @@ func (b *budget) resolve(ctx context.Context, ns *namespace, keys keys) (answer 
 			err = fmt.Errorf("internal error in the resolver: %v", r)
 		}
 	}()
-	if answer, err = resolve(ctx, ns, b); err != nil {
-		return answer, err
-	}
-	b.remember(keys, answer)
-	return answer, nil
-}
-
-func (b *budget) remember(keys keys, answer facts.Resolution) {
-	if encoded, err := json.Marshal(answer); err != nil || len(encoded) > maxRememberedBytes {
-		return
-	}
-	if answer.Refusal == nil {
-		b.answers.Add(keys.anonymous, answer)
-	} else {
-		b.answers.Add(keys.named, answer)
-	}
-}
-
-func (b *budget) recall(keys keys) (facts.Resolution, bool) {
-	if answer, ok := b.answers.Get(keys.anonymous); ok {
-		return answer, true
-	}
-	return b.answers.Get(keys.named)
+	return resolve(ctx, ns, b)
 }

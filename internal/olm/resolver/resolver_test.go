@@ -120,6 +120,25 @@ func TestOneTenantCannotHoldUpAnother(t *testing.T) {
 	}
 }
 
+func TestANamespacesQueueIsBounded(t *testing.T) {
+	r, in := newResolver(t), hardInput(t, "")
+	r.tenant.timeout = time.Hour
+	named := func(name string) Input {
+		sub := in.Subscription.DeepCopy()
+		sub.Name = name
+		return Input{Subscription: sub, Catalogs: in.Catalogs}
+	}
+	gone, cancel := context.WithCancel(t.Context())
+	cancel()
+	for i := range maxPending {
+		_, err := r.Resolve(gone, named(fmt.Sprint("sub-", i)))
+		require.ErrorIs(t, err, context.Canceled)
+	}
+	require.Eventually(t, func() bool { return r.tenant.slots.Users("noisy") == maxPending }, time.Minute, time.Millisecond)
+	_, err := r.Resolve(t.Context(), named("one-more"))
+	assert.EqualError(t, err, "the resolution is over a limit: a namespace may have 256 waiting")
+}
+
 func TestLimits(t *testing.T) {
 	var many []*api.Bundle
 	for i := range 10_001 {
