@@ -3,15 +3,17 @@ package server
 import (
 	"context"
 	"fmt"
-	"time"
 
-	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/cluster"
@@ -23,29 +25,25 @@ import (
 type policyStatus struct {
 	cache  *cluster.Cache
 	writer client.SubResourceWriter
-	log    logr.Logger
 }
 
-func (policyStatus) NeedLeaderElection() bool { return false }
-
-func (p policyStatus) Start(ctx context.Context) error {
-	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[struct{}](200*time.Millisecond, 5*time.Minute))
-	context.AfterFunc(ctx, queue.ShutDown)
-	p.cache.Watch(ctx, &v1alpha1.GatePolicy{}, cluster.OnAnyChange(func(_, _ client.Object) { queue.Add(struct{}{}) }))
-	for {
-		key, done := queue.Get()
-		if done {
-			return nil
-		}
-		// A conflict means that a newer version is on its way.
-		if err := p.write(ctx); err != nil && !apierrors.IsConflict(err) && ctx.Err() == nil {
-			p.log.Error(err, "cannot write the GatePolicy's status")
-			queue.AddRateLimited(key)
-		} else {
-			queue.Forget(key)
-		}
-		queue.Done(key)
+func addPolicyStatus(mgr manager.Manager, cache *cluster.Cache) error {
+	c, err := controller.New("policy-status", mgr, controller.Options{Reconciler: policyStatus{cache, mgr.GetClient().Status()}, NeedLeaderElection: new(false)})
+	if err != nil {
+		return err
 	}
+	return c.Watch(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		cache.Watch(ctx, &v1alpha1.GatePolicy{}, cluster.OnAnyChange(func(_, _ client.Object) { queue.Add(reconcile.Request{}) }))
+		return nil
+	}))
+}
+
+// Reconcile writes the status. A conflict is no error: it means that a newer version is on its way.
+func (p policyStatus) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	if err := p.write(ctx); err != nil && !apierrors.IsConflict(err) && ctx.Err() == nil {
+		return reconcile.Result{}, fmt.Errorf("cannot write the GatePolicy's status: %w", err)
+	}
+	return reconcile.Result{}, nil
 }
 
 func (p policyStatus) write(ctx context.Context) error {

@@ -143,7 +143,7 @@ func addGate(ctx context.Context, mgr manager.Manager, certificate *certs.Source
 	mgr.GetWebhookServer().Register(admission.ValidatePath, closingAfter(ctx, callers.Wrap(gate.Validating())))
 
 	err = errors.Join(
-		mgr.Add(engine.NewIndexer(judge, objects, policies)), mgr.Add(policyStatus{objects, mgr.GetClient().Status(), log}),
+		mgr.Add(engine.NewIndexer(judge, objects, policies)), addPolicyStatus(mgr, objects),
 		mgr.Add(objects), mgr.Add(callers), mgr.AddReadyzCheck("caches", objects.Ready),
 	)
 	if err != nil || !options.FollowUp {
