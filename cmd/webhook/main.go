@@ -65,7 +65,6 @@ func main() {
 	}
 	options.ProbeAlways = *probeWhen == "always"
 
-	server.PaceCollector()
 	logger, err := newLogger(*logEncoding, *logLevel)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "--zap-encoder:", err)

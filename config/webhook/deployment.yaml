@@ -44,6 +44,8 @@ spec:
             - name: POD_NAMESPACE
               valueFrom:
                 fieldRef: {fieldPath: metadata.namespace}
+            # Most of the heap is indexes and watched objects, which Go's default would let garbage double.
+            - {name: GOGC, value: "60"}
             - name: GOMEMLIMIT
               valueFrom:
                 resourceFieldRef: {resource: limits.memory, divisor: "1"}

@@ -26,7 +26,7 @@ import (
 type GateOptions struct {
 	// Args follow the test bed's own flags, and so override them.
 	Args []string
-	// Env is added to an otherwise empty environment.
+	// Env is added to an environment that has little but the Deployment's GOGC.
 	Env []string
 	// Kustomization is the install to apply, from the top of the checkout. The default is config/webhook.
 	Kustomization string
@@ -162,7 +162,7 @@ func (g *Gate) Start() error {
 	}
 	defer func() { _ = log.Close() }()
 	process := exec.Command(g.command[0], g.command[1:]...)
-	process.Env = append([]string{"PATH=" + os.Getenv("PATH"), "SUBGATE_TESTBED_DNS=" + g.cluster.dns.conn.LocalAddr().String()}, g.options.Env...)
+	process.Env = append([]string{"GOGC=60", "PATH=" + os.Getenv("PATH"), "SUBGATE_TESTBED_DNS=" + g.cluster.dns.conn.LocalAddr().String()}, g.options.Env...)
 	process.Stdout, process.Stderr = log, log
 	if err := process.Start(); err != nil {
 		return err

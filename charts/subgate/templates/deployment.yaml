@@ -66,6 +66,9 @@ spec:
             - name: POD_NAMESPACE
               valueFrom:
                 fieldRef: {fieldPath: metadata.namespace}
+            {{- if not (contains `"name":"GOGC"` (toJson .Values.extraEnv)) }}
+            - {name: GOGC, value: "60"}
+            {{- end }}
             - name: GOMEMLIMIT
               valueFrom:
                 resourceFieldRef: {resource: limits.memory, divisor: "1"}
