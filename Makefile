@@ -69,7 +69,7 @@ check-generated: ## Fail if make generate would change a file
 deploy: ## Install into the current cluster; set IMG, and if need be CATALOG_NAMESPACE, OVERLAY, COMPONENTS, CUSTOM_RESOURCES
 	hack/deploy.sh
 
-undeploy: ## Remove the gate from the current cluster
+undeploy: ## Remove the gate from the current cluster; PURGE=true also deletes the GatePolicy and the gate's namespaces
 	hack/deploy.sh delete
 
 image: ## Build the image for each of PLATFORMS and push it as IMG, with no Docker

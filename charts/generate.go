@@ -8,5 +8,5 @@ package charts
 //go:generate cp ../config/overlays/cert-manager/certificates.yaml subgate/files
 //go:generate cp ../config/components/pull-secrets/rbac.yaml subgate/files/rbac-pull-secrets.yaml
 //go:generate cp ../config/components/monitoring/servicemonitor.yaml ../config/components/monitoring/alerts.yaml ../config/components/monitoring/dashboard.json subgate/files
-//go:generate cp ../config/webhook/rbac-custom-resources.yaml subgate/files
+//go:generate cp ../config/webhook/rbac-custom-resources.yaml ../config/webhook/confinement.yaml subgate/files
 //go:generate cp ../config/webhook/probe/probe.yaml subgate/files

@@ -6,27 +6,33 @@ usage() {
   cat <<'USAGE'
 Usage: hack/deploy.sh [apply|delete|render]
 
-  apply    install or upgrade, and wait until the gate is ready (the default)
-  delete   uninstall; give the variables that apply had
+  apply    install or upgrade, remove what is no longer asked for, and wait until the gate is ready (the default)
+  delete   uninstall, but keep the GatePolicy and the gate's namespaces with their Secrets
   render   print the manifests; needs no cluster
 
-Variables:
-  IMG                the gate's image; required to apply
-  CATALOG_NAMESPACE  OLM's global catalog namespace, if not olm (or openshift-marketplace)
-  OVERLAY            cert-manager or openshift; unset for self-managed certificates
-  COMPONENTS         any of fail-closed, pull-secrets, node-probe and monitoring, comma-separated
-  CUSTOM_RESOURCES   false takes away the right to read operators' custom resources
-  TIMEOUT            how long to wait (default 5m)
-  KUBECTL            the kubectl to run
+Variables of apply and render:
+  IMG                 the gate's image; required to apply
+  CATALOG_NAMESPACE   OLM's global catalog namespace, if not olm (or openshift-marketplace)
+  OVERLAY             cert-manager or openshift; unset for self-managed certificates
+  COMPONENTS          any of fail-closed, pull-secrets, node-probe and monitoring, comma-separated
+  CUSTOM_RESOURCES    false takes away the right to read operators' custom resources
+  ADMISSION_POLICIES  false leaves out the ValidatingAdmissionPolicies; apply does so where the cluster serves none
+
+Other variables:
+  PURGE               true has delete remove the GatePolicy and the gate's namespaces too
+  TIMEOUT             how long to wait (default 5m)
+  KUBECTL             the kubectl to run
 USAGE
 }
 
+say() { echo "deploy: $*" >&2; }
+
 die() {
-  echo "deploy: $*" >&2
+  say "$@"
   exit 2
 }
 
-config=$(cd "$(dirname "${BASH_SOURCE[0]}")/../config" && pwd)
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 kubectl=${KUBECTL:-kubectl}
 timeout=${TIMEOUT:-5m}
 action=${1:-apply}
@@ -34,8 +40,14 @@ components=${COMPONENTS:-}
 components=${components//,/ }
 webhooks=mutatingwebhookconfiguration,validatingwebhookconfiguration
 
+# shellcheck source=hack/removal.sh
+source "$here/removal.sh"
+
+check_boolean() {
+  [[ ${!1:-} =~ ^(true|false)?$ ]] || die "$1 '${!1}' is neither true nor false"
+}
+
 check_input() {
-  command -v "$kubectl" >/dev/null || die "$kubectl is not installed"
   [[ $action != apply || -n ${IMG:-} ]] ||
     die "set IMG to an image built from the Dockerfile, such as IMG=registry.example.com/subgate:v0.1.0"
   [[ ${IMG:-} =~ ^[][A-Za-z0-9._:/@-]*$ ]] || die "IMG '$IMG' is not an image reference"
@@ -47,21 +59,32 @@ check_input() {
     [[ $component =~ ^(fail-closed|pull-secrets|custom-resources|node-probe|monitoring)$ ]] ||
       die "no component '$component'; there are fail-closed, pull-secrets, node-probe and monitoring"
   done
-  [[ ${CUSTOM_RESOURCES:-} =~ ^(true|false)?$ ]] || die "CUSTOM_RESOURCES '$CUSTOM_RESOURCES' is neither true nor false"
-  if [[ ${CUSTOM_RESOURCES:-} == false ]]; then
-    [[ " $components " != *" custom-resources "* ]] || die "COMPONENTS asks for custom-resources, and CUSTOM_RESOURCES=false turns them off; drop one"
-    components+=" no-custom-resources"
+  check_boolean CUSTOM_RESOURCES
+  check_boolean ADMISSION_POLICIES
+  if [[ ${CUSTOM_RESOURCES:-} == false && " $components " == *" custom-resources "* ]]; then
+    die "COMPONENTS asks for custom-resources, and CUSTOM_RESOURCES=false turns them off; drop one"
   fi
 }
 
+# kustomization OVERLAY [COMPONENT...] prints a kustomization. An empty OVERLAY is the default install.
 kustomization() {
-  local base=webhook
-  [[ -z ${OVERLAY:-} ]] || base=overlays/$OVERLAY
+  local base=webhook component
+  [[ -z $1 ]] || base=overlays/$1
+  shift
   echo "resources: [config/$base]"
-  [[ -z $components ]] || echo "components:"
-  for component in $components; do
+  echo "components:"
+  for component; do
     echo "  - config/components/$component"
   done
+}
+
+# build prints the manifests of the kustomization on its input.
+build() {
+  cat >"$work/kustomization.yaml"
+  "$kubectl" kustomize "$work"
+}
+
+patches() {
   echo "patches:"
   [[ -z ${IMG:-} ]] || cat <<PATCH
   - target: {kind: Deployment, name: subgate}
@@ -73,6 +96,15 @@ PATCH
   - target: {kind: Deployment, name: subgate}
     patch: '[{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--catalog-namespace=$CATALOG_NAMESPACE"}]'
 PATCHES
+}
+
+# render prints the manifests that the variables ask for.
+render() {
+  local wanted=$components
+  [[ ${CUSTOM_RESOURCES:-} != false ]] || wanted+=" no-custom-resources"
+  [[ ${ADMISSION_POLICIES:-} != false ]] || wanted+=" no-admission-policies"
+  # shellcheck disable=SC2086 # The components are a list.
+  { kustomization "${OVERLAY:-}" $wanted && patches; } | build
 }
 
 # Without this, a wrong namespace would fail halfway through the install.
@@ -92,46 +124,70 @@ check_crd() {
   [[ -n $found ]] || die "the cluster has no $crd; $advice"
 }
 
+# check_admission_policies leaves the policies out where the cluster cannot take them.
+check_admission_policies() {
+  local served
+  served=$("$kubectl" get --raw /apis/admissionregistration.k8s.io/v1)
+  [[ $served != *'"validatingadmissionpolicies"'* && ${ADMISSION_POLICIES:-} != false ]] || return 0
+  [[ ${ADMISSION_POLICIES:-} != true ]] || die "the cluster serves no ValidatingAdmissionPolicies; leave ADMISSION_POLICIES unset"
+  say "the cluster serves no ValidatingAdmissionPolicies, so only RBAC confines the gate's account; deploy again once it runs Kubernetes 1.30 or later"
+  ADMISSION_POLICIES=false
+}
+
+# refuse_helm_release stops at a gate that Helm installed, since removing its objects would leave the release broken.
+refuse_helm_release() {
+  local release
+  release=$("$kubectl" get clusterrole subgate-reader --ignore-not-found \
+    -o 'jsonpath={.metadata.annotations.meta\.helm\.sh/release-name} -n {.metadata.annotations.meta\.helm\.sh/release-namespace}')
+  [[ -z $release || $release == " -n " ]] || die "Helm manages this gate; upgrade it with Helm, or first run: helm uninstall $release"
+}
+
 check_cluster() {
   check_catalog_namespace
   [[ ${OVERLAY:-} != cert-manager ]] || check_crd certificates.cert-manager.io "install cert-manager, or leave OVERLAY unset"
   if [[ " $components " == *" monitoring "* ]]; then
     check_crd servicemonitors.monitoring.coreos.com "install the Prometheus Operator, or leave monitoring out of COMPONENTS"
   fi
+  refuse_helm_release
+  check_admission_policies
 }
 
 report_failure() {
-  echo "deploy: the install did not finish; see: kubectl -n subgate-system describe pods" >&2
+  say "the install did not finish; see: kubectl -n subgate-system describe pods"
   if [[ " $components " == *" fail-closed "* ]]; then
-    echo "deploy: while no pod is ready, every Subscription is refused; to free them: kubectl delete $webhooks subgate" >&2
+    say "while no pod is ready, every Subscription is refused; to free them: kubectl delete $webhooks subgate"
   fi
   exit 1
 }
 
 case $action in
-  apply | delete | render) check_input ;;
+  apply | render) check_input ;;
+  delete) check_boolean PURGE ;;
   -h | --help) usage; exit ;;
   *) usage >&2; exit 2 ;;
 esac
+command -v "$kubectl" >/dev/null || die "$kubectl is not installed"
 
 # Kustomize takes no absolute paths, and the checkout must stay as it is.
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cp -R "$config" "$work/config"
-kustomization >"$work/kustomization.yaml"
+cp -R "$here/../config" "$work/config"
 
 case $action in
   render)
-    "$kubectl" kustomize "$work"
+    render
     ;;
   apply)
     check_cluster
-    "$kubectl" apply -k "$work" || report_failure
+    render >"$work/wanted.yaml"
+    await_purge
+    "$kubectl" apply -f "$work/wanted.yaml" || report_failure
+    # Before the wait, so that a right is taken away even if the new pods do not start.
+    prune "$work/wanted.yaml"
     "$kubectl" -n subgate-system rollout status deployment/subgate --timeout="$timeout" || report_failure
     ;;
   delete)
-    # The webhooks go first, so that no request is sent to a gate that has gone.
-    "$kubectl" delete "$webhooks" subgate --ignore-not-found
-    "$kubectl" delete -k "$work" --ignore-not-found --timeout="$timeout"
+    refuse_helm_release
+    uninstall
     ;;
 esac

@@ -10,6 +10,7 @@ resources:
   - rbac-certificates.yaml
   - rbac-custom-resources.yaml
   - holds.yaml
+  - confinement.yaml
   - deployment.yaml
   - service.yaml
   - networkpolicy.yaml

@@ -41,7 +41,8 @@ func TestInstall(t *testing.T) {
 		{"a rolling restart fails no request", c.restartFailsNothing},
 		{"the off switch frees a closed gate that is down", c.offSwitchFrees},
 		{"by default Subscriptions apply with every replica gone", c.defaultFailsOpen},
-		{"uninstalling leaves nothing", c.uninstallLeavesNothing},
+		{"applying again prunes, and an uninstall keeps what was stored", c.uninstallKeepsStored},
+		{"a purge leaves nothing", c.purgeLeavesNothing},
 		{"Helm installs, upgrades and uninstalls", c.helmLifecycle},
 	} {
 		if !t.Run(step.name, func(t *testing.T) { step.run(t, good) }) {
@@ -109,9 +110,32 @@ func (c *cluster) defaultFailsOpen(t *testing.T, good *operators.Subscription) {
 	require.NoError(t, c.admitUnjudged(t.Context(), good))
 }
 
-func (c *cluster) uninstallLeavesNothing(t *testing.T, good *operators.Subscription) {
-	require.NotEmpty(t, namedAfterGate(t))
-	mustRun(t, "env", "COMPONENTS="+gateComponents, "hack/deploy.sh", "delete")
+// kept is what namedAfterGate finds after an uninstall.
+var kept = []string{"namespace/subgate-probe", "namespace/subgate-system", "customresourcedefinition.apiextensions.k8s.io/gatepolicies.subgate.io"}
+
+// storedByUser identifies the GatePolicy and a Secret in the gate's namespace.
+func storedByUser(t *testing.T) string {
+	t.Helper()
+	return mustRun(t, "kubectl", "-n", gateNamespace, "get", "gatepolicy/cluster", "secret/subgate-ca", "-o", "jsonpath={.items[*].metadata.uid}")
+}
+
+func (c *cluster) uninstallKeepsStored(t *testing.T, good *operators.Subscription) {
+	const pullSecrets = "clusterrolebinding.rbac.authorization.k8s.io/subgate-pull-secrets"
+	before := storedByUser(t)
+	require.Contains(t, namedAfterGate(t), pullSecrets)
+	mustRun(t, "env", "IMG="+c.gateImage(t), "hack/deploy.sh")
+	assert.NotContains(t, namedAfterGate(t), pullSecrets)
+
+	mustRun(t, "hack/deploy.sh", "delete")
+	assert.ElementsMatch(t, kept, namedAfterGate(t))
+	require.NoError(t, await(t.Context(), func() error { return c.admitUnjudged(t.Context(), good) }))
+
+	c.deployGate(t)
+	assert.Equal(t, before, storedByUser(t))
+}
+
+func (c *cluster) purgeLeavesNothing(t *testing.T, good *operators.Subscription) {
+	mustRun(t, "env", "PURGE=true", "hack/deploy.sh", "delete")
 	assert.Empty(t, namedAfterGate(t))
 	require.NoError(t, c.admitUnjudged(t.Context(), good))
 }
@@ -137,9 +161,17 @@ func (c *cluster) helmLifecycle(t *testing.T, good *operators.Subscription) {
 	})
 	assert.Equal(t, before, caBundles(t))
 
+	stored := storedByUser(t)
 	mustRun(t, "helm", release("uninstall")...)
 	require.NoError(t, await(t.Context(), func() error { return c.admitUnjudged(t.Context(), good) }))
-	mustRun(t, "kubectl", "delete", "namespace", gateNamespace)
+	assert.ElementsMatch(t, kept, namedAfterGate(t))
+
+	mustRun(t, "helm", release("install", "charts/subgate", "--set", "image="+c.gateImage(t))...)
+	c.awaitGate(t)
+	assert.Equal(t, stored, storedByUser(t))
+
+	mustRun(t, "helm", release("uninstall")...)
+	mustRun(t, "env", "PURGE=true", "hack/deploy.sh", "delete")
 	assert.Empty(t, namedAfterGate(t))
 }
 
@@ -183,13 +215,21 @@ func caBundles(t *testing.T) []string {
 // namedAfterGate lists every kind that an install puts outside its own namespace, and that namespace.
 func namedAfterGate(t *testing.T) (found []string) {
 	t.Helper()
-	const kinds = bothWebhooks + ",namespace,crd,clusterrole,clusterrolebinding,role,rolebinding"
+	kinds := bothWebhooks + ",namespace,crd,clusterrole,clusterrolebinding,role,rolebinding"
+	if servesAdmissionPolicies(t) {
+		kinds += ",validatingadmissionpolicy,validatingadmissionpolicybinding"
+	}
 	for name := range strings.FieldsSeq(mustRun(t, "kubectl", "get", kinds, "--all-namespaces", "-o", "name")) {
 		if strings.Contains(name, "subgate") && !strings.HasSuffix(name, "/"+hookName) {
 			found = append(found, name)
 		}
 	}
 	return found
+}
+
+func servesAdmissionPolicies(t *testing.T) bool {
+	t.Helper()
+	return strings.Contains(mustRun(t, "kubectl", "get", "--raw", "/apis/admissionregistration.k8s.io/v1"), "validatingadmissionpolicies")
 }
 
 func mustRun(t *testing.T, program string, args ...string) string {

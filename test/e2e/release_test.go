@@ -22,7 +22,7 @@ func (c *cluster) deployRelease(t *testing.T) {
 	c.gateImage(t)
 	image, err := os.ReadFile(filepath.Join(c.state, "release-image"))
 	require.NoError(t, err)
-	mustRun(t, "env", "COMPONENTS="+gateComponents, "hack/deploy.sh", "delete")
+	mustRun(t, "env", "PURGE=true", "hack/deploy.sh", "delete")
 	mustRun(t, "env", "IMG="+strings.TrimSpace(string(image)), "COMPONENTS=fail-closed,pull-secrets", filepath.Join(c.state, "release/hack/deploy.sh"))
 	c.applyPolicy(t)
 	c.awaitGate(t)

@@ -10,17 +10,21 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 const chart = "charts/subgate"
 
-// requireSameInstall allows one difference: Helm leaves the Namespace to --create-namespace.
+// requireSameInstall allows two differences: Helm leaves the Namespace to --create-namespace, and must be told what an uninstall keeps.
 func requireSameInstall(t *testing.T, kustomized, templated string) {
 	t.Helper()
 	want, got := parse(t, kustomized), parse(t, templated)
 	delete(want, "Namespace /subgate-system")
 	require.Equal(t, slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(got)))
 	for key := range want {
+		if outlastsUninstall(key) {
+			want[key].SetAnnotations(labels.Merge(want[key].GetAnnotations(), labels.Set{"helm.sh/resource-policy": "keep"}))
+		}
 		assert.Equal(t, want[key].Object, got[key].Object, "%s; make generate refreshes the chart's files", key)
 	}
 }
@@ -52,9 +56,15 @@ func TestChartMatchesConfig(t *testing.T) {
 	}
 }
 
+func TestChartLeavesOutAdmissionPoliciesBeforeKubernetes130(t *testing.T) {
+	requireSameInstall(t,
+		succeeds(t, deploy(t, "render", "ADMISSION_POLICIES=false")),
+		succeeds(t, helmTemplate(t, chart, "--set", "image="+image, "--kube-version", "1.29.4-eks-1")))
+}
+
 func TestChartFollowsTheReleaseNamespace(t *testing.T) {
 	for _, certificates := range []string{"self-managed", "cert-manager", "service-ca"} {
-		args := []string{"--set", "image=" + image + ",openshift=true,pullSecrets=true,monitoring.enabled=true,certificates=" + certificates}
+		args := []string{"--set", "image=" + image + ",openshift=true,nodeProbe=true,pullSecrets=true,monitoring.enabled=true,certificates=" + certificates}
 		usual := succeeds(t, helmTemplate(t, chart, args...))
 		moved := succeeds(t, helmTemplate(t, chart, append(args, "--namespace", "gate")...))
 		assert.Equal(t, parse(t, strings.ReplaceAll(usual, "subgate-system", "gate")), parse(t, moved), certificates)

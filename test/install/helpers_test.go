@@ -40,7 +40,7 @@ func attempt(t *testing.T, env []string, program string, args ...string) testbed
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = root, &stdout, &stderr
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+os.DevNull, "IMG=", "CATALOG_NAMESPACE=", "OVERLAY=", "COMPONENTS=", "CUSTOM_RESOURCES=")
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+os.DevNull, "IMG=", "CATALOG_NAMESPACE=", "OVERLAY=", "COMPONENTS=", "CUSTOM_RESOURCES=", "ADMISSION_POLICIES=", "PURGE=", "MAKEFLAGS=")
 	cmd.Env = append(cmd.Env, env...)
 	err := cmd.Run()
 	return testbed.Output{Stdout: stdout.String(), Stderr: stderr.String(), Err: err}

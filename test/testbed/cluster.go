@@ -57,6 +57,8 @@ type Options struct {
 	CRDPaths []string
 	// AllCores is for benchmarks. Otherwise the control plane runs on half the cores, where it spends less on waking idle threads.
 	AllCores bool
+	// APIServerFlags replace the test bed's own. Their names have no dashes in front.
+	APIServerFlags map[string]string
 }
 
 // Cluster is a running control plane.
@@ -158,6 +160,9 @@ func (c *Cluster) environment(options Options) (_ *envtest.Environment, err erro
 		Set("audit-policy-file", c.audit.policy).
 		Set("audit-log-path", c.audit.path).
 		Set("audit-log-maxsize", "0")
+	for name, value := range options.APIServerFlags {
+		apiServer.Configure().Set(name, value)
+	}
 	return &envtest.Environment{
 		Scheme:                   Scheme,
 		UseExistingCluster:       new(false),

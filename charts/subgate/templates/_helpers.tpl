@@ -22,3 +22,12 @@ metadata:
 {{- define "subgate.catalogNamespace" -}}
 {{ .Values.catalogNamespace | default (ternary "openshift-marketplace" "olm" .Values.openshift) }}
 {{- end }}
+
+{{/* Not empty if the cluster serves ValidatingAdmissionPolicies. Without a cluster Helm knows no kinds, so the version decides. */}}
+{{- define "subgate.admissionPolicies" -}}
+{{- $apis := .Capabilities.APIVersions }}
+{{- if $apis.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy" }}served
+{{- else if $apis.Has "admissionregistration.k8s.io/v1/ValidatingWebhookConfiguration" }}
+{{- else if semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version }}served
+{{- end }}
+{{- end }}

@@ -5,7 +5,10 @@ metadata:
   labels:
     app.kubernetes.io/name: subgate
     pod-security.kubernetes.io/enforce: restricted
+    # A pod with a sidecar is no probe, and would be refused.
+    istio-injection: disabled
   annotations:
+    linkerd.io/inject: disabled
     # A probe goes where the operator's pod would, whatever OpenShift's default node selector says.
     openshift.io/node-selector: ""
 ---
