@@ -18,10 +18,17 @@ import (
 
 // File holds no line numbers and no wording, so that it stands while files are edited and the gate is upgraded.
 type File struct {
+	// Version is that of the format. The first one had no number.
+	Version  int       `json:"version,omitempty"`
 	Findings []Finding `json:"findings"`
 	// Unreadable are the targets that could not be judged at all.
 	Unreadable []string `json:"unreadable,omitempty"`
 }
+
+const currentVersion = 2
+
+// wordedCulprits are the codes whose culprit could be a sentence in the first format.
+var wordedCulprits = []checks.Code{checks.DependencyUnsatisfied, checks.NamespaceBlocked, checks.ResolutionFailed, checks.CheckIncomplete}
 
 // Finding names one fault of one Subscription.
 type Finding struct {
@@ -42,7 +49,7 @@ func entry(result *report.Result, f *report.Finding) Finding {
 
 // Of returns all that fails the run.
 func Of(run *report.Run) *File {
-	file := &File{Findings: []Finding{}}
+	file := &File{Version: currentVersion, Findings: []Finding{}}
 	for i := range run.Results {
 		for _, f := range run.Results[i].Findings {
 			if f.Fails {
@@ -91,6 +98,9 @@ func Read(path string) (*File, error) {
 	if err := kyaml.UnmarshalStrict(data, file); err != nil {
 		return nil, fmt.Errorf("%s is not a baseline: %w", path, err)
 	}
+	if file.Version > currentVersion {
+		return nil, fmt.Errorf("%s has the format version %d, which only a newer kubectl subgate reads", path, file.Version)
+	}
 	return file, nil
 }
 
@@ -104,6 +114,9 @@ func (f *File) Excuse(run *report.Run) {
 			at := slices.IndexFunc(f.Findings, func(known Finding) bool {
 				asBad := known.Class.AtLeast(found.Class)
 				known.Class = found.Class
+				if f.Version == 0 && slices.Contains(wordedCulprits, known.Code) {
+					known.Culprit = found.Culprit
+				}
 				return asBad && known == found
 			})
 			if at >= 0 {
