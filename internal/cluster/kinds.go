@@ -133,7 +133,9 @@ func trimCSV(csv *operators.ClusterServiceVersion) {
 	}
 	for _, d := range deployments {
 		strategy := &csv.Spec.InstallStrategy.StrategySpec
-		strategy.DeploymentSpecs = append(strategy.DeploymentSpecs, operators.StrategyDeploymentSpec{Name: d.Name, Spec: appsv1.DeploymentSpec{Selector: d.Spec.Selector}})
+		kept := appsv1.DeploymentSpec{Selector: d.Spec.Selector}
+		kept.Template.Spec.Containers = onlyImages(d.Spec.Template.Spec.Containers)
+		strategy.DeploymentSpecs = append(strategy.DeploymentSpecs, operators.StrategyDeploymentSpec{Name: d.Name, Spec: kept})
 	}
 
 	var history []operators.ClusterServiceVersionCondition
@@ -170,16 +172,17 @@ func trimNode(node *corev1.Node) {
 	}
 }
 
-func trimPod(pod *corev1.Pod) {
-	images := func(containers []corev1.Container) []corev1.Container {
-		for i, container := range containers {
-			containers[i] = corev1.Container{Name: container.Name, Image: container.Image}
-		}
-		return containers
+func onlyImages(containers []corev1.Container) []corev1.Container {
+	for i, container := range containers {
+		containers[i] = corev1.Container{Name: container.Name, Image: container.Image}
 	}
+	return containers
+}
+
+func trimPod(pod *corev1.Pod) {
 	pod.ObjectMeta = metav1.ObjectMeta{
 		Name: pod.Name, Namespace: pod.Namespace, UID: pod.UID, ResourceVersion: pod.ResourceVersion, Labels: pod.Labels,
 		CreationTimestamp: pod.CreationTimestamp, DeletionTimestamp: pod.DeletionTimestamp,
 	}
-	pod.Spec = corev1.PodSpec{HostNetwork: pod.Spec.HostNetwork, InitContainers: images(pod.Spec.InitContainers), Containers: images(pod.Spec.Containers)}
+	pod.Spec = corev1.PodSpec{HostNetwork: pod.Spec.HostNetwork, InitContainers: onlyImages(pod.Spec.InitContainers), Containers: onlyImages(pod.Spec.Containers)}
 }

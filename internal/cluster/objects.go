@@ -70,7 +70,7 @@ func (o *Objects) Get(ctx context.Context, namespace string, name facts.ObjectNa
 		if err != nil {
 			ttl = objectTTL
 		}
-		return memo.Answer[facts.Existing]{Value: existing, Err: err, TTL: ttl, Bytes: 64*len(existing.Keys) + 4*existing.UnavailablePod.Size()}
+		return memo.Answer[facts.Existing]{Value: existing, Err: err, TTL: ttl, Bytes: 64*len(existing.Keys) + 4*existing.Pod.Size()}
 	})
 }
 
@@ -118,9 +118,10 @@ func existingDeployment(d *appsv1.Deployment) facts.Existing {
 			return c.Type == condition && c.Status == corev1.ConditionTrue
 		})
 	}
-	existing := facts.Existing{Selector: d.Spec.Selector, Refused: is(appsv1.DeploymentReplicaFailure), OldPods: d.Status.Replicas > d.Status.UpdatedReplicas}
-	if !is(appsv1.DeploymentAvailable) {
-		existing.UnavailablePod = d.Spec.Template.Spec.DeepCopy()
+	return facts.Existing{
+		Selector: d.Spec.Selector, Pod: d.Spec.Template.Spec.DeepCopy(),
+		Refused: is(appsv1.DeploymentReplicaFailure), Available: is(appsv1.DeploymentAvailable),
+		// Until its controller has seen the template, the counts are those of the one before.
+		OldPods: d.Status.Replicas > d.Status.UpdatedReplicas || (d.Status.Replicas > 0 && d.Status.ObservedGeneration < d.Generation),
 	}
-	return existing
 }

@@ -42,7 +42,7 @@ var Table = []Row{
 		Code: "OtherCatalogUnhealthy", Class: "Broken or Waiting, as for the Subscription's own catalog; Advisory where an older OLM skips it",
 		Traits: InAnotherObject | IndependentOfContent | WordingVaries | AboutCatalogState | Unwatched,
 		When:   "Another visible catalog is failing. OLM resolves nothing in a namespace until all of its catalogs answer. Before v0.29 it skips one that has no server at all.",
-		Fix:    "Repair or delete that CatalogSource.",
+		Fix:    "Repair that CatalogSource.",
 	},
 	{
 		Code: "OperatorGroupMissing", Class: waitingUnlessComplete,
@@ -54,7 +54,7 @@ var Table = []Row{
 		Code: "OperatorGroupAmbiguous", Class: "Broken",
 		Traits: InAnotherObject | IndependentOfContent,
 		When:   "The namespace has more than one OperatorGroup.",
-		Fix:    "Delete all but one.",
+		Fix:    "Keep the group that the message names, and delete the others. No operator or custom resource goes with a group.",
 	},
 	{
 		Code: "OperatorGroupInvalid", Class: "Broken",
@@ -114,7 +114,7 @@ var Table = []Row{
 		Code: "UnownedCSV", Class: brokenUnlessRolling + "; Advisory under an OperatorPolicy, which adopts it",
 		Traits: Refusal,
 		When:   "A ClusterServiceVersion that no Subscription owns conflicts with the install. Deleting a Subscription leaves its CSV behind, and OLM never adopts one.",
-		Fix:    "Leave it running without a Subscription, or delete it so that the new Subscription reinstalls the operator.",
+		Fix:    "Leave it running without a Subscription, or delete that CSV so that the new Subscription reinstalls the operator. Its pods and the objects that it owns go with it; CRDs and custom resources stay.",
 	},
 	{
 		Code: "APIConflict", Class: "Broken; Advisory when the very same CSV is already copied into this namespace, which OLM counts as installed",
@@ -126,7 +126,7 @@ var Table = []Row{
 		Code: "NamespaceBlocked", Class: "Broken; Waiting for 30 seconds after a neighbour is created ahead of its catalog",
 		Traits: InAnotherObject | Refusal | Unwatched,
 		When:   "The namespace is stuck without this Subscription: another one cannot resolve, its bundle image cannot be pulled, or its upgrade has stalled.",
-		Fix:    "Repair or delete the Subscription that the message names.",
+		Fix:    "Repair the Subscription that the message names.",
 	},
 	{
 		Code: "ResolutionFailed", Class: brokenUnlessRolling,
@@ -141,9 +141,9 @@ var Table = []Row{
 		Fix:    "Make room in that namespace's quota, or give it a LimitRange with default limits.",
 	},
 	{
-		Code: "ImageNotFound", Class: brokenUnlessOperand,
+		Code: "ImageNotFound", Class: brokenUnlessOperand + "; Unverified while a node may have another source",
 		Traits: AboutImage | Unwatched,
-		When:   "Every endpoint for the image answered a GET with 404.",
+		When:   "Every endpoint for the image answered a GET with 404, and nothing on the cluster [contradicts that](images.md#when-a-404-is-proof).",
 		Fix:    "Mirror the image or pick another bundle. If nodes use a mirror that the gate does not know, declare it in the GatePolicy.",
 	},
 	{
@@ -184,7 +184,7 @@ var Table = []Row{
 	{
 		Code: "BundleUnpackFailed", Class: "Broken; Waiting where OLM may try again by itself",
 		When: "The bundle image can be pulled, but an earlier Job to unpack it failed. Before v0.43, OLM keeps that Job and its outcome for good.",
-		Fix:  "Delete the Job and the ConfigMap that the message names.",
+		Fix:  "Delete the Job and the ConfigMap that the message names. They hold only OLM's copy of the bundle, which it makes again.",
 	},
 	{
 		Code: "BundleInvalid", Class: "Broken",
@@ -206,19 +206,19 @@ var Table = []Row{
 	{
 		Code: "CRDVersionDropped", Class: "Broken; Waiting while the CRD is being deleted",
 		When: "A CRD in the bundle lacks a version that the existing CRD lists in `status.storedVersions`.",
-		Fix:  "Migrate the objects and update `status.storedVersions`, or delete the CRD if it is unused.",
+		Fix:  "First rewrite every resource in a version that stays, and only then take the old one out of `status.storedVersions`. The message offers to delete the CRD only if the gate found no resources of it.",
 	},
 	{
-		Code: "CustomResourceInvalid", Class: "Broken; Advisory if the new CRD has a conversion webhook; Unverified if the gate may not read them",
+		Code: "CustomResourceInvalid", Class: "Broken; Advisory if the new CRD has a conversion webhook; Unverified if the gate could not read them",
 		Traits: Unwatched,
-		When:   "Existing custom resources fail the schema of a CRD in the bundle. Without the right to list them, the gate reports a schema that became stricter.",
-		Fix:    "Correct or delete those resources before the upgrade, or wait for a release that accepts them.",
+		When:   "Existing custom resources fail the schema of a CRD in the bundle. If they could not be listed, the gate reports a schema that became stricter, and otherwise CheckIncomplete.",
+		Fix:    "Correct those resources before the upgrade, or wait for a release that accepts them.",
 	},
 	{
-		Code: "CustomResourceUnlistable", Class: "Broken if the conversion webhook's Service is gone, else Waiting",
+		Code: "CustomResourceUnlistable", Class: "Broken if the conversion webhook's Service is gone, else Waiting; Unverified if the gate may not list them",
 		Traits: Unwatched | WordingVaries,
 		When:   "The API server cannot list the resources of a CRD that the bundle replaces, so OLM cannot validate them.",
-		Fix:    "Repair the CRD's conversion webhook, or remove it from the CRD.",
+		Fix:    "Restore the conversion webhook's Service and its pods. Leave `spec.conversion` as it is: without it, the API server drops fields of unconverted resources.",
 	},
 	{
 		Code: "InstallModeUnsupported", Class: "Broken",
@@ -245,7 +245,7 @@ var Table = []Row{
 		Code: "LeftoverConflict", Class: "Broken for a CRD or a CSV, else Waiting",
 		Traits: InAnotherObjectWhileWaiting | Unwatched,
 		When:   "An existing object is in the way: a CRD of another scope or kind, a CSV that owns the same CRD, a Deployment with another selector, a binding to another role, or a foreign APIService.",
-		Fix:    "Delete that object if nothing uses it.",
+		Fix:    "Follow the message, which says what goes if you delete the object. It offers that for a CRD only if the gate found no resources of it.",
 	},
 	{
 		Code: "DeploymentInvalid", Class: "Broken",
@@ -351,7 +351,7 @@ var Table = []Row{
 	{
 		Code: "APIServiceUnavailable", Class: "Advisory",
 		When: "An aggregated API is down, which crashes operators that run full discovery at start.",
-		Fix:  "Repair or delete the APIService.",
+		Fix:  "Repair the server behind the APIService.",
 	},
 	{
 		Code: "CheckIncomplete", Class: "Unverified",

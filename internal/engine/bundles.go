@@ -44,7 +44,7 @@ func (g *gathering) gatherBundles(ctx context.Context) {
 			}
 		})
 	})
-	g.gatherNodes(ctx)
+	g.gatherNodes(ctx, s.Bundles)
 	g.gatherOtherGroups(ctx, s.Bundles)
 	g.gatherCopies(ctx)
 	g.gatherExistingCRDs(ctx)
@@ -54,12 +54,14 @@ func (g *gathering) gatherBundles(ctx context.Context) {
 		g.gatherLookups(ctx, &s.Bundles[i])
 		g.gatherCondition(ctx, &s.Bundles[i])
 		g.gatherResources(ctx, &s.Bundles[i])
+		g.gatherUnusedCRDs(ctx, &s.Bundles[i])
 	}
 	g.gatherLaterBundles(ctx)
 	if dependsOnInstaller(s) {
 		g.gatherInstaller(ctx)
 	}
 	// Last, since a pull may take all the time that is left.
+	g.weighNotFound(ctx)
 	g.askNodes(ctx)
 }
 

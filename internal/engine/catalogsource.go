@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -12,6 +13,7 @@ import (
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/facts/cataloghealth"
+	"github.com/subgate/subgate/internal/images"
 	"github.com/subgate/subgate/internal/images/netguard"
 )
 
@@ -26,7 +28,9 @@ type catalogPlanner struct {
 	deleted bool
 }
 
-func (p catalogPlanner) namespace() string { return p.source.Namespace }
+func (p catalogPlanner) subject() facts.Subject {
+	return facts.Subject{Kind: facts.CatalogSourceSubject, Namespace: p.source.Namespace, Name: p.source.Name}
+}
 
 func (p catalogPlanner) plan(ctx context.Context, g *gathering) facts.Plan {
 	s := g.snapshot
@@ -50,17 +54,57 @@ func (p catalogPlanner) plan(ctx context.Context, g *gathering) facts.Plan {
 	}
 	change.Subscribers = toFact(g, "other Subscriptions", names, err)
 	if !p.deleted {
-		g.foresee(ctx, &change.Catalog)
+		g.gatherNewSource(ctx, &change.Catalog)
 	}
 	return facts.Plan{Namespace: p.source.Namespace, Steps: facts.Known[[]facts.Step](nil)}
 }
 
-// foresee looks for what the catalog's content is to come from.
-func (g *gathering) foresee(ctx context.Context, c *facts.Catalog) {
+// gatherNewSource looks for what the catalog's content is to come from, and has the cluster bear out a 404 for its image.
+func (g *gathering) gatherNewSource(ctx context.Context, c *facts.Catalog) {
+	// A list that fails vouches for nothing.
+	stored, _ := cluster.Catalogs(ctx, g.reads, c.Source.Namespace)
+	env := g.pullEnv(ctx, g.reads, g.request.Policy)
+	g.pulls = g.beginPulls(ctx, env)
+	if c.Source.Namespace != env.GlobalNamespace || slices.ContainsFunc(stored, func(other operators.CatalogSource) bool { return sameOrigin(&other, c.Source) }) {
+		g.reachSource(ctx, c, g.pulls)
+	} else {
+		g.reachUnvouched(ctx, c, env)
+	}
+	if !c.Image.NotFound() {
+		return
+	}
+	if at := slices.IndexFunc(stored, func(other operators.CatalogSource) bool { return other.Name == c.Source.Name }); at >= 0 && c.Image.Doubt == "" {
+		running := &facts.Catalog{Source: &stored[at]}
+		running.Pods.Value, _ = cluster.ServingPods(ctx, g.reads, running.Source)
+		c.Image.Doubt = g.contradiction(ctx, &c.Image, running, nil)
+	}
+	if g.asksNodeAbout(&c.Image) {
+		g.askNode(ctx, &c.Image, g.probeTerms())
+	}
+}
+
+func sameOrigin(a, b *operators.CatalogSource) bool {
+	return a.Spec.Image == b.Spec.Image && a.Spec.Address == b.Spec.Address && slices.Equal(a.Spec.Secrets, b.Spec.Secrets)
+}
+
+// reachUnvouched looks for a global catalog's source as if a tenant had named it: behind the tenants' guard, and with no credentials.
+// Anyone who can post a review can claim the global namespace, so only a stored CatalogSource earns its trust.
+func (g *gathering) reachUnvouched(ctx context.Context, c *facts.Catalog, env images.Env) {
+	env.GlobalNamespace = ""
+	claimed := c.Source
+	c.Source = claimed.DeepCopy()
+	c.Source.Spec.Secrets = nil
+	g.reachSource(ctx, c, g.beginPulls(ctx, env))
+	c.Source = claimed
+	if len(claimed.Spec.Secrets) > 0 && (c.Image.NotFound() || c.Image.Status == facts.ImageUnauthorized) {
+		c.Image.Doubt, c.Image.Probe = "the gate uses a global catalog's secrets only once it is stored", nil
+	}
+}
+
+func (g *gathering) reachSource(ctx context.Context, c *facts.Catalog, pulls imageSession) {
 	const limit = 3 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, min(limit, timeLeft(ctx, 0.9)))
 	defer cancel()
-	pulls := g.beginPulls(ctx, g.pullEnv(ctx, g.reads, g.request.Policy))
 	switch spec := &c.Source.Spec; {
 	case cataloghealth.UsesConfigMap(c.Source):
 		g.gatherConfigMap(ctx, c)

@@ -46,7 +46,7 @@ func (g *gathering) gatherExistingCRDs(ctx context.Context) {
 // existingCRD confirms only a CRD that the cache shows at fault.
 func (g *gathering) existingCRD(ctx context.Context, shipped *apiextensionsv1.CustomResourceDefinition) (facts.ExistingCRD, error) {
 	existing, err := g.crds.Existing(ctx, g.options.Cached, shipped.Name)
-	if err != nil || !g.reads.Live() || len(facts.VersionsNotIn(shipped, existing.StoredVersions)) == 0 && existing.FixedField(shipped) == "" {
+	if err != nil || !g.reads.Live() || !existing.Obstructs(shipped) {
 		return existing, err
 	}
 	return g.crds.Existing(ctx, g.reads, shipped.Name)

@@ -60,34 +60,49 @@ type Route struct {
 	Image facts.Image
 }
 
+// Freshness says how recent the facts of a judgement must be.
+type Freshness uint8
+
+const (
+	// Confirmed reads the caches, and then reads again from its source whatever could be denied. A denial or a hold needs at least this.
+	Confirmed Freshness = iota
+	// Live also reads the cluster's objects from the API server when the watches show nothing wrong.
+	// It is for the rare request that no follow-up corrects.
+	Live
+	// Recent lets what is slow to confirm stand as cached. It is for annotations.
+	Recent
+)
+
 // Request asks for one judgement.
 type Request struct {
-	Subject Planner
-	Policy  *policy.Policy
-	// CatalogWait is how long to wait for a catalog that is starting.
-	CatalogWait time.Duration
-	// AllObjectsApplied, Offline, GlobalNamespaceGuessed and AdoptsCSVs are as in facts.Assumptions.
-	AllObjectsApplied, Offline, GlobalNamespaceGuessed, AdoptsCSVs bool
-	// Hurried says that a client is waiting, and should not for long on a catalog that it does not need.
-	Hurried bool
+	Subject   Planner
+	Policy    *policy.Policy
+	Freshness Freshness
+	// Known are the findings of the last judgement. While the caches show no others, they are not confirmed again.
+	Known []checks.Finding
+	// Enforcing says that a Broken finding would be denied or held, so that a node is asked before a 404 counts.
+	Enforcing bool
+	// Holding says that broken upgrades are held in this namespace, so that the stored holds count.
+	Holding bool
 	// DryRun says that the judgement must create nothing.
 	DryRun bool
-	// NoDenial says that no denial will rest on the answer, so that what is slow to confirm may stand as cached.
-	NoDenial bool
-	// LiveObjects has the cluster's objects read from the API server even if the watches show nothing wrong.
-	LiveObjects bool
+	// CatalogWait is how long to wait for a catalog that is starting.
+	CatalogWait time.Duration
+	// Hurried says that a client is waiting, and should not for long on a catalog that it does not need.
+	Hurried bool
+	// AllObjectsApplied, Offline, GlobalNamespaceGuessed and AdoptsCSVs are as in facts.Assumptions.
+	AllObjectsApplied, Offline, GlobalNamespaceGuessed, AdoptsCSVs bool
 	// SkipImages keeps the engine away from registries.
 	SkipImages bool
 	// AllImages has those of the installed version looked up too, and every image of the later upgrades.
 	AllImages bool
 	// Unbuilt says that bundles with no image are going to be put in one.
 	Unbuilt bool
-	// Holding says that broken upgrades are held in this namespace.
-	Holding bool
-	// Confirmed are the findings of an earlier judgement. While the caches show no others, nothing is read live.
-	Confirmed []checks.Finding
 	// ClusterUpgrade asks about the cluster as it will be after one.
 	ClusterUpgrade *facts.ClusterUpgrade
+
+	// storedHolds reads the namespace's holds once for all passes, so that a pass that runs out of time does not lose them.
+	storedHolds func() ([]facts.Hold, error)
 }
 
 // Report is one judgement.
@@ -128,7 +143,7 @@ type Engine struct {
 	images     *images.Inspector
 	history    *catalogHistory
 	waits      *waits
-	lagging    *lagging
+	installed  *cluster.InstalledCSVs
 	resources  *resources.Validator
 
 	// forks is what a forked Engine shares with the others, and does not close.
@@ -174,7 +189,7 @@ func New(options Options) *Engine {
 		images:     inspector,
 		history:    newCatalogHistory(),
 		waits:      &waits{byCatalog: map[types.NamespacedName]*sharedWait{}},
-		lagging:    &lagging{caught: map[string]time.Time{}},
+		installed:  cluster.NewInstalledCSVs(options.Live, work),
 		resources:  resources.NewValidator(options.Live, work),
 		catalogs:   catalog.NewStore(options.Log),
 		beginPulls: func(ctx context.Context, env images.Env) imageSession { return inspector.Begin(ctx, env) },

@@ -7,13 +7,9 @@ import (
 	"sync"
 	"time"
 
-	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
-	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
-	"github.com/subgate/subgate/internal/facts/cataloghealth"
 	"github.com/subgate/subgate/pkg/checks"
 )
 
@@ -54,30 +50,6 @@ func (w *waits) end(catalog types.NamespacedName) {
 // mayHurryPast reports whether the catalog is another than the one that a Subscription in a hurry names.
 func (r Request) mayHurryPast(c *facts.Catalog, s *facts.Snapshot) bool {
 	return r.Hurried && s.Subscription != nil && s.Source().Name != "" && s.Source() != c.Key()
-}
-
-// confirmsReconnecting spares a request in a hurry the live pass over another catalog that OLM is still connecting to.
-// That finding rests only on the CatalogSource, and on the OperatorGroup, which may hide it.
-func (e *Engine) confirmsReconnecting(ctx context.Context, request Request, s *facts.Snapshot, f checks.Finding) bool {
-	if f.Code != checks.OtherCatalogUnhealthy || f.Class != checks.Waiting {
-		return false
-	}
-	at := slices.IndexFunc(s.Catalogs.Value, func(c facts.Catalog) bool { return c.Key().String() == f.Culprit })
-	if at < 0 {
-		return false
-	}
-	c := &s.Catalogs.Value[at]
-	if !request.mayHurryPast(c, s) || !cataloghealth.Reconnecting(c) {
-		return false
-	}
-	var current operators.CatalogSource
-	if err := e.options.Live.Get(ctx, c.Key(), &current); err != nil || current.ResourceVersion != c.Source.ResourceVersion {
-		return false
-	}
-	groups, err := cluster.Groups(ctx, e.options.Live, s.Namespace)
-	return err == nil && slices.EqualFunc(groups, s.Groups.Value, func(a, b operatorsv1.OperatorGroup) bool {
-		return a.Name == b.Name && a.ResourceVersion == b.ResourceVersion
-	})
 }
 
 // needsEveryCatalog reports whether an unread catalog may hold the solution, or disprove a denial.

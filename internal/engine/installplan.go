@@ -17,7 +17,9 @@ func InstallPlan(plan *operators.InstallPlan) Planner { return installPlanPlanne
 
 type installPlanPlanner struct{ *operators.InstallPlan }
 
-func (p installPlanPlanner) namespace() string { return p.Namespace }
+func (p installPlanPlanner) subject() facts.Subject {
+	return facts.Subject{Kind: facts.InstallPlanSubject, Namespace: p.Namespace, Name: p.Name}
+}
 
 func (p installPlanPlanner) plan(ctx context.Context, g *gathering) facts.Plan {
 	g.gatherGroup(ctx, p.Namespace)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -17,8 +18,7 @@ import (
 	"github.com/subgate/subgate/pkg/checks"
 )
 
-// Judge answers before ctx ends, with what it knows by then. Unless the request says NoDenial,
-// whatever could be denied has been read from its source during the call.
+// Judge answers before ctx ends, with what it knows by then.
 func (e *Engine) Judge(ctx context.Context, request Request) (report Report) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -32,6 +32,8 @@ func (e *Engine) Judge(ctx context.Context, request Request) (report Report) {
 			Facts:    &facts.Snapshot{Subscription: subject.sub},
 		}
 	}
+
+	request.storedHolds = sync.OnceValues(func() ([]facts.Hold, error) { return e.options.Holds(ctx, request.Subject.subject().Namespace) })
 
 	// Some time is kept for checking the catalog that was waited for.
 	waitUntil := time.Now().Add(min(request.CatalogWait, timeLeft(ctx, 0.7)))
@@ -61,14 +63,13 @@ func (e *Engine) judgeOnce(ctx context.Context, request Request) Report {
 	// One slow registry must not use up the time needed to confirm what the others said.
 	cachedCtx, cancel := context.WithTimeout(ctx, timeLeft(ctx, 0.6))
 	defer cancel()
-	namespace, objects := request.Subject.namespace(), e.options.Cached
-	if request.LiveObjects || e.lagging.in(namespace, e.now()) {
+	objects, mayDeny := e.options.Cached, request.Freshness != Recent
+	if request.Freshness == Live {
 		objects = e.options.Live
 	}
 	cached := e.promptPass(cachedCtx, request, Reads{Reader: objects})
 	news := slices.ContainsFunc(cached.Findings, func(f checks.Finding) bool {
-		return request.needsConfirming(f) && !slices.ContainsFunc(request.Confirmed, func(c checks.Finding) bool { return c.SameFault(f) && c.Class == f.Class }) &&
-			!e.confirmsReconnecting(cachedCtx, request, cached.Facts, f)
+		return request.needsConfirming(f) && !slices.ContainsFunc(request.Known, func(c checks.Finding) bool { return c.SameFault(f) && c.Class == f.Class })
 	})
 	// OLM may have seen a catalog's new content first.
 	if !news && !cached.cutShort && len(cached.Facts.Unmatched) == 0 {
@@ -76,19 +77,18 @@ func (e *Engine) judgeOnce(ctx context.Context, request Request) Report {
 	}
 
 	reads := Reads{Reader: e.options.Live, Since: start, Catalogs: request.catalogProof(cached, start)}
-	if refusal := cached.Facts.Refusal; request.NoDenial && (refusal == nil || !refusal.IsTypo()) {
+	if refusal := cached.Facts.Refusal; !mayDeny && (refusal == nil || !refusal.IsTypo()) {
 		reads.Catalogs = catalog.Freshness{}
 	}
 	live := e.promptPass(ctx, request, reads)
-	if !request.NoDenial && !covers(reads.Catalogs, request.catalogProof(live, start)) {
+	if mayDeny && !covers(reads.Catalogs, request.catalogProof(live, start)) {
 		reads.Catalogs = catalog.Freshness{Since: start}
 		live = e.promptPass(ctx, request, reads)
 	}
 	if !live.cutShort {
-		e.lagging.compare(namespace, cached.Findings, live.Findings, e.now())
 		return live
 	}
-	if request.NoDenial && !cached.cutShort {
+	if !mayDeny && !cached.cutShort {
 		return cached
 	}
 	live.Findings = append(request.unconfirmed(cached, live.Findings), live.Findings...)
@@ -103,7 +103,7 @@ func (r Request) needsConfirming(f checks.Finding) bool {
 
 // catalogProof returns how much of the live catalogs it takes to confirm a report.
 func (r Request) catalogProof(report Report, since time.Time) catalog.Freshness {
-	if len(report.Facts.Unmatched) > 0 && !r.NoDenial {
+	if len(report.Facts.Unmatched) > 0 && r.Freshness != Recent {
 		return catalog.Freshness{Since: since}
 	}
 	if !slices.ContainsFunc(report.Findings, func(f checks.Finding) bool {

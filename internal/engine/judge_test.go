@@ -35,33 +35,6 @@ func TestACacheThatLagsDeniesNothing(t *testing.T) {
 	b.expect(request(subscription("app")), "OperatorGroupAmbiguous=Broken")
 }
 
-func TestAFaultStaysReportedWhileTheCachesCatchUp(t *testing.T) {
-	b := newBed(t)
-	now := time.Now()
-	b.now = func() time.Time { return now }
-	b.put(b.catalog("READY"))
-	b.putIn(b.live, group("group"), group("second"))
-	b.expect(request(subscription("app")), "OperatorGroupAmbiguous=Broken")
-
-	// By themselves the caches now show a sound namespace.
-	b.putIn(b.cached, group("group"))
-	b.expect(request(subscription("app")), "OperatorGroupAmbiguous=Broken")
-
-	require.NoError(t, b.live.Delete(t.Context(), group("second")))
-	now = now.Add(lagMemory)
-	b.liveReads.Store(0)
-	b.expect(request(subscription("app")))
-	assert.Zero(t, b.liveReads.Load(), "the caches are trusted again")
-}
-
-func TestAFaultThatTheCachesKnowLeavesThemTrusted(t *testing.T) {
-	b := newHealthyBed(t)
-	b.expect(request(subscription("absent")), "PackageNotFound=Broken")
-	b.liveReads.Store(0)
-	b.expect(request(subscription("app")))
-	assert.Zero(t, b.liveReads.Load())
-}
-
 func TestHowMuchOfACatalogIsConfirmed(t *testing.T) {
 	b := newHealthyBed(t)
 	b.expect(request(subscription("absent")), "PackageNotFound=Broken")
@@ -83,10 +56,10 @@ func TestWhatTimeDoesNotAllowToConfirm(t *testing.T) {
 	b.put(group("second"))
 	b.expect(request(subscription("app")), "OperatorGroupAmbiguous=Broken")
 	b.liveHangs.Store(true)
-	for noDenial, want := range map[bool]string{false: "OperatorGroupAmbiguous=Unverified", true: "OperatorGroupAmbiguous=Broken"} {
+	for freshness, want := range map[Freshness]string{Confirmed: "OperatorGroupAmbiguous=Unverified", Recent: "OperatorGroupAmbiguous=Broken"} {
 		ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
 		r := request(subscription("app"))
-		r.NoDenial = noDenial
+		r.Freshness = freshness
 		report := b.Judge(ctx, r)
 		cancel()
 		assert.Equal(t, want, classified(report)[0], "%v", report.Findings)
@@ -105,7 +78,7 @@ func TestAnAdvisoryThatPolicyDeniesIsConfirmed(t *testing.T) {
 	b.expect(r)
 }
 
-func TestAnotherCatalogThatReconnectsIsConfirmedCheaply(t *testing.T) {
+func TestAnotherCatalogThatReconnectsIsConfirmed(t *testing.T) {
 	for name, test := range map[string]struct {
 		// unseen is a change that the cache lacks.
 		unseen func(*operators.CatalogSource, *operatorsv1.OperatorGroup) client.Object
@@ -135,9 +108,6 @@ func TestAnotherCatalogThatReconnectsIsConfirmedCheaply(t *testing.T) {
 			r := request(sub)
 			r.Hurried = true
 			b.expect(r, test.want...)
-			if test.unseen == nil {
-				assert.EqualValues(t, 1, b.liveReads.Load(), "only the OperatorGroups are listed")
-			}
 		})
 	}
 }

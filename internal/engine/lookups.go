@@ -24,14 +24,7 @@ func (g *gathering) gatherLookups(ctx context.Context, b *facts.Bundle) {
 	if !known || content.CSV == nil {
 		return
 	}
-	wanted := sets.New[facts.ObjectName]()
-	for i := range b.Workloads {
-		w := &b.Workloads[i]
-		wanted.Insert(facts.ObjectName{Kind: "Deployment", Name: w.Name})
-		if !w.ScaledDown() {
-			wanted.Insert(g.neededBy(w.Pod())...)
-		}
-	}
+	wanted := podObjects(g.snapshot, b)
 	if g.snapshot.GroupAccount.State == facts.Present {
 		wanted.Insert(rights.Accounts(content.CSV)...)
 	}
@@ -46,17 +39,30 @@ func (g *gathering) gatherLookups(ctx context.Context, b *facts.Bundle) {
 	// A Deployment that OLM made with an earlier spec.config may be stuck on something else.
 	earlier := sets.New[facts.ObjectName]()
 	for _, lookup := range b.Lookups {
-		if pod := lookup.Found.Value.UnavailablePod; pod != nil && facts.FindCSV(g.snapshot.CSVs.Value, b.Name) != nil {
-			earlier.Insert(g.neededBy(pod)...)
+		if existing := lookup.Found.Value; existing.Pod != nil && !existing.Available && facts.FindCSV(g.snapshot.CSVs.Value, b.Name) != nil {
+			earlier.Insert(neededBy(g.snapshot, existing.Pod)...)
 		}
 	}
 	g.addLookups(ctx, b, earlier.Difference(wanted))
 }
 
+// podObjects names the bundle's Deployments, and what their pods need from elsewhere.
+func podObjects(s *facts.Snapshot, b *facts.Bundle) sets.Set[facts.ObjectName] {
+	names := sets.New[facts.ObjectName]()
+	for i := range b.Workloads {
+		w := &b.Workloads[i]
+		names.Insert(facts.ObjectName{Kind: "Deployment", Name: w.Name})
+		if !w.ScaledDown() {
+			names.Insert(neededBy(s, w.Pod())...)
+		}
+	}
+	return names
+}
+
 // neededBy returns what a pod refers to and the plan does not bring.
-func (g *gathering) neededBy(pod *corev1.PodSpec) (names []facts.ObjectName) {
+func neededBy(s *facts.Snapshot, pod *corev1.PodSpec) (names []facts.ObjectName) {
 	for _, reference := range workload.References(pod) {
-		if !workload.Provided(g.snapshot, reference.ObjectName) {
+		if !workload.Provided(s, reference.ObjectName) {
 			names = append(names, reference.ObjectName)
 		}
 	}

@@ -20,7 +20,9 @@ type groupPlanner struct {
 	deleted bool
 }
 
-func (p groupPlanner) namespace() string { return p.group.Namespace }
+func (p groupPlanner) subject() facts.Subject {
+	return facts.Subject{Kind: facts.OperatorGroupSubject, Namespace: p.group.Namespace, Name: p.group.Name}
+}
 
 func (p groupPlanner) plan(ctx context.Context, g *gathering) facts.Plan {
 	s, namespace := g.snapshot, p.group.Namespace

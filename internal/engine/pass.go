@@ -21,7 +21,7 @@ import (
 
 // Planner is a subject of judgement. It works out what OLM will do about it; all that follows is the same for every subject.
 type Planner interface {
-	namespace() string
+	subject() facts.Subject
 	// plan also leaves in the snapshot the facts about the namespace that the plan came from.
 	plan(ctx context.Context, g *gathering) facts.Plan
 }
@@ -46,7 +46,9 @@ type gathering struct {
 	snapshot *facts.Snapshot
 	pulls    imageSession
 	cutShort bool
-	hurried  atomic.Bool
+	// configChanged says that the subject is a Subscription with another spec.config than the stored one.
+	configChanged bool
+	hurried       atomic.Bool
 
 	mu      sync.Mutex
 	skipped []string
@@ -54,12 +56,13 @@ type gathering struct {
 }
 
 func (e *Engine) pass(ctx context.Context, request Request, reads Reads) Report {
-	s := &facts.Snapshot{Now: e.now(), Assumptions: request.assumptions()}
+	s := &facts.Snapshot{Now: e.now(), Subject: request.Subject.subject(), Assumptions: request.assumptions()}
 	g := &gathering{Engine: e, request: request, reads: reads, snapshot: s, served: map[types.NamespacedName]servedCatalog{}}
 	s.Installer.Gap = facts.NotNeeded()
 	s.Plan = request.Subject.plan(ctx, g)
-	g.gatherHolds(ctx)
+	g.gatherHolds()
 	g.gatherBundles(ctx)
+	g.gatherReconfigured(ctx)
 	g.gatherRunningImages(ctx)
 
 	slices.Sort(g.skipped)
@@ -153,13 +156,13 @@ func (g *gathering) within(ctx context.Context, share float64, step func(context
 }
 
 // gatherHolds asks only where an upgrade may be at hand, so that a namespace at rest costs no request.
-func (g *gathering) gatherHolds(ctx context.Context) {
+func (g *gathering) gatherHolds() {
 	s := g.snapshot
 	upgrading := !s.Resolved() || len(s.Unmatched) > 0 || slices.ContainsFunc(s.Steps.Value, func(step facts.Step) bool { return step.Installed != nil })
 	if !g.request.Holding || g.options.Holds == nil || !upgrading {
 		s.Holds.Gap = facts.NotNeeded()
 		return
 	}
-	holds, err := g.options.Holds(ctx, s.Namespace)
+	holds, err := g.request.storedHolds()
 	s.Holds = toFact(g, "held upgrades", holds, err)
 }

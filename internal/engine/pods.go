@@ -19,10 +19,10 @@ import (
 const SkippedNodes = "nodes: image platforms and scheduling"
 
 // gatherNodes reads them live only to confirm that none matches, since there can be thousands.
-func (g *gathering) gatherNodes(ctx context.Context) {
+func (g *gathering) gatherNodes(ctx context.Context, bundles []facts.Bundle) {
 	s := g.snapshot
 	nodes, err := g.nodes.List(ctx, g.options.Cached, time.Time{})
-	if g.reads.Live() && slices.ContainsFunc(s.Bundles, func(b facts.Bundle) bool {
+	if g.reads.Live() && slices.ContainsFunc(bundles, func(b facts.Bundle) bool {
 		return slices.ContainsFunc(b.Workloads, func(w facts.Workload) bool {
 			return workload.Placed(w.Pod()) && len(workload.MatchingNodes(nodes, w.Pod())) == 0
 		})

@@ -7,6 +7,7 @@ import (
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/subgate/subgate/internal/cluster"
@@ -20,7 +21,9 @@ func Subscription(sub *operators.Subscription) Planner { return subscriptionPlan
 
 type subscriptionPlanner struct{ sub *operators.Subscription }
 
-func (p subscriptionPlanner) namespace() string { return p.sub.Namespace }
+func (p subscriptionPlanner) subject() facts.Subject {
+	return facts.Subject{Kind: facts.SubscriptionSubject, Namespace: p.sub.Namespace, Name: p.sub.Name}
+}
 
 func (p subscriptionPlanner) plan(ctx context.Context, g *gathering) facts.Plan {
 	s, namespace := g.snapshot, p.sub.Namespace
@@ -49,8 +52,10 @@ func (g *gathering) separateFromNeighbours() {
 	if at < 0 {
 		return
 	}
+	stored := &s.Neighbours.Value[at]
+	g.configChanged = !equality.Semantic.DeepEqual(stored.Spec.Config, s.Subscription.Spec.Config)
 	// The API server reviews a patch against its own cached copy first, whose status may not name the CSV yet.
-	if stored := &s.Neighbours.Value[at]; g.reads.Live() && stored.UID != "" && stored.UID == s.Subscription.UID {
+	if g.reads.Live() && stored.UID != "" && stored.UID == s.Subscription.UID {
 		current := *s.Subscription
 		current.Status = stored.Status
 		s.Subscription = &current

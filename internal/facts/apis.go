@@ -67,6 +67,11 @@ func (e *ExistingCRD) FixedField(crd *apiextensionsv1.CustomResourceDefinition) 
 	return ""
 }
 
+// Obstructs reports whether the API server would refuse to replace this CRD with that one.
+func (e *ExistingCRD) Obstructs(crd *apiextensionsv1.CustomResourceDefinition) bool {
+	return len(VersionsNotIn(crd, e.StoredVersions)) > 0 || e.FixedField(crd) != ""
+}
+
 // VersionsNotIn returns those of the versions that the CRD does not define.
 func VersionsNotIn(crd *apiextensionsv1.CustomResourceDefinition, versions []string) (lacking []string) {
 	for _, version := range versions {

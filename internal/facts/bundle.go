@@ -28,6 +28,8 @@ type Bundle struct {
 	Lookups []Lookup
 	// Resources has an entry for each CRD version whose existing resources matter to the bundle.
 	Resources []Resources
+	// UnusedCRDs are the existing CRDs in its way that were found to hold no resources.
+	UnusedCRDs []string
 	// NotUpgradeable is the installed operator's reason for refusing upgrades. It is Absent if it has none.
 	NotUpgradeable Fact[string]
 	// MaxOpenShift is the bundle's olm.maxOpenShiftVersion. It is looked up only for a cluster upgrade.

@@ -1,13 +1,43 @@
 package facts
 
 import (
+	"path"
 	"slices"
 
 	"github.com/subgate/subgate/internal/codes"
 )
 
+// Topic says which facts a gap is in. Its value is stored in baselines, so it never changes.
+type Topic string
+
+// The topics.
+const (
+	TopicCatalogs     Topic = "catalogs"
+	TopicGroups       Topic = "groups"
+	TopicOperators    Topic = "operators"
+	TopicPlan         Topic = "plan"
+	TopicInstallPlans Topic = "installplans"
+	TopicHolds        Topic = "holds"
+	TopicOtherGroups  Topic = "other-groups"
+	TopicInstaller    Topic = "installer"
+	TopicKubeVersion  Topic = "kube-version"
+	TopicAPIs         Topic = "apis"
+	TopicCRDs         Topic = "crds"
+	TopicResources    Topic = "resources"
+	TopicNodes        Topic = "nodes"
+	TopicPodRules     Topic = "pod-rules"
+	TopicRights       Topic = "rights"
+	TopicObjects      Topic = "objects"
+	TopicManifests    Topic = "manifests"
+	TopicCondition    Topic = "condition"
+	TopicUnpack       Topic = "unpack"
+)
+
 // NamedGap is an unknown fact of a snapshot.
 type NamedGap struct {
+	Topic Topic
+	// Bundle and Object narrow the topic down, where the fact is about only one of them.
+	Bundle, Object string
 	// What completes "could not check ...".
 	What string
 	Gap
@@ -15,74 +45,106 @@ type NamedGap struct {
 	Fix string
 }
 
-type gapList []NamedGap
+// ID tells two gaps apart, whatever their wording.
+func (g NamedGap) ID() string { return path.Join(string(g.Topic), g.Object) }
 
-func note[T any](gaps *gapList, what string, fact Fact[T]) {
-	if fact.State == Unknown && fact.Kind != GapNotNeeded {
-		*gaps = append(*gaps, NamedGap{What: what, Gap: fact.Gap})
-	}
+// gapList collects the gaps about one bundle, or about none.
+type gapList struct {
+	bundle string
+	gaps   []NamedGap
 }
 
-func (gaps *gapList) notePodRules(where string, rules *PodRules) {
-	note(gaps, "Pod Security"+where, rules.Labels)
-	note(gaps, "LimitRanges"+where, rules.LimitRanges)
-	note(gaps, "ResourceQuotas"+where, rules.Quotas)
+// note adds a fact to the list if it is needed and unknown.
+func note[T any](list *gapList, fact Fact[T], topic Topic, object, what string) {
+	if fact.State == Unknown && fact.Kind != GapNotNeeded {
+		list.gaps = append(list.gaps, NamedGap{Topic: topic, Bundle: list.bundle, Object: object, What: what, Gap: fact.Gap})
+	}
 }
 
 // Gaps lists every fact that was needed and is unknown. A test fails for a fact of a Snapshot that is left out here.
+// Images, catalogs' content and custom resources are the exceptions, since their own checks report them.
 func (s *Snapshot) Gaps() []NamedGap {
-	var gaps gapList
-	if s.CatalogChange != nil {
-		note(&gaps, "who subscribes to it", s.CatalogChange.Subscribers)
-		return gaps
+	list := &gapList{}
+	if s.Subject.Kind == CatalogSourceSubject {
+		note(list, s.CatalogChange.Subscribers, TopicOperators, "", "who subscribes to it")
+		return list.gaps
 	}
-	if note(&gaps, "global catalogs", s.GlobalNamespace); len(gaps) > 0 && s.GlobalNamespace.Unreadable() {
-		gaps[0].Why, gaps[0].Fix = "their namespace is not known, as "+gaps[0].Why, "set --catalog-namespace"
+	s.noteNamespace(list)
+	if len(s.Bundles) > 0 || (s.Subject.Kind == OperatorGroupSubject && len(s.RunningBundles) > 0) {
+		note(list, s.OtherGroups, TopicOtherGroups, "", "overlapping OperatorGroups")
 	}
-	note(&gaps, "catalogs", s.Catalogs)
-	note(&gaps, "OperatorGroups", s.Groups)
-	note(&gaps, "the group's service account", s.GroupAccount)
-	note(&gaps, "the group's targets", s.Targets)
-	note(&gaps, "other Subscriptions", s.Neighbours)
-	note(&gaps, "installed operators", s.CSVs)
-	note(&gaps, "which bundle OLM picks", s.Steps)
-	if s.Subscription != nil {
-		note(&gaps, "its PackageManifest", s.Listing)
-		note(&gaps, "InstallPlans", s.Orphans)
-		note(&gaps, "aggregated APIs", s.DownAPIServices)
-		note(&gaps, "its InstallPlan", s.InstallPlan)
+	switch {
+	case len(s.Bundles) > 0:
+		s.noteBundles(list)
+	case s.Reconfigured != nil:
+		s.notePods(list)
+		list.noteBundle(s.Reconfigured)
+	}
+	return list.gaps
+}
+
+func (s *Snapshot) noteNamespace(list *gapList) {
+	note(list, s.GlobalNamespace, TopicCatalogs, "", "global catalogs")
+	if s.GlobalNamespace.Unreadable() {
+		list.gaps[0].Why, list.gaps[0].Fix = "their namespace is not known, as "+list.gaps[0].Why, "set --catalog-namespace"
+	}
+	note(list, s.Catalogs, TopicCatalogs, "", "catalogs")
+	note(list, s.Groups, TopicGroups, "", "OperatorGroups")
+	note(list, s.GroupAccount, TopicRights, "", "the group's service account")
+	note(list, s.Targets, TopicGroups, "", "the group's targets")
+	note(list, s.Neighbours, TopicOperators, "", "other Subscriptions")
+	note(list, s.CSVs, TopicOperators, "", "installed operators")
+	note(list, s.Steps, TopicPlan, "", "which bundle OLM picks")
+	if s.Subject.Kind == SubscriptionSubject {
+		note(list, s.Listing, TopicPlan, "", "its PackageManifest")
+		note(list, s.Orphans, TopicInstallPlans, "", "InstallPlans")
+		note(list, s.DownAPIServices, TopicAPIs, "", "aggregated APIs")
+		note(list, s.InstallPlan, TopicInstallPlans, "", "its InstallPlan")
 	}
 	for _, name := range s.Unmatched {
-		gaps = append(gaps, NamedGap{What: "bundle " + name, Gap: Failed("no catalog that the gate can read has it")})
+		list.gaps = append(list.gaps, NamedGap{Topic: TopicPlan, Bundle: name, What: "bundle " + name, Gap: Failed("no catalog that the gate can read has it")})
 	}
-	note(&gaps, "held upgrades", s.Holds)
-	if len(s.Bundles) > 0 || s.Subscription == nil && len(s.RunningBundles) > 0 {
-		note(&gaps, "overlapping OperatorGroups", s.OtherGroups)
-	}
-	// Only the bundle checks read the rest.
-	if len(s.Bundles) == 0 {
-		return gaps
-	}
-	note(&gaps, "OLM's version", s.Installer)
-	note(&gaps, "copied CSVs", s.Copies)
-	note(&gaps, "the Kubernetes version", s.KubeVersion)
-	note(&gaps, "served APIs", s.APIs)
-	note(&gaps, "existing CRDs", s.ExistingCRDs)
-	note(&gaps, "nodes", s.Nodes)
-	note(&gaps, "the rights of the group's service account", s.GroupRights)
-	gaps.notePodRules("", &s.PodRules)
+	note(list, s.Holds, TopicHolds, "", "held upgrades")
+}
+
+func (s *Snapshot) noteBundles(list *gapList) {
+	note(list, s.Installer, TopicInstaller, "", "OLM's version")
+	note(list, s.Copies, TopicOtherGroups, "", "copied CSVs")
+	note(list, s.KubeVersion, TopicKubeVersion, "", "the Kubernetes version")
+	note(list, s.APIs, TopicAPIs, "", "served APIs")
+	note(list, s.ExistingCRDs, TopicCRDs, "", "existing CRDs")
+	note(list, s.GroupRights, TopicRights, "", "the rights of the group's service account")
+	s.notePods(list)
 	for i := range s.Bundles {
-		gaps.notePodRules(" in the catalog's namespace", &s.Bundles[i].UnpackRules)
-		for _, lookup := range s.Bundles[i].Lookups {
-			note(&gaps, lookup.String(), lookup.Found)
-		}
-		note(&gaps, "the manifests of "+s.Bundles[i].Describe(), s.Bundles[i].Content)
-		note(&gaps, "the OperatorCondition", s.Bundles[i].NotUpgradeable)
+		b := &s.Bundles[i]
+		list.noteBundle(b)
+		list.notePodRules(&b.UnpackRules, " in the catalog's namespace")
+		note(list, b.NotUpgradeable, TopicCondition, "", "the OperatorCondition")
 	}
 	for _, b := range slices.Concat(s.Bundles, s.NeighbourBundles) {
-		note(&gaps, "the unpack Job of "+b.Name, b.Unpack)
+		list.bundle = b.Name
+		note(list, b.Unpack, TopicUnpack, "", "the unpack Job of "+b.Name)
 	}
-	return gaps
+}
+
+func (s *Snapshot) notePods(list *gapList) {
+	note(list, s.Nodes, TopicNodes, "", "nodes")
+	list.notePodRules(&s.PodRules, "")
+}
+
+func (list *gapList) notePodRules(rules *PodRules, where string) {
+	note(list, rules.Labels, TopicPodRules, "", "Pod Security"+where)
+	note(list, rules.LimitRanges, TopicPodRules, "", "LimitRanges"+where)
+	note(list, rules.Quotas, TopicPodRules, "", "ResourceQuotas"+where)
+}
+
+// noteBundle adds the gaps of a bundle, and makes it the one that the following gaps are about.
+func (list *gapList) noteBundle(b *Bundle) {
+	list.bundle = b.Name
+	for _, lookup := range b.Lookups {
+		note(list, lookup.Found, TopicObjects, lookup.String(), lookup.String())
+	}
+	note(list, b.Content, TopicManifests, "", "the manifests of "+b.Describe())
 }
 
 // CatalogUnread is the gap that a catalog leaves whose content the gate does not have.

@@ -103,6 +103,15 @@ type Platforms struct {
 	Single bool
 }
 
+// Undecided reports whether it is unknown if the registries have the image, and OLM still needs them to.
+func (i *Image) Undecided() bool {
+	unanswered := i.Status == ImageUnchecked || i.Status == ImageUnreachable || i.Status == ImageUnauthorized
+	return (unanswered || i.Doubt != "") && !i.OnNode && !i.Unpacked
+}
+
+// NotFound reports whether the status rests on a 404, for the image or for the manifest of one platform.
+func (i *Image) NotFound() bool { return i.Status == ImageMissing || i.Platforms.Sparse }
+
 // ProvenAbsent reports whether no node can pull the image, whatever credentials it holds.
 func (i *Image) ProvenAbsent(policy *v1alpha1.Images) bool {
 	return i.Doubt == "" && !i.OnNode && (i.Status == ImageMissing && !policy.NotFoundIsUnverified || i.Status == ImageInvalid)

@@ -46,9 +46,9 @@ type Existing struct {
 	// Selector is a Deployment's, and Refused says that the API server is refusing its pods.
 	Selector *metav1.LabelSelector
 	Refused  bool
-	// UnavailablePod is the pod template of a Deployment that is not Available, and OldPods says that it still has pods of an earlier one.
-	UnavailablePod *corev1.PodSpec
-	OldPods        bool
+	// Pod is a Deployment's pod template. Available is its condition of that name, and OldPods says that it still has pods of an earlier template.
+	Pod                *corev1.PodSpec
+	Available, OldPods bool
 }
 
 // KeysOf returns the keys of a ConfigMap, of both types.

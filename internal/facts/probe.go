@@ -26,9 +26,11 @@ type ProbeTerms struct {
 	MayStart bool
 	// Since is how recent a failure must be. The zero value takes any that is remembered.
 	Since time.Time
+	// NoWait leaves a probe that has not finished to the next caller.
+	NoWait bool
 }
 
-// TakeAnswer replaces the gate's view of the image with a node's. Until there is one, the gate's own proves nothing.
+// TakeAnswer replaces the gate's view of the image with a node's. While a node has yet to answer, the gate's own proves nothing.
 func (i *Image) TakeAnswer(answer Fact[ImageStatus]) {
 	switch status, answered := answer.Get(); {
 	case !answered:

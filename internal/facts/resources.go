@@ -41,6 +41,8 @@ type Resources struct {
 	Converted bool
 	// Invalid is Absent when the API server could not list them, and its Why then has the error.
 	Invalid Fact[InvalidResources]
+	// Forbidden says that Invalid is unknown for want of the right to list them.
+	Forbidden bool
 	// WebhookGone names the present conversion webhook's Service, if that does not exist.
 	WebhookGone string
 }

@@ -17,7 +17,8 @@ import (
 
 // Snapshot is all that is known about one subject at one time.
 type Snapshot struct {
-	Now time.Time
+	Now     time.Time
+	Subject Subject
 	Assumptions
 	// Subscription is nil when the subject is something else.
 	Subscription *operators.Subscription
@@ -57,6 +58,8 @@ type Snapshot struct {
 	LaterBundles []Bundle
 	// RunningBundles are the installed operators that the subject concerns.
 	RunningBundles []Bundle
+	// Reconfigured is the installed operator with a spec.config that its pods do not run with yet, or nil.
+	Reconfigured *Bundle
 	// InstalledBundle is the catalog's bundle for the installed version. It is gathered only to list its images, and is nil if the catalog has dropped it.
 	InstalledBundle *Bundle
 	// Holds are the namespace's upgrades that were proven broken earlier.
@@ -95,6 +98,13 @@ type Assumptions struct {
 	ClusterUpgrade *ClusterUpgrade
 	// Unconfirmed says that the facts came from caches, and that time did not allow to read them again.
 	Unconfirmed bool
+}
+
+// Installing returns a copy of the snapshot in which b is all that OLM has to install.
+func (s *Snapshot) Installing(b Bundle) *Snapshot {
+	alone := *s
+	alone.Bundles = []Bundle{b}
+	return &alone
 }
 
 // APIs is the cluster's discovery.

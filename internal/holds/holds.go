@@ -41,10 +41,10 @@ func Decide(p *policy.Policy, request policy.Request, report engine.Report) (hol
 		d := p.Decide(request, slices.DeleteFunc(slices.Clone(report.Findings), func(f checks.Finding) bool { return f.Bundle != hold.Bundle }))
 		all.Findings, all.Deny, all.Bypassed = append(all.Findings, d.Findings...), append(all.Deny, d.Deny...), all.Bypassed || d.Bypassed
 		for _, f := range d.Deny {
-			hold.Faults = append(hold.Faults, facts.Fault{Code: string(f.Code), Culprit: f.Culprit, Summary: f.Summary, Fix: f.Fix})
+			hold.Faults = append(hold.Faults, facts.Fault{Code: string(f.Code), Culprit: f.Culprit, OtherImages: f.OtherImages, Summary: f.Summary, Fix: f.Fix})
 		}
 		if len(hold.Faults) > 0 {
-			holds = append(holds, asFirstProven(hold, s))
+			holds = append(holds, asFirstWorded(hold, s.Holds.Value))
 		}
 	}
 	return holds, all
@@ -69,17 +69,21 @@ func candidates(s *facts.Snapshot) (holds []facts.Hold) {
 	return holds
 }
 
-// asFirstProven returns the stored hold while the faults are the same, so that its message does not change.
-func asFirstProven(hold facts.Hold, s *facts.Snapshot) facts.Hold {
-	for _, stored := range s.Holds.Value {
-		if stored.Subscription == hold.Subscription && stored.Target == hold.Target && stored.Bundle == hold.Bundle && stored.Image == hold.Image &&
-			len(stored.Faults) == len(hold.Faults) && !slices.ContainsFunc(hold.Faults, func(f facts.Fault) bool {
-			return !slices.ContainsFunc(stored.Faults, func(old facts.Fault) bool { return old.Code == f.Code && old.Culprit == f.Culprit })
-		}) {
-			return stored
+// asFirstWorded gives each fault the words under which it is stored, so that the hold's message does not change.
+func asFirstWorded(hold facts.Hold, stored []facts.Hold) facts.Hold {
+	at := slices.IndexFunc(stored, func(old facts.Hold) bool {
+		return old.Subscription == hold.Subscription && old.Bundle == hold.Bundle && old.Image == hold.Image
+	})
+	if at < 0 {
+		return hold
+	}
+	for i, fault := range hold.Faults {
+		for _, old := range stored[at].Faults {
+			if old.Code == fault.Code && old.Culprit == fault.Culprit {
+				hold.Faults[i].Summary, hold.Faults[i].Fix = old.Summary, old.Fix
+			}
 		}
 	}
-	hold.Unknowns = s.Unknowns()
 	return hold
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -21,21 +22,26 @@ type Store struct {
 	Live      client.Reader
 	Writer    client.Writer
 	Namespace string
+
+	publishing sync.Mutex
 }
 
-const dataKey = "holds.json"
+const namePrefix, dataKey = "holds.", "holds.json"
 
 func (s *Store) read(ctx context.Context, namespace string) (*corev1.ConfigMap, []facts.Hold, error) {
-	stored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: "holds." + namespace}}
+	stored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: namePrefix + namespace}}
 	if err := s.Live.Get(ctx, client.ObjectKeyFromObject(stored), stored); err != nil {
 		return stored, nil, client.IgnoreNotFound(err)
 	}
-	var holds []facts.Hold
+	return stored, holdsIn(stored), nil
+}
+
+func holdsIn(stored *corev1.ConfigMap) (holds []facts.Hold) {
 	// What does not parse proves nothing, and the next hold overwrites it.
 	if json.Unmarshal([]byte(stored.Data[dataKey]), &holds) != nil {
-		return stored, nil, nil
+		return nil
 	}
-	return stored, slices.DeleteFunc(holds, func(hold facts.Hold) bool { return len(hold.Faults) == 0 }), nil
+	return slices.DeleteFunc(holds, func(hold facts.Hold) bool { return len(hold.Faults) == 0 })
 }
 
 // Load returns a namespace's holds.
@@ -44,8 +50,15 @@ func (s *Store) Load(ctx context.Context, namespace string) ([]facts.Hold, error
 	return holds, err
 }
 
-// Replace makes holds the only ones of the named Subscriptions, and leaves those of the others.
-func (s *Store) Replace(ctx context.Context, namespace string, subscriptions []string, holds []facts.Hold) error {
+// Replace makes holds the only ones of a Subscription, and leaves those of the others.
+func (s *Store) Replace(ctx context.Context, subscription client.ObjectKey, holds []facts.Hold) error {
+	if err := s.write(ctx, subscription.Namespace, subscription.Name, holds); err != nil {
+		return err
+	}
+	return s.Publish(ctx)
+}
+
+func (s *Store) write(ctx context.Context, namespace, subscription string, holds []facts.Hold) error {
 	raced := func(err error) bool {
 		return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 	}
@@ -54,7 +67,7 @@ func (s *Store) Replace(ctx context.Context, namespace string, subscriptions []s
 		if err != nil {
 			return err
 		}
-		after := append(slices.DeleteFunc(slices.Clone(before), func(hold facts.Hold) bool { return slices.Contains(subscriptions, hold.Subscription) }), holds...)
+		after := append(slices.DeleteFunc(slices.Clone(before), func(hold facts.Hold) bool { return hold.Subscription == subscription }), holds...)
 		slices.SortFunc(after, func(a, b facts.Hold) int { return cmp.Compare(a.Subscription, b.Subscription) })
 		if equality.Semantic.DeepEqual(before, after) {
 			return nil
@@ -66,7 +79,8 @@ func (s *Store) Replace(ctx context.Context, namespace string, subscriptions []s
 		if err != nil {
 			return err
 		}
-		if stored.Data = map[string]string{dataKey: string(encoded)}; stored.ResourceVersion != "" {
+		stored.Data = map[string]string{dataKey: string(encoded)}
+		if stored.ResourceVersion != "" {
 			return s.Writer.Update(ctx, stored)
 		}
 		// It goes with the namespace that it is about.

@@ -8,6 +8,7 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/subgate/subgate/internal/facts"
 )
@@ -23,7 +24,11 @@ func (s *Session) pullCatalog(ctx context.Context, source *operators.CatalogSour
 		session: s, owner: s.catalogOwner(source), image: image, since: s.env.Since,
 		pod: s.catalogCredentials(ctx, source, s.env.Since), node: s.credentials(ctx, s.settings().nodeSecrets, s.env.Since),
 	}
-	return p.run(ctx)
+	at = p.run(ctx)
+	if s.inspector.options.Probing {
+		at.Probe = p.probeFor(ctx, s.authorOf(source), use{reference: source.Spec.Image, pod: unpackPlacement}, corev1.PullAlways, &at.Image)
+	}
+	return at
 }
 
 // CheckCatalogImage says what a node would get for a catalog's own image.

@@ -60,6 +60,13 @@ func parseName(written string, search []string) (name, error) {
 	return n, nil
 }
 
+// SameRegistry reports whether two references name the same host.
+func SameRegistry(a, b string) bool {
+	first, err := reference.ParseNormalizedNamed(a)
+	second, otherErr := reference.ParseNormalizedNamed(b)
+	return err == nil && otherErr == nil && reference.Domain(first) == reference.Domain(second)
+}
+
 // identity is the same for two spellings of one image.
 func identity(written string) string {
 	if n, err := parseName(written, []string{"docker.io"}); err == nil {

@@ -15,9 +15,9 @@ import (
 )
 
 // probeFor returns what to ask a node about an image that the gate could not pull, or nil if a node could add nothing or may not be asked.
-func (v *view) probeFor(ctx context.Context, p *pull, u use, policy corev1.PullPolicy, image *facts.Image) *facts.ImageProbe {
+func (p *pull) probeFor(ctx context.Context, namedBy author, u use, policy corev1.PullPolicy, image *facts.Image) *facts.ImageProbe {
 	open := slices.Contains([]facts.ImageStatus{facts.ImageMissing, facts.ImageUnauthorized, facts.ImageUnreachable, facts.ImagePlatformMissing}, image.Status)
-	if !open || image.Platforms.Single || image.Platforms.Partly || image.Access.Malformed != "" || !v.mayContact(ctx, p.image) {
+	if !open || image.Platforms.Single || image.Platforms.Partly || image.Access.Malformed != "" || !p.mayContact(ctx, namedBy) {
 		return nil
 	}
 	internal := p.pod.internal && strings.HasPrefix(p.image.repository, internalRegistry)
@@ -36,8 +36,8 @@ func (v *view) probeFor(ctx context.Context, p *pull, u use, policy corev1.PullP
 }
 
 // mayContact keeps a node from being sent where the gate itself may not go. A node resolves the name by itself, as a proxy does.
-func (v *view) mayContact(ctx context.Context, image name) bool {
-	guard := v.session.guard(v.session.authorOf(v.source))
+func (p *pull) mayContact(ctx context.Context, namedBy author) bool {
+	guard, image := p.session.guard(namedBy), p.image
 	if image.short {
 		return guard.Tenant == nil
 	}

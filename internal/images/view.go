@@ -117,7 +117,7 @@ func (v *view) check(ctx context.Context, u use) (o outcome) {
 		o.Access.CatalogSecret = v.catalogSecretFor(ctx, p)
 	}
 	if v.session.inspector.options.Probing && u.role != facts.OperandImage {
-		o.Probe = v.probeFor(ctx, &p, u, policy, &o.Image)
+		o.Probe = p.probeFor(ctx, v.session.authorOf(v.source), u, policy, &o.Image)
 	}
 	return o
 }

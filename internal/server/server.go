@@ -135,7 +135,7 @@ func addGate(ctx context.Context, mgr manager.Manager, certificate *certs.Source
 	judge := engine.New(sources)
 	surveyor := &survey.Surveyor{Engine: judge, Policies: policies, Cache: objects, Reviews: mgr.GetClient(), Namespace: options.Namespace, Certificate: certificate.GetCertificate}
 	gate := &admission.Gate{
-		Judge: judge.Judge, Policy: policies.Load, Cached: objects, Live: objects.Live(), Username: self.Status.UserInfo.Username, Holds: proofs,
+		Judge: judge.Judge, Policy: policies.Load, Cached: objects, Live: objects.Live(), Username: self.Status.UserInfo.Username,
 		Survey: surveyor.Survey, Log: log,
 	}
 	callers := caller.NewGuard(caller.Options{Live: objects.Live(), Cached: objects, Namespaces: options.CallerNamespaces, Log: log})

@@ -11,6 +11,7 @@ import (
 	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/operators/olm/overrides/inject"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/subgate/subgate/internal/facts"
@@ -67,6 +68,12 @@ func Containers(pod *corev1.PodSpec, root *field.Path) iter.Seq2[*field.Path, *c
 			}
 		}
 	}
+}
+
+// HasConfig reports whether a stored pod template holds all that the config would put there. The API server's defaults make no difference.
+func HasConfig(pod *corev1.PodSpec, config *operators.SubscriptionConfig) bool {
+	wanted := configured(&appsv1.DeploymentSpec{Template: corev1.PodTemplateSpec{Spec: *pod}}, config.DeepCopy()).Template.Spec
+	return equality.Semantic.DeepDerivative(wanted, *pod)
 }
 
 func configured(spec *appsv1.DeploymentSpec, config *operators.SubscriptionConfig) appsv1.DeploymentSpec {

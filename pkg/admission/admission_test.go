@@ -25,6 +25,7 @@ import (
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/verdict"
 	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/pkg/policy"
 )
@@ -42,6 +43,10 @@ func (c emptyCluster) Get(_ context.Context, key client.ObjectKey, object client
 		return c.namespaceErr
 	}
 	return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
+}
+
+func (emptyCluster) List(context.Context, client.ObjectList, ...client.ListOption) error {
+	return errors.New("timeout")
 }
 
 func strictGate(t testing.TB, judge func() []checks.Finding) *Gate {
@@ -142,13 +147,13 @@ func TestWarningsFitTheAPIServer(t *testing.T) {
 
 func TestAnswerTime(t *testing.T) {
 	for timeout, want := range map[string]time.Duration{
-		"15s": 13750 * time.Millisecond, "1s": 500 * time.Millisecond, "": 8750 * time.Millisecond, "-1s": 8750 * time.Millisecond,
+		"30s": 8750 * time.Millisecond, "6s": 4750 * time.Millisecond, "1s": 500 * time.Millisecond, "": 8750 * time.Millisecond, "-1s": 8750 * time.Millisecond,
 	} {
 		require.Equal(t, want, answerTime(httptest.NewRequest(http.MethodPost, "/?timeout="+timeout, nil)), timeout)
 	}
 }
 
-func TestExistedBeforeUpdate(t *testing.T) {
+func TestWhatAnUpdateBrings(t *testing.T) {
 	finding := func(code checks.Code, culprit string) checks.Finding {
 		return checks.Finding{Code: code, Class: checks.Broken, Culprit: culprit}
 	}
@@ -168,14 +173,24 @@ func TestExistedBeforeUpdate(t *testing.T) {
 		"a repair that adds a typo":        {facts.Target{Source: "new", Channel: "new"}, []checks.Finding{source}, typo, false},
 		"a healthy one broken":             {facts.Target{Channel: "new"}, nil, image, false},
 	} {
-		require.Equal(t, test.old, existedBeforeUpdate(test.now, facts.Target{}, test.is, test.before, []checks.Finding{test.now}), name)
+		change := verdict.Change{Before: test.before, After: []checks.Finding{test.now}, FactsBefore: &facts.Snapshot{}}
+		require.Equal(t, !test.old, broughtByUpdate(test.now, facts.Target{}, test.is, change), name)
 	}
 }
 
-func TestAFaultIsNotNewWhenTheOldObjectWasNotFullyJudged(t *testing.T) {
-	incomplete := checks.Finding{Code: checks.CheckIncomplete, Class: checks.Unverified}
-	image := checks.Finding{Code: checks.ImageNotFound, Class: checks.Broken}
-	require.True(t, existedBeforeUpdate(image, facts.Target{}, facts.Target{Channel: "new"}, []checks.Finding{incomplete}, []checks.Finding{image, incomplete}))
+func TestAPlanThatCannotBeHeldAgainstItsProofsIsLeftToTheFailurePolicy(t *testing.T) {
+	const plan = `{"request":{"uid":"1","kind":{"group":"operators.coreos.com","kind":"InstallPlan"},"operation":"CREATE","namespace":"team","object":{"spec":{"approved":true}}}}`
+	unreadMode := emptyCluster{namespaceErr: errors.New("timeout")}
+	for cause, spoil := range map[string]func(*Gate){
+		"stored holds": func(*Gate) {},
+		"mode":         func(g *Gate) { g.Cached, g.Live = unreadMode, unreadMode },
+	} {
+		gate, recorder := strictGate(t, func() []checks.Finding { return nil }), httptest.NewRecorder()
+		spoil(gate)
+		gate.Validating().ServeHTTP(recorder, httptest.NewRequest(http.MethodPost, "/", strings.NewReader(plan)))
+		require.Equal(t, http.StatusServiceUnavailable, recorder.Code)
+		require.Contains(t, recorder.Body.String(), cause)
+	}
 }
 
 func FuzzReview(f *testing.F) {

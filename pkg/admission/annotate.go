@@ -9,13 +9,14 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/verdict"
 	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/pkg/policy"
 )
 
-// annotate writes the verdict when the target changes, and otherwise keeps the stored one from being edited.
+// annotate writes the verdict when the target or spec.config changes, and otherwise keeps the stored one from being edited.
 func (g *Gate) annotate(ctx context.Context, r *review) outcome {
 	rules := g.rulesFor(ctx, g.Cached, r.AdmissionRequest, facts.TargetOf(r.sub).Package)
 	o := skip(rules.mode)
@@ -25,17 +26,20 @@ func (g *Gate) annotate(ctx context.Context, r *review) outcome {
 		return o
 	case rules.policy.Exempts(r.Namespace, "", facts.TargetOf(r.sub).Package):
 		// Nobody keeps its verdict current, so none may stand.
-	case !r.changesTarget():
+	case !r.changesTarget() && (!r.changesConfig() || rules.exempt):
 		want = verdict.In(r.old.Annotations)
 	case rules.exempt:
 		// Nothing was judged, so no verdict may stand, whether earlier or submitted.
 	default:
 		request := r.judgement(rules)
-		request.NoDenial = true
+		request.Freshness = engine.Recent
 		report := g.judge(ctx, request)
 		o.decision = allowed
 		want = verdict.Of(rules.policy.Decide(policy.Request{Mode: v1alpha1.ModeAudit}, report.Findings).Findings, report.Bundle)
-		g.handover.leave(r, rules, report, want.Over(r.sub.Annotations))
+		// Only the follow-up controller ends a hold.
+		if !r.changesTarget() && r.old.Annotations[v1alpha1.HeldAnnotation] != "" {
+			want[v1alpha1.HeldAnnotation] = r.old.Annotations[v1alpha1.HeldAnnotation]
+		}
 	}
 	if maps.Equal(want, verdict.In(r.sub.Annotations)) {
 		return o

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -63,13 +62,15 @@ func (g *Gate) validateOperatorGroup(ctx context.Context, r *admissionv1.Admissi
 // validateChange denies only over a fault that the change brings, and never a change that also repairs one.
 // Such changes are rare, and no follow-up annotates them, so it does not trust the watches to have seen the last one.
 func (g *Gate) validateChange(ctx context.Context, r *admissionv1.AdmissionRequest, c change) outcome {
-	return g.confirmingRules(ctx, r, func(rules rules) outcome {
-		report := g.judge(ctx, engine.Request{Subject: c.after, Policy: rules.policy, LiveObjects: true})
+	return g.confirmingRules(ctx, r, "", func(rules rules) outcome {
+		report := g.judge(ctx, engine.Request{
+			Subject: c.after, Policy: rules.policy, Freshness: engine.Live, Enforcing: rules.policy.Enforces(rules.mode, c.kind), DryRun: isDryRun(r),
+		})
 		var notices []string
 		harmless := r.Operation == admissionv1.Delete
-		if c.kind == v1alpha1.OperatorGroups {
-			affected := operatorsIn(report.Facts)
-			if len(affected) == 0 && harmless {
+		if s := report.Facts; c.kind == v1alpha1.OperatorGroups {
+			affected := operatorsIn(s)
+			if harmless && len(affected) == 0 && s.CSVs.State == facts.Present && s.Neighbours.State == facts.Present {
 				return skip(rules.mode)
 			}
 			harmless = harmless || len(affected) == 0
@@ -77,15 +78,10 @@ func (g *Gate) validateChange(ctx context.Context, r *admissionv1.AdmissionReque
 				notices = append(notices, "the operators in this namespace are "+text.List(affected, 5))
 			}
 		}
-		before := sync.OnceValue(func() []checks.Finding {
-			if c.before == nil {
-				return nil
-			}
-			return g.judge(ctx, engine.Request{Subject: c.before, Policy: rules.policy, NoDenial: true, LiveObjects: true}).Findings
-		})
+		change := g.compareWith(ctx, engine.Request{Subject: c.before, Policy: rules.policy, DryRun: true}, report)
 		request := asker(r, rules.mode)
 		request.Kind, request.Bypass = c.kind, c.bypass
-		request.Excused = func(f checks.Finding) bool { return harmless || verdict.ExistedBefore(f, before(), report.Findings) }
+		request.Excused = func(f checks.Finding) bool { return harmless || (c.before != nil && change().AgeOf(f) != verdict.New) }
 		return respond(rules, rules.policy.Decide(request, report.Findings), c.bypass, notices...)
 	})
 }

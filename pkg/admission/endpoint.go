@@ -42,6 +42,8 @@ type outcome struct {
 	decision decision
 	findings []checks.Finding
 	bundle   string
+	// failure, if set, is sent as an HTTP error in place of the response.
+	failure string
 }
 
 type decision string
@@ -57,6 +59,9 @@ const (
 func skip(mode v1alpha1.Mode) outcome {
 	return outcome{response: admissionv1.AdmissionResponse{Allowed: true}, mode: mode, decision: skipped}
 }
+
+// unanswered leaves a request to the webhook's failure policy, which refuses a plan with a held upgrade and lets all else through.
+func unanswered(why string) outcome { return outcome{decision: skipped, failure: why} }
 
 // giveUp lets through a request that the gate could not judge, and says so.
 func giveUp(f checks.Finding) outcome {
@@ -88,6 +93,10 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	o.response.UID = request.UID
 	e.record(request, &o, time.Since(start))
+	if o.failure != "" {
+		http.Error(w, o.failure, http.StatusServiceUnavailable)
+		return
+	}
 
 	w.Header().Set("Content-Type", "application/json")
 	answer := admissionv1.AdmissionReview{
@@ -100,10 +109,11 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // answerTime is the API server's timeout less a margin: it rounds the parameter up to a whole second, and the answer has to travel.
 func answerTime(r *http.Request) time.Duration {
-	const usual, margin = 10 * time.Second, 1250 * time.Millisecond
+	// OpenShift fails a request whose admission takes 13 seconds, whatever timeout someone has given the webhook.
+	const longest, margin = 10 * time.Second, 1250 * time.Millisecond
 	timeout, err := time.ParseDuration(r.URL.Query().Get("timeout"))
-	if err != nil || timeout <= 0 {
-		timeout = usual
+	if err != nil || timeout <= 0 || timeout > longest {
+		timeout = longest
 	}
 	return max(timeout-margin, timeout/2)
 }

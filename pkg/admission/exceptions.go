@@ -32,13 +32,22 @@ func (g *Gate) denialExceptions(ctx context.Context, r *review, p *policy.Policy
 	if !facts.PastFirstInstall(cmp.Or(report.Facts.Subscription, r.sub), report.Facts.CSVs.Value) {
 		return nil
 	}
-	before := sync.OnceValue(func() []checks.Finding {
-		// A fault that the watches have not seen yet would count as the update's.
-		return g.judge(ctx, engine.Request{Subject: engine.Subscription(r.old), Policy: p, NoDenial: true, LiveObjects: true, DryRun: isDryRun(r.AdmissionRequest)}).Findings
-	})
+	change := g.compareWith(ctx, engine.Request{Subject: engine.Subscription(r.old), Policy: p, DryRun: isDryRun(r.AdmissionRequest)}, report)
 	return func(f checks.Finding) bool {
-		return existedBeforeUpdate(f, facts.TargetOf(r.old), facts.TargetOf(r.sub), before(), report.Findings)
+		// What spec.config does to an operator that runs is only ever warned of.
+		ofConfig := report.Facts.Reconfigured != nil && f.Bundle == report.Facts.Reconfigured.Name && f.Code != checks.InstallModeUnsupported
+		return ofConfig || !broughtByUpdate(f, facts.TargetOf(r.old), facts.TargetOf(r.sub), change())
 	}
+}
+
+// compareWith returns a function that judges the state before a change, the first time that it is called.
+func (g *Gate) compareWith(ctx context.Context, before engine.Request, after engine.Report) func() verdict.Change {
+	return sync.OnceValue(func() verdict.Change {
+		// A fault that the watches have not seen yet would count as the change's.
+		before.Freshness = engine.Live
+		report := g.judge(ctx, before)
+		return verdict.Change{Before: report.Findings, FactsBefore: report.Facts, After: after.Findings}
+	})
 }
 
 // alreadyExists looks only for a name that the client chose.
@@ -68,7 +77,10 @@ func (g *Gate) createdByPlan(ctx context.Context, r *review, s *facts.Snapshot) 
 	})
 }
 
-// existedBeforeUpdate does not let a repair excuse a new fault in a field that the update changed.
-func existedBeforeUpdate(f checks.Finding, was, is facts.Target, before, after []checks.Finding) bool {
-	return slices.ContainsFunc(before, f.SameFault) || !was.Differs(is, codes.Of(f.Code).Field) && verdict.ExistedBefore(f, before, after)
+// broughtByUpdate reports whether a fault is proven to be new. A repair does not excuse one in a field that the update changed.
+func broughtByUpdate(f checks.Finding, was, is facts.Target, change verdict.Change) bool {
+	if was.Differs(is, codes.Of(f.Code).Field) {
+		return !slices.ContainsFunc(change.Before, f.SameFault)
+	}
+	return change.AgeOf(f) == verdict.New
 }

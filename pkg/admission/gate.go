@@ -19,7 +19,6 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/engine"
-	"github.com/subgate/subgate/internal/holds"
 	"github.com/subgate/subgate/internal/status"
 	"github.com/subgate/subgate/pkg/policy"
 )
@@ -44,13 +43,9 @@ type Gate struct {
 	Cached, Live client.Reader
 	// Username is the gate's own, whose writes to the annotations stand.
 	Username string
-	// Holds keeps the proof of each held upgrade. Without it, a hold lasts only while it can be proven afresh.
-	Holds *holds.Store
-	// Survey, if set, answers kubectl subgate status.
+	// Survey answers kubectl subgate status.
 	Survey func(context.Context) []status.Item
 	Log    logr.Logger
-
-	handover handover
 }
 
 // Mutating returns the webhook that writes the verdict annotations.
@@ -77,6 +72,8 @@ type rules struct {
 	policy *policy.Policy
 	mode   v1alpha1.Mode
 	exempt bool
+	// unread says that the namespace's label could not be read, so that mode is a guess.
+	unread bool
 	// notice tells the user of a mode label that had no effect.
 	notice string
 }
@@ -95,7 +92,7 @@ func (g *Gate) rulesFor(ctx context.Context, reader client.Reader, r *admissionv
 		err = client.IgnoreNotFound(g.Live.Get(ctx, key, &namespace))
 	}
 
-	found := rules{policy: p, mode: p.Mode(namespace.Labels), exempt: p.Exempts(r.Namespace, r.UserInfo.Username, pkg)}
+	found := rules{policy: p, mode: p.Mode(namespace.Labels), exempt: p.Exempts(r.Namespace, r.UserInfo.Username, pkg), unread: err != nil}
 	if label, set := namespace.Labels[v1alpha1.ModeLabel]; set && !policy.IsMode(label) {
 		found.notice = "the namespace's " + v1alpha1.ModeLabel + " label is ignored: " + label + " is not off, audit, warn, enforce or strict"
 	}
@@ -119,8 +116,8 @@ func (g *Gate) judge(ctx context.Context, request engine.Request) engine.Report 
 }
 
 // confirmingRules answers by the cached rules, and before a denial again by the live ones, which the same apply may have changed.
-func (g *Gate) confirmingRules(ctx context.Context, r *admissionv1.AdmissionRequest, answer func(rules) outcome) outcome {
-	cached := g.rulesFor(ctx, g.Cached, r, "")
+func (g *Gate) confirmingRules(ctx context.Context, r *admissionv1.AdmissionRequest, pkg string, answer func(rules) outcome) outcome {
+	cached := g.rulesFor(ctx, g.Cached, r, pkg)
 	if cached.skip() {
 		return skip(cached.mode)
 	}
@@ -128,7 +125,7 @@ func (g *Gate) confirmingRules(ctx context.Context, r *admissionv1.AdmissionRequ
 	if o.response.Allowed {
 		return o
 	}
-	switch live := g.rulesFor(ctx, g.Live, r, ""); {
+	switch live := g.rulesFor(ctx, g.Live, r, pkg); {
 	case live.skip():
 		return skip(live.mode)
 	case live != cached:

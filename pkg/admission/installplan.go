@@ -2,15 +2,19 @@ package admission
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	admissionv1 "k8s.io/api/admission/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/holds"
 	"github.com/subgate/subgate/pkg/checks"
 )
@@ -25,18 +29,25 @@ func (g *Gate) validateInstallPlan(ctx context.Context, r *admissionv1.Admission
 	case plan == nil || !plan.Spec.Approved || before != nil && before.Spec.Approved:
 		return skip("")
 	}
-	plan.Namespace = r.Namespace
-	return g.confirmingRules(ctx, r, func(rules rules) outcome {
-		if before == nil {
-			return g.holdUpgrade(ctx, r, plan, rules)
-		}
-		plan.Status = before.Status
-		return g.judgeApproval(ctx, r, plan, rules)
-	})
+	// Only the stored plan says which images it came from. The API server discards a submitted status too.
+	plan.Namespace, plan.Status = r.Namespace, operators.InstallPlanStatus{}
+	if before == nil {
+		ctx, cancel := context.WithTimeout(ctx, planBudget)
+		defer cancel()
+		return g.confirmingRules(ctx, r, "", func(rules rules) outcome { return g.holdUpgrade(ctx, r, plan, rules) })
+	}
+	return g.confirmingRules(ctx, r, "", func(rules rules) outcome { return g.judgeApproval(ctx, r, plan, rules) })
 }
 
+// planBudget bounds the answer about a new plan. OLM creates the plans of all namespaces under one lock.
+const planBudget = 4500 * time.Millisecond
+
 // holdUpgrade denies the creation of a plan, the one way of holding it from which OLM recovers by itself.
+// It stores nothing: the follow-up controller does that, from stored objects alone.
 func (g *Gate) holdUpgrade(ctx context.Context, r *admissionv1.AdmissionRequest, plan *operators.InstallPlan, rules rules) outcome {
+	if rules.unread {
+		return unanswered("the namespace's mode could not be read")
+	}
 	// OLM shows nobody a warning, so a plan that cannot be held is not worth its time.
 	if !rules.holding() {
 		return skip(rules.mode)
@@ -46,29 +57,28 @@ func (g *Gate) holdUpgrade(ctx context.Context, r *admissionv1.AdmissionRequest,
 		return skip(rules.mode)
 	}
 	report := g.judge(ctx, engine.Request{
-		Subject: engine.InstallPlan(plan), Policy: rules.policy, Holding: true, LiveObjects: true, DryRun: isDryRun(r),
+		Subject: engine.InstallPlan(plan), Policy: rules.policy, Freshness: engine.Live, Holding: true, Enforcing: true, DryRun: isDryRun(r),
 		CatalogWait: rules.policy.Spec().Budgets.CatalogWait.Duration,
 	})
 	held, d := holds.Decide(rules.policy, asker(r, rules.mode), report)
-	o := respond(rules, d, "on the Subscription")
-	if o.bundle = report.Bundle; len(held) == 0 {
-		return o
+	if stored := report.Facts.Holds; len(held) == 0 && stored.State == facts.Unknown && stored.Kind != facts.GapNotNeeded {
+		return unanswered("the stored holds could not be read")
 	}
-	o.response.Result = forbidden(holds.Message(held))
-	if g.Holds != nil && !isDryRun(r) {
-		var names []string
-		for _, hold := range held {
-			names = append(names, hold.Subscription)
-		}
-		if err := g.Holds.Replace(ctx, r.Namespace, names, held); err != nil {
-			g.Log.Error(err, "cannot store the proof of a hold", "namespace", r.Namespace)
-		}
+	o := respond(rules, d, "on the Subscription")
+	o.bundle = report.Bundle
+	if len(held) > 0 {
+		o.response.Result = forbidden(holds.Message(held))
 	}
 	return o
 }
 
 func (g *Gate) judgeApproval(ctx context.Context, r *admissionv1.AdmissionRequest, plan *operators.InstallPlan, rules rules) outcome {
-	report := g.judge(ctx, engine.Request{Subject: engine.InstallPlan(plan), Policy: rules.policy, LiveObjects: true, DryRun: isDryRun(r)})
+	var stored operators.InstallPlan
+	if err := g.Live.Get(ctx, client.ObjectKeyFromObject(plan), &stored); err != nil {
+		return unreadable(fmt.Errorf("its stored InstallPlan could not be read: %w", err))
+	}
+	plan.Status = stored.Status
+	report := g.judge(ctx, engine.Request{Subject: engine.InstallPlan(plan), Policy: rules.policy, Freshness: engine.Live, Enforcing: rules.holding(), DryRun: isDryRun(r)})
 	s := report.Facts
 	request := asker(r, rules.mode)
 	request.Kind, request.Bypass = v1alpha1.InstallPlans, plan.Annotations[v1alpha1.BypassAnnotation]

@@ -78,7 +78,8 @@ func (r *review) changesConfig() bool {
 func (r *review) judgement(rules rules) engine.Request {
 	return engine.Request{
 		Subject: engine.Subscription(r.sub), Policy: rules.policy, Holding: rules.holding(),
-		Hurried: true, DryRun: isDryRun(r.AdmissionRequest), AdoptsCSVs: rules.policy.AdoptsCSVs(r.UserInfo.Username),
+		Enforcing: r.changesTarget() && rules.policy.Enforces(rules.mode, ""),
+		Hurried:   true, DryRun: isDryRun(r.AdmissionRequest), AdoptsCSVs: rules.policy.AdoptsCSVs(r.UserInfo.Username),
 	}
 }
 

@@ -35,7 +35,7 @@ func aggregatedAPIs(s *facts.Snapshot) []Finding {
 		Code: APIServiceUnavailable, Class: Advisory,
 		Summary: "an operator that runs API discovery at start may crash, because these aggregated APIs are down: " + text.List(down, 3),
 		Detail:  "Unavailable: " + text.List(down, 30) + ".",
-		Fix:     "repair or delete those APIServices",
+		Fix:     "repair the servers behind those APIServices",
 	}}
 }
 

@@ -40,7 +40,7 @@ func servedAPIs(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
 	report(removed, Broken, "Kubernetes has removed", "pick a newer bundle")
 	report(absent, Waiting, "this cluster does not serve", "install what provides it first")
 	if len(undiscovered) > 0 {
-		findings = append(findings, notChecked(text.List(undiscovered, 3), facts.Failed("discovery of that API failed")))
+		findings = append(findings, notChecked(string(facts.TopicAPIs), text.List(undiscovered, 3), facts.Failed("discovery of that API failed")))
 	}
 	return findings
 }

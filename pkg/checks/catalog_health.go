@@ -23,7 +23,7 @@ func catalogHealth(s *facts.Snapshot) []Finding {
 
 		switch health.State {
 		case cataloghealth.Unchecked:
-			f = notChecked("catalog "+c.Key().String(), c.Packages.Gap)
+			f = notChecked(c.Key().String(), "catalog "+c.Key().String(), c.Packages.Gap)
 		case cataloghealth.Unreachable:
 			f.Code, f.Class = CatalogUnreachable, Unverified
 			f.Summary += ": " + health.Detail
@@ -37,7 +37,7 @@ func catalogHealth(s *facts.Snapshot) []Finding {
 		case cataloghealth.Starting:
 			f.Code, f.Class, f.Fix = CatalogStarting, Waiting, cmp.Or(health.Fix, "wait until it is READY")
 		case cataloghealth.Unhealthy:
-			f.Code, f.Class, f.Fix = CatalogUnhealthy, Broken, cmp.Or(health.Fix, "repair or delete that CatalogSource")
+			f.Code, f.Class, f.Fix = CatalogUnhealthy, Broken, cmp.Or(health.Fix, "repair that CatalogSource")
 		}
 		if !subscribed && f.Class.AtLeast(Waiting) {
 			f.Code = OtherCatalogUnhealthy

@@ -38,7 +38,10 @@ type Finding struct {
 	// Bundle is the CSV that the finding belongs to, if any.
 	Bundle string `json:"bundle,omitempty"`
 	// Culprit tells two findings of one code and bundle apart, whatever their wording. Compare it, but do not parse it.
+	// It is made of names and never of a sentence, since holds and baselines store it.
 	Culprit string `json:"-"`
+	// OtherImages are those that share the fault of the image that Culprit names.
+	OtherImages []string `json:"-"`
 
 	// restsOn is for weaken, which clears it.
 	restsOn premise

@@ -4,27 +4,25 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/subgate/subgate/internal/codes"
 	"github.com/subgate/subgate/internal/facts"
 )
 
-// earlierProofs keeps an upgrade Broken while the gate knows less than when it proved that. "Could not tell" would let
-// the InstallPlan through, and for good.
+// earlierProofs repeats each fault of a stored hold for as long as the fact that it rests on is unknown.
+// "Could not tell" would let the InstallPlan through, and for good.
 func earlierProofs(s *facts.Snapshot, found []Finding) (findings []Finding) {
 	for _, hold := range s.Holds.Value {
-		at := slices.IndexFunc(s.Bundles, func(b facts.Bundle) bool {
+		isNext := slices.ContainsFunc(s.Bundles, func(b facts.Bundle) bool {
 			return b.Name == hold.Bundle && b.Image == hold.Image && b.Replaces == hold.Replaces
 		})
-		if at < 0 && !mayStillBeNext(s, &hold) || !s.KnowsLess(hold.Unknowns) {
+		if !isNext && !mayStillBeNext(s, &hold) {
 			continue
 		}
 		for _, fault := range hold.Faults {
 			f := Finding{
-				Code: Code(fault.Code), Class: Broken, Bundle: hold.Bundle, Culprit: fault.Culprit, Summary: fault.Summary, Fix: fault.Fix,
-				Detail: "This was proven earlier, and cannot be checked again just now.",
+				Code: Code(fault.Code), Class: Broken, Bundle: hold.Bundle, Culprit: fault.Culprit, OtherImages: fault.OtherImages,
+				Summary: fault.Summary, Fix: fault.Fix, Detail: "This was proven earlier, and cannot be checked again just now.",
 			}
-			provenAgain := slices.ContainsFunc(found, func(now Finding) bool { return now.SameFault(f) && now.Class == Broken })
-			if !provenAgain && (at < 0 || !mended(&s.Bundles[at], f)) {
+			if Undecided(f, s, found) {
 				findings = append(findings, f)
 			}
 		}
@@ -38,13 +36,6 @@ func mayStillBeNext(s *facts.Snapshot, hold *facts.Hold) bool {
 		return !s.Resolved() && sub.Name == hold.Subscription && sub.Status.InstalledCSV == hold.Replaces && facts.TargetOf(sub) == hold.Target
 	}
 	return slices.Contains(s.Unmatched, hold.Bundle)
-}
-
-// mended reports whether the image that a finding blamed has arrived, and no other that OLM waits for is in doubt.
-func mended(b *facts.Bundle, f Finding) bool {
-	return codes.Of(f.Code).Is(codes.AboutImage) && b.Content.State == facts.Present && !slices.ContainsFunc(b.Images, func(image facts.Image) bool {
-		return image.Status != facts.ImagePullable && (image.Role != facts.OperandImage || image.Reference == f.Culprit)
-	})
 }
 
 // heldNeighbours says that another Subscription's upgrade is held. A namespace has one InstallPlan, so everything in it waits.

@@ -79,8 +79,12 @@ func (g *imageGroup) finding(b *facts.Bundle) Finding {
 	if b.Reason == facts.Dependency {
 		subject += " of " + b.Describe()
 	}
+	var others []string
+	for _, image := range g.images[1:] {
+		others = append(others, image.Reference)
+	}
 	return Finding{
-		Code: g.code, Class: g.class, Culprit: first.Reference, Fix: g.fix,
+		Code: g.code, Class: g.class, Culprit: first.Reference, OtherImages: others, Fix: g.fix,
 		Summary: fmt.Sprintf("%s %s %s", subject, verb, g.problem),
 		Detail:  strings.TrimSpace(g.note + " " + g.attempts()),
 	}

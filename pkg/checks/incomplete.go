@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
@@ -11,8 +12,9 @@ import (
 
 const tryAgain = "try again"
 
-func notChecked(what string, gap facts.Gap) Finding {
-	f := Finding{Code: CheckIncomplete, Class: Unverified, Culprit: what}
+// notChecked words a gap. id tells it from other gaps, and what completes "could not check ...".
+func notChecked(id, what string, gap facts.Gap) Finding {
+	f := Finding{Code: CheckIncomplete, Class: Unverified, Culprit: id}
 	switch gap.Kind {
 	case facts.GapTimedOut:
 		f.Fix = tryAgain
@@ -38,14 +40,14 @@ func incomplete(s *facts.Snapshot, found []Finding) []Finding {
 		}
 	}
 	if len(s.Doubts.UnreadCatalogs) > 0 && slices.ContainsFunc(s.Bundles, func(b facts.Bundle) bool { return !b.FirstChoice }) {
-		blocked = append(blocked, facts.NamedGap{What: "which bundle OLM picks", Gap: facts.CatalogUnread()})
+		blocked = append(blocked, facts.NamedGap{Topic: facts.TopicPlan, What: "which bundle OLM picks", Gap: facts.CatalogUnread()})
 	}
 
 	findings := byCause(own)
 	for i := range s.Bundles {
 		b := &s.Bundles[i]
 		if content, known := b.Content.Get(); known && content.CSV == nil {
-			findings = append(findings, notChecked("the manifests of "+b.Describe(), facts.Failed("they hold no ClusterServiceVersion")))
+			findings = append(findings, notChecked(b.Name, "the manifests of "+b.Describe(), facts.Failed("they hold no ClusterServiceVersion")))
 		}
 		for _, sentence := range b.Omissions {
 			findings = append(findings, Finding{Code: CheckIncomplete, Class: Unverified, Summary: sentence, Culprit: b.Name})
@@ -65,15 +67,15 @@ func incomplete(s *facts.Snapshot, found []Finding) []Finding {
 func byCause(gaps []facts.NamedGap) (findings []Finding) {
 	for len(gaps) > 0 {
 		first := gaps[0]
-		var affected []string
+		var ids, affected []string
 		gaps = slices.DeleteFunc(gaps, func(gap facts.NamedGap) bool {
 			same := gap.Kind == first.Kind && gap.Why == first.Why
 			if same {
-				affected = append(affected, gap.What)
+				ids, affected = append(ids, gap.ID()), append(affected, gap.What)
 			}
 			return same
 		})
-		f := notChecked(text.List(affected, 4), first.Gap)
+		f := notChecked(strings.Join(slices.Compact(ids), ","), text.List(affected, 4), first.Gap)
 		f.Fix = cmp.Or(first.Fix, f.Fix)
 		findings = append(findings, f)
 	}

@@ -39,7 +39,7 @@ func kubeVersion(s *facts.Snapshot, b *facts.Bundle) []Finding {
 	release, _, _ := strings.Cut(strings.TrimPrefix(server, "v"), "-")
 	switch running, err := semver.NewVersion(release); {
 	case err != nil:
-		return []Finding{notChecked("minKubeVersion", facts.Failed(fmt.Sprintf("the cluster's version %q is not major.minor.patch", server)))}
+		return []Finding{notChecked(string(facts.TopicKubeVersion), "minKubeVersion", facts.Failed(fmt.Sprintf("the cluster's version %q is not major.minor.patch", server)))}
 	case running.LessThan(*needed):
 		return []Finding{{
 			Code: KubeVersionUnsupported, Class: Broken, Fix: "upgrade the cluster or pick an older bundle",

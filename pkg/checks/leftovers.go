@@ -23,14 +23,17 @@ func leftovers(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
 			Summary: fmt.Sprintf("%s is in the way of %s: %s", culprit, b.Describe(), conflict),
 		})
 	}
-	const deleteIt = "delete it if nothing uses it"
 	for i := range content.CRDs {
 		crd := &content.CRDs[i]
 		existing, name := s.ExistingCRDs.Value[crd.Name], facts.ObjectName{Kind: "CRD", Name: crd.Name}
-		if change := existing.FixedField(crd); change != "" && existing.Deleting {
+		switch change := existing.FixedField(crd); {
+		case change == "":
+		case existing.Deleting:
 			report(Waiting, name, "Kubernetes refuses to change its "+change, "wait until its deletion has finished")
-		} else if change != "" {
-			report(Broken, name, "Kubernetes refuses to change its "+change, "pick another bundle, or delete the CRD if it has no resources")
+		case slices.Contains(b.UnusedCRDs, crd.Name):
+			report(Broken, name, "Kubernetes refuses to change its "+change, deleteUnusedCRD)
+		default:
+			report(Broken, name, "Kubernetes refuses to change its "+change, "pick another bundle, and keep the CRD, since its resources would go with it")
 		}
 	}
 	if rival, crd := rivalOwner(s, b); rival != "" {
@@ -38,13 +41,13 @@ func leftovers(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
 	}
 	for _, binding := range content.Bindings {
 		if existing, found := b.Found(binding.ObjectName).Get(); found && (existing.RoleRef.Kind != binding.RoleRef.Kind || existing.RoleRef.Name != binding.RoleRef.Name) {
-			report(Waiting, binding.ObjectName, "Kubernetes refuses to change its roleRef", "delete it, so that OLM makes it anew")
+			report(Waiting, binding.ObjectName, "Kubernetes refuses to change its roleRef", "delete that binding, so that OLM makes it anew; its subjects lose the role "+existing.RoleRef.Name)
 		}
 	}
 	for _, api := range content.CSV.Spec.APIServiceDefinitions.Owned {
 		name := facts.ObjectName{Kind: "APIService", Name: api.GetName()}
 		if existing, found := b.Found(name).Get(); found && existing.OwnerNamespace != s.Namespace {
-			report(Waiting, name, "OLM takes over only one that an operator in this namespace owns", deleteIt)
+			report(Waiting, name, "OLM takes over only one that an operator in this namespace owns", "delete that APIService; its API is then gone until this operator serves it")
 		}
 	}
 	changed := deploymentSelectors(s, b)
@@ -52,7 +55,7 @@ func leftovers(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
 		w := &b.Workloads[i]
 		// What the installed version made has a finding of its own, and must not be deleted.
 		if existing, found := existingDeployment(b, w).Get(); found && len(changed) == 0 && !equality.Semantic.DeepEqual(existing.Selector, w.Selector) {
-			report(Waiting, facts.ObjectName{Kind: "Deployment", Name: w.Name}, "Kubernetes refuses to change its spec.selector", deleteIt)
+			report(Waiting, facts.ObjectName{Kind: "Deployment", Name: w.Name}, "Kubernetes refuses to change its spec.selector", "delete that Deployment; its pods stop, and OLM makes new ones")
 		}
 	}
 	return findings

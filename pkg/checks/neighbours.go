@@ -42,7 +42,7 @@ func neighbourUnpack(s *facts.Snapshot) (findings []Finding) {
 			f := Finding{
 				Code: NamespaceBlocked, Class: cause.Class, Bundle: b.Name, Culprit: cause.Culprit, Detail: cause.Detail, restsOn: pickedBundle,
 				Summary: fmt.Sprintf("the plan for this namespace waits on %s: %s", neighbourOf(s, b), cause.Summary),
-				Fix:     "repair or delete that Subscription",
+				Fix:     "repair that Subscription",
 			}
 			switch {
 			case cause.Class == Advisory:

@@ -3,6 +3,7 @@ package checks
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -34,7 +35,7 @@ func operatorGroup(s *facts.Snapshot) []Finding {
 		return []Finding{{
 			Code: OperatorGroupAmbiguous, Class: Broken, Culprit: strings.Join(names, ","),
 			Summary: fmt.Sprintf("namespace %q has %d OperatorGroups (%s), and OLM needs exactly one", namespace, len(groups), text.List(names, 3)),
-			Fix:     "delete the others",
+			Fix:     "keep " + oldestGroup(groups) + " and delete the other groups; no operator or custom resource goes with a group",
 		}}
 	}
 
@@ -61,6 +62,15 @@ func operatorGroup(s *facts.Snapshot) []Finding {
 		})
 	}
 	return findings
+}
+
+func oldestGroup(groups []operatorsv1.OperatorGroup) string {
+	// A group that is yet to be created has no age.
+	stored := slices.DeleteFunc(slices.Clone(groups), func(g operatorsv1.OperatorGroup) bool { return g.CreationTimestamp.IsZero() })
+	if len(stored) == 0 {
+		return strconv.Quote(groups[0].Name)
+	}
+	return strconv.Quote(slices.MinFunc(stored, func(a, b operatorsv1.OperatorGroup) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }).Name)
 }
 
 func groupFault(group *operatorsv1.OperatorGroup) string {

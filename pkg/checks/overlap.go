@@ -18,7 +18,7 @@ func groupOverlap(s *facts.Snapshot, b *facts.Bundle) []Finding {
 		return []Finding{{
 			Code: APIConflict, Class: Advisory, Culprit: from,
 			Summary: fmt.Sprintf("%s already serves this namespace from namespace %q, so OLM will adopt its copy and start no second operator", b.Describe(), from),
-			Fix:     "drop this Subscription",
+			Fix:     "use that operator, and do without this Subscription",
 		}}
 	}
 	// A group that has all of the APIs already keeps them. If it lacks even one, any of them can conflict.

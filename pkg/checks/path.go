@@ -69,5 +69,5 @@ func laterUpgrades(s *facts.Snapshot, found []Finding) []Finding {
 	}) {
 		return nil
 	}
-	return []Finding{notChecked("the later upgrades to "+text.List(doubted, 3), unchecked)}
+	return []Finding{notChecked(doubted[0], "the later upgrades to "+text.List(doubted, 3), unchecked)}
 }

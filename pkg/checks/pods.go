@@ -39,8 +39,11 @@ func existingDeployment(b *facts.Bundle, w *facts.Workload) facts.Fact[facts.Exi
 	return b.Found(facts.ObjectName{Kind: "Deployment", Name: w.Name})
 }
 
-// begun reports whether OLM has created the bundle's CSV, so that what the cluster has may be the bundle's own.
+// begun reports whether the Deployments on the cluster may be the bundle's new ones: OLM has created its CSV, or applied its new spec.config.
 func begun(s *facts.Snapshot, b *facts.Bundle) bool {
+	if b.Reason == facts.Running {
+		return slices.ContainsFunc(b.Lookups, func(l facts.Lookup) bool { return l.Found.Value.OldPods || l.Found.Value.Refused })
+	}
 	return facts.FindCSV(s.CSVs.Value, b.Name) != nil
 }
 

@@ -1,7 +1,6 @@
 package checks
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -54,7 +53,10 @@ func culpritOf(s *facts.Snapshot, r *facts.Refusal) string {
 	case facts.NoStartingCSV:
 		return name + sub.Spec.Channel + "/" + sub.Spec.StartingCSV
 	}
-	return name + cmp.Or(r.Other, r.Requirement, r.Reason)
+	if r.Other != "" || r.AlreadyStuck {
+		return name + r.Other
+	}
+	return sub.Spec.Package
 }
 
 func ownRefusal(s *facts.Snapshot, r *facts.Refusal) Finding {
@@ -113,7 +115,10 @@ func alreadyStuck(s *facts.Snapshot, r *facts.Refusal) Finding {
 	f := Finding{Code: NamespaceBlocked, Summary: "this namespace is already stuck: " + stuckBecause(r), Fix: "OLM installs nothing here until that is repaired"}
 	if r.Culprit != nil {
 		f.Summary = fmt.Sprintf("this namespace is already stuck on Subscription %q: %s", r.Culprit.Name, stuckBecause(r))
-		f.Fix = "repair or delete that Subscription"
+		f.Fix = "repair that Subscription"
+		if slices.ContainsFunc(s.Neighbours.Value, func(n operators.Subscription) bool { return n.Name == r.Culprit.Name && n.Status.CurrentCSV == "" }) {
+			f.Fix = "repair or delete that Subscription, which has installed nothing"
+		}
 		// The neighbour's catalog may come later in the same apply, just as this Subscription's may.
 		if r.Cause == facts.NoCatalog && awaitsCatalog(s, r) {
 			f.restsOn = nothingToCome
@@ -172,6 +177,6 @@ func leftover(r *facts.Refusal) Finding {
 	return Finding{
 		Code:    UnownedCSV,
 		Summary: fmt.Sprintf("ClusterServiceVersion %q is left over with no Subscription, and blocks this one", r.Other),
-		Fix:     "OLM cannot adopt it: leave it without a Subscription, or delete it to have the operator reinstalled with its CRDs kept",
+		Fix:     "leave it without a Subscription, or delete that CSV: its pods and the objects that it owns go, CRDs and custom resources stay",
 	}
 }

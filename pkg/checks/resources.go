@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -10,39 +11,31 @@ import (
 // customResources finds existing resources that stand in the way of a bundle's CRDs. OLM validates them all against
 // the new schema, and fails the InstallPlan after it has created the CSV.
 func customResources(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
+	var unread []facts.NamedGap
 	for i := range b.Resources {
 		r := &b.Resources[i]
-		f := Finding{Code: CustomResourceInvalid, Class: Broken, Culprit: r.CRD}
+		var f Finding
 		switch {
-		case r.Invalid.State == facts.Absent:
-			f.Code, f.Detail = CustomResourceUnlistable, r.Invalid.Why
-			f.Summary = fmt.Sprintf("OLM cannot list the %s to validate them for %s, since their conversion webhook", r.CRD, b.Describe())
-			if r.WebhookGone != "" {
-				f.Summary, f.Fix = f.Summary+"'s Service is gone", "restore that Service, or remove spec.conversion from the CRD"
-			} else {
-				f.Class, f.Summary, f.Fix = Waiting, f.Summary+" fails", "repair that webhook"
+		case r.Invalid.Kind == facts.GapNotNeeded, r.Invalid.Kind == facts.GapSkipped, r.Invalid.State == facts.Present && !r.Fail():
+			continue
+		case r.Invalid.State == facts.Present:
+			f = invalidResources(s, b, r)
+		case r.Invalid.State == facts.Absent, r.WebhookGone != "":
+			f = unlistableResources(b, r)
+		case r.Stricter != "":
+			f = Finding{
+				Code: CustomResourceInvalid, Class: Unverified, Detail: r.Invalid.Why, Fix: cmp.Or(grantListing(r), "check them yourself"),
+				Summary: fmt.Sprintf("%s has a stricter schema for %s (%s), and the existing resources could not be read", b.Describe(), r.CRD, r.Stricter),
 			}
-		case r.Invalid.Kind == facts.GapNotNeeded, r.Invalid.Kind == facts.GapSkipped:
-			continue
-		case r.Invalid.State == facts.Unknown && r.Stricter == "":
-			f = notChecked("the existing "+r.CRD, r.Invalid.Gap)
-		case r.Invalid.State == facts.Unknown:
-			f.Class, f.Detail = Unverified, r.Invalid.Why
-			f.Summary = fmt.Sprintf("%s has a stricter schema for %s (%s), and the existing resources could not be read", b.Describe(), r.CRD, r.Stricter)
-			f.Fix = "check them yourself, or let the gate list them with the custom-resources component"
-		case r.Invalid.Value.Count == 0:
-			continue
 		default:
-			f.Summary = fmt.Sprintf("the schema of %s in %s refuses %s", r.CRD, b.Describe(), describeInvalid(s.Namespace, r))
-			f.Fix = "correct them first, or wait for a release that accepts them"
-			if trusts, known := s.Installer.Value.Does(facts.TrustsConversionWebhooks); r.Converted && (trusts || !known) {
-				f.Class, f.Fix = Unverified, "OLM leaves that to the new conversion webhook only since v0.28; correct them to be sure"
-				if known {
-					f.Class, f.Fix = Advisory, "OLM will go on, and leave that to the new conversion webhook"
-				}
+			gap := facts.NamedGap{Topic: facts.TopicResources, Object: r.CRD, What: "the existing " + r.CRD, Gap: r.Invalid.Gap, Fix: grantListing(r)}
+			if !slices.ContainsFunc(unread, func(noted facts.NamedGap) bool { return noted.Object == r.CRD }) {
+				unread = append(unread, gap)
 			}
+			continue
 		}
-		if validates, _ := s.Installer.Value.Does(facts.ValidatesEachVersion); r.Fail() && f.Class.AtLeast(Waiting) && !validates && !r.AlwaysValidated() {
+		f.Culprit = r.CRD
+		if validates, _ := s.Installer.Value.Does(facts.ValidatesEachVersion); f.Class.AtLeast(Waiting) && !validates && !r.AlwaysValidated() {
 			f.Class, f.Fix = Unverified, "OLM before v0.26 may skip that check; to be sure, "+f.Fix
 		}
 		// One version that fails is enough to say of a CRD.
@@ -50,7 +43,44 @@ func customResources(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
 			findings = append(findings, f)
 		}
 	}
-	return findings
+	return append(findings, byCause(unread)...)
+}
+
+func grantListing(r *facts.Resources) string {
+	if !r.Forbidden {
+		return ""
+	}
+	return "grant that right; the gate gets it from a ClusterRole with the label subgate.io/aggregate-to-custom-resources=true"
+}
+
+func invalidResources(s *facts.Snapshot, b *facts.Bundle, r *facts.Resources) Finding {
+	f := Finding{
+		Code: CustomResourceInvalid, Class: Broken, Fix: "correct them first, or wait for a release that accepts them",
+		Summary: fmt.Sprintf("the schema of %s in %s refuses %s", r.CRD, b.Describe(), describeInvalid(s.Namespace, r)),
+	}
+	switch trusts, known := s.Installer.Value.Does(facts.TrustsConversionWebhooks); {
+	case r.Converted && !known:
+		f.Class, f.Fix = Unverified, "OLM leaves that to the new conversion webhook only since v0.28; correct them to be sure"
+	case r.Converted && trusts:
+		f.Class, f.Fix = Advisory, "OLM will go on, and leave that to the new conversion webhook"
+	}
+	return f
+}
+
+// unlistableResources words a conversion webhook that fails. Its fix never is to take the webhook off the CRD:
+// the API server would then prune each unconverted resource to the other version's schema.
+func unlistableResources(b *facts.Bundle, r *facts.Resources) Finding {
+	f := Finding{Code: CustomResourceUnlistable, Class: Broken, Detail: r.Invalid.Why, Fix: "restore that Service and the pods behind it"}
+	cannotList := fmt.Sprintf("OLM cannot list the %s to validate them for %s, since their conversion webhook", r.CRD, b.Describe())
+	switch {
+	case r.Invalid.State == facts.Unknown:
+		f.Class, f.Summary = Unverified, fmt.Sprintf("the Service of the conversion webhook of %s is gone, so %s stalls if there are resources to convert", r.CRD, b.Describe())
+	case r.WebhookGone != "":
+		f.Summary = cannotList + "'s Service is gone"
+	default:
+		f.Class, f.Summary, f.Fix = Waiting, cannotList+" fails", "repair that webhook"
+	}
+	return f
 }
 
 // describeInvalid tells nothing of another namespace, and has no count, which would change a hold's message.

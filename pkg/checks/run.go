@@ -47,6 +47,7 @@ var all = slices.Concat([]check{
 	ofEachBundle(validDeployments),
 }, podChecks, []check{
 	ofEachPod(unappliedConfig),
+	newConfig,
 	ofSubscription(failedPlan),
 	heldNeighbours,
 	ofSubscription(upgradePath),
@@ -72,7 +73,7 @@ var closing = []closingCheck{earlierProofs, failedCSV, laterUpgrades, incomplete
 
 func ofSubscription(inner check) check {
 	return func(s *facts.Snapshot) []Finding {
-		if s.Subscription == nil {
+		if s.Subject.Kind != facts.SubscriptionSubject {
 			return nil
 		}
 		return inner(s)
@@ -108,7 +109,10 @@ func run(checks []check, s *facts.Snapshot) []Finding {
 			for _, field := range []*string{&f.Summary, &f.Detail, &f.Fix, &f.Bundle, &f.Culprit} {
 				*field = text.Truncate(text.Line(*field), maxFieldLength)
 			}
-			if !slices.Contains(findings, f) {
+			repeated := slices.ContainsFunc(findings, func(said Finding) bool {
+				return said.SameFault(f) && said.Class == f.Class && said.String() == f.String()
+			})
+			if !repeated {
 				findings = append(findings, f)
 			}
 		}

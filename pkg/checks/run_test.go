@@ -55,7 +55,7 @@ func healthySnapshot() *facts.Snapshot {
 	etcd.Resources = []facts.Resources{{Invalid: facts.Known(facts.InvalidResources{})}}
 	etcd.Content.Value.Objects = []facts.Object{{GroupVersionKind: crd, Name: "clusters.etcd.test"}}
 	return &facts.Snapshot{
-		Now: time.Now(), Assumptions: facts.Assumptions{GracePeriod: time.Minute},
+		Now: time.Now(), Subject: facts.Subject{Kind: facts.SubscriptionSubject, Namespace: "team", Name: "etcd"}, Assumptions: facts.Assumptions{GracePeriod: time.Minute},
 		Subscription: &operators.Subscription{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "etcd"},
 			Spec:       &operators.SubscriptionSpec{Package: "etcd", Channel: "stable", CatalogSource: "community", CatalogSourceNamespace: "olm"},

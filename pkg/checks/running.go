@@ -11,7 +11,7 @@ func runningOperators(s *facts.Snapshot) (findings []Finding) {
 	for i := range s.RunningBundles {
 		b := &s.RunningBundles[i]
 		found := installModes(s, b)
-		if s.Subscription == nil {
+		if s.Subject.Kind == facts.OperatorGroupSubject {
 			found = append(found, rivalGroup(s, b)...)
 		}
 		for _, f := range found {
@@ -22,7 +22,7 @@ func runningOperators(s *facts.Snapshot) (findings []Finding) {
 			findings = append(findings, f)
 		}
 	}
-	if s.Subscription != nil || !s.GlobalCatalogsHidden() {
+	if s.Subject.Kind != facts.OperatorGroupSubject || !s.GlobalCatalogsHidden() {
 		return findings
 	}
 	for i := range s.Neighbours.Value {

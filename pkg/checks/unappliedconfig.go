@@ -19,11 +19,11 @@ const rewriteDeployment = `{"metadata":{"labels":{"` + install.DeploymentSpecHas
 // should be. It made this one before spec.config was changed, or, in a race, before the Subscription named the CSV.
 func unappliedConfig(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) []Finding {
 	existing, csv := existingDeployment(b, w).Value, facts.FindCSV(s.CSVs.Value, b.Name)
-	if b.Reason != facts.Subscribed || existing.UnavailablePod == nil || csv == nil || !hasMadeDeployments(csv) {
+	if b.Reason != facts.Subscribed || existing.Pod == nil || existing.Available || csv == nil || !hasMadeDeployments(csv) {
 		return nil
 	}
 	stuck := *w
-	stuck.Template.Spec = *existing.UnavailablePod
+	stuck.Template.Spec = *existing.Pod
 	if existing.OldPods && b.Installed == nil {
 		// After its timeout OLM does update the Deployment, but the anti-affinity of the first pods still keeps the new ones out.
 		for _, bare := range workload.Build(b.CSV(), nil) {
@@ -52,11 +52,10 @@ func hasMadeDeployments(csv *operators.ClusterServiceVersion) bool {
 
 // podFaults returns what would keep the pods from running if the bundle had only this Deployment.
 func podFaults(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) (findings []Finding) {
-	alone := *s
-	alone.Bundles = []facts.Bundle{*b}
+	alone := s.Installing(*b)
 	alone.Bundles[0].Workloads = []facts.Workload{*w}
 	for _, check := range podChecks {
-		findings = append(findings, check(&alone)...)
+		findings = append(findings, check(alone)...)
 	}
 	return findings
 }

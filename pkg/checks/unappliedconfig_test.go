@@ -21,14 +21,14 @@ func TestConfigIsBlamedOnlyForAFaultThatItRemoves(t *testing.T) {
 	stuck := changes(tolerant, phase(operators.CSVPhaseInstalling), func(s *facts.Snapshot) {
 		w := &s.Bundles[0].Workloads[0]
 		s.Nodes.Value = []corev1.Node{{Spec: corev1.NodeSpec{Taints: []corev1.Taint{{Key: "infra", Effect: corev1.TaintEffectNoSchedule}}}}}
-		s.Bundles[0].Lookups[0].Found = facts.Known(facts.Existing{Selector: w.Selector, UnavailablePod: &corev1.PodSpec{Containers: w.Pod().Containers}})
+		s.Bundles[0].Lookups[0].Found = facts.Known(facts.Existing{Selector: w.Selector, Pod: &corev1.PodSpec{Containers: w.Pod().Containers}})
 	})
 	but := func(change func(*facts.Snapshot)) func(*facts.Snapshot) { return changes(stuck, change) }
 	runCases(t, map[string]snapshotCase{
 		"the toleration has not arrived":    {stuck, []string{"Advisory ConfigNotApplied"}},
-		"it has arrived":                    {but(func(s *facts.Snapshot) { existing(s).UnavailablePod = s.Bundles[0].Workloads[0].Pod() }), nil},
+		"it has arrived":                    {but(func(s *facts.Snapshot) { existing(s).Pod = s.Bundles[0].Workloads[0].Pod() }), nil},
 		"the pods can start without it":     {but(func(s *facts.Snapshot) { s.Nodes.Value = []corev1.Node{{}} }), nil},
-		"the Deployment is available":       {but(func(s *facts.Snapshot) { existing(s).UnavailablePod = nil }), nil},
+		"the Deployment is available":       {but(func(s *facts.Snapshot) { existing(s).Pod = nil }), nil},
 		"it is still an earlier version's":  {but(phase(operators.CSVPhasePending)), nil},
 		"another Subscription configures":   {but(func(s *facts.Snapshot) { s.Bundles[0].Reason = facts.Dependency }), nil},
 		"spec.config leaves the same fault": {but(func(s *facts.Snapshot) { s.Bundles[0].Workloads[0].Pod().Tolerations = nil }), []string{"Advisory PodUnschedulable"}},

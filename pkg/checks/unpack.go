@@ -17,7 +17,7 @@ import (
 func unpackJob(_ *facts.Snapshot, b *facts.Bundle) []Finding {
 	job := b.Unpack.Value
 	// While the image is still missing, that is the cause.
-	if job.Failure == "" || len(b.Images) > 0 && b.Images[0].Status == facts.ImageMissing {
+	if job.Failure == "" || (len(b.Images) > 0 && b.Images[0].Status == facts.ImageMissing) {
 		return nil
 	}
 	f := Finding{
@@ -39,7 +39,7 @@ func unpackPod(s *facts.Snapshot, b *facts.Bundle) []Finding {
 		return nil
 	}
 	if class == Unverified {
-		return []Finding{notChecked("OLM's unpack pod under Pod Security", facts.Failed(why))}
+		return []Finding{notChecked(string(facts.TopicInstaller), "OLM's unpack pod under Pod Security", facts.Failed(why))}
 	}
 	if b.Catalog.Namespace != s.Namespace {
 		// A tenant is told nothing of the objects there.

@@ -3,8 +3,10 @@ package policy
 import (
 	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/codes"
@@ -127,5 +129,18 @@ func TestTheSchemaAcceptsAnActionForEveryCode(t *testing.T) {
 	require.NoError(t, err)
 	for _, d := range codes.Table {
 		require.Contains(t, string(crd), "'"+d.Code+"'", "add it to the rule on GatePolicySpec.Actions")
+	}
+}
+
+func TestEveryBudgetFitsAWebhookTimeout(t *testing.T) {
+	minute, second := &metav1.Duration{Duration: time.Minute}, &metav1.Duration{Duration: time.Second}
+	for stored, want := range map[v1alpha1.Budgets][]time.Duration{
+		{}:                                   {8 * time.Second, 5 * time.Second},
+		{Check: minute, CatalogWait: minute}: {8 * time.Second, 5 * time.Second},
+		{Check: second, CatalogWait: second}: {time.Second, time.Second},
+	} {
+		p, err := New(v1alpha1.GatePolicySpec{Budgets: stored})
+		require.NoError(t, err)
+		require.Equal(t, want, []time.Duration{p.Spec().Budgets.Check.Duration, p.Spec().Budgets.CatalogWait.Duration})
 	}
 }

@@ -138,3 +138,28 @@ func TestWideAudit(t *testing.T) {
 	assert.Regexp(t, `CHANNEL +VERSION +NEXT +APPROVAL +PENDING PLAN\n.* fast +1\.0\.0 +1\.1\.0 +Manual +`+plan.Name+` \(RequiresApproval\)\n`, u.run(0, "", "audit", "-o", "wide").stdout)
 	assert.NotContains(t, u.run(0, "", "audit").stdout, "CHANNEL")
 }
+
+func TestOnlyAGapThatCouldHideAFaultExcusesIt(t *testing.T) {
+	t.Parallel()
+	u := withCluster(t)
+	server, err := testbed.Serve(u.publish(fixture.Package{Name: u.namespace}), fixture.CSVMetadata)
+	require.NoError(t, err)
+	t.Cleanup(server.Close)
+	require.NoError(t, u.CreateReadyCatalog(t.Context(), testbed.CatalogSource(u.namespace, "own", server.Addr)))
+	sub := testbed.Subscription(u.namespace, u.namespace, u.namespace, "own")
+	// An image that cannot be known leaves a CheckIncomplete, which has nothing to do with the package.
+	sub.Spec.Config = &operators.SubscriptionConfig{Env: []corev1.EnvVar{{Name: "RELATED_IMAGE_PROXY", Value: "$(ELSEWHERE)"}}}
+	require.NoError(t, u.Client.Create(t.Context(), sub))
+	require.Equal(t, []string{u.namespace + ": CheckIncomplete=Unverified"}, findings(u.results(u.run(0, "", "audit", "-o", "json"))))
+
+	withoutIt := u.yaml(imageCatalog(u.namespace, "own", u.catalogImage(u.site.Public, u.content, fixture.CSVMetadata)))
+	dropped := []string{u.namespace + ": PackageNotFound=Broken"}
+	assert.Equal(t, dropped, findings(u.check(1, withoutIt)))
+
+	// A catalog that cannot be read may have lacked the package already.
+	server.SetDown(true)
+	results := u.check(0, withoutIt)
+	assert.Equal(t, dropped, findings(results))
+	assert.Contains(t, results[0].Waiver, "could not be told")
+	u.check(1, withoutIt, "--fail-on", "unverified")
+}

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -169,6 +170,14 @@ func TestMissingRBAC(t *testing.T) {
 	})
 	withhold()
 	s.expect(withCRD)
+
+	// Nor may one that cannot see the operators conclude that a group can go unmourned.
+	withhold("clusterserviceversions")
+	eventually(t, func() error {
+		return mentions(s.actor.Do(s.ctx, func(ctx context.Context) error {
+			return s.actor.Client.Delete(ctx, testbed.OperatorGroup(s.name, "group"), client.DryRunAll)
+		}).Text(), "could not check installed operators")
+	})
 }
 
 func TestOLMInstalledAfterTheGate(t *testing.T) {

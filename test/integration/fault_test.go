@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -190,4 +192,26 @@ func TestOneTenantsCatalogsDoNotHoldUpAnother(t *testing.T) {
 		c.SetDown(true)
 	}
 	pending.Wait()
+}
+
+// The gate fails closed here, so the API server's own timeouts decide whether it has answered in time.
+func TestNoStoredBudgetOutlastsAWebhookTimeout(t *testing.T) {
+	t.Parallel()
+	b := newGatedBed(t, testbed.GateOptions{FailClosed: true})
+	b.usePolicy(t, func(spec *v1alpha1.GatePolicySpec) {
+		spec.Budgets.Check, spec.Budgets.CatalogWait = &metav1.Duration{Duration: time.Minute}, &metav1.Duration{Duration: time.Minute}
+	})
+	var validating admissionregistrationv1.ValidatingWebhookConfiguration
+	require.NoError(t, b.Client.Get(t.Context(), client.ObjectKey{Name: "subgate"}, &validating))
+	for _, webhook := range validating.Webhooks {
+		assert.LessOrEqual(t, *webhook.TimeoutSeconds, int32(10), webhook.Name)
+	}
+
+	u := b.upgrading(t, v1alpha1.ModeEnforce, fixture.Bundle{})
+	u.site.Registry.SetFault(ociregistry.Hang(nil))
+	u.publish([]fixture.Bundle{{}, missingOperator}, commonPackage("broken"))
+	assert.NoError(t, u.plan("app.v1.1.0").Err)
+	response := u.try(u.catalog.sub("broken"))
+	require.NoError(t, response.Err)
+	requireUnverified(t, response.Findings())
 }

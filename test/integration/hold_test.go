@@ -3,16 +3,16 @@ package integration
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
@@ -64,13 +64,27 @@ func (u *upgrading) awaitHeld(csv string) {
 	})
 }
 
+// heldWebhook is the one that fails closed.
+const heldWebhook = `"held-upgrades.subgate.io"`
+
+// awaitRefusal waits until a plan is refused with that text. The API server learns of a hold a moment after it is stored.
+func (u *upgrading) awaitRefusal(text string, csvs ...string) (response testbed.Response) {
+	u.t.Helper()
+	eventually(u.t, func() error {
+		response = u.plan(csvs...)
+		return mentions(response.Text(), text)
+	})
+	return response
+}
+
 func alsoEnforce(spec *v1alpha1.GatePolicySpec) {
 	spec.AlsoEnforce = []v1alpha1.EnforcedKind{v1alpha1.InstallPlans, v1alpha1.CatalogSources, v1alpha1.OperatorGroups}
 }
 
-func TestWithoutTheOptInABrokenUpgradeIsOnlyReported(t *testing.T) {
-	t.Parallel()
-	u := shared(t).upgrading(t, v1alpha1.ModeStrict, fixture.Bundle{})
+func TestWithHoldsTurnedOffABrokenUpgradeIsOnlyReported(t *testing.T) {
+	b := shared(t)
+	b.usePolicy(t, func(spec *v1alpha1.GatePolicySpec) { spec.AlsoEnforce = []v1alpha1.EnforcedKind{} })
+	u := b.upgrading(t, v1alpha1.ModeStrict, fixture.Bundle{})
 	u.publish([]fixture.Bundle{{}, missingOperator})
 	annotations := u.awaitVerdict("app", "broken", "ImageNotFound").Annotations
 	assert.Equal(t, "app.v1.1.0", annotations[v1alpha1.BundleAnnotation])
@@ -78,6 +92,14 @@ func TestWithoutTheOptInABrokenUpgradeIsOnlyReported(t *testing.T) {
 	u.awaitEvent("app", corev1.EventTypeWarning, "ImageNotFound")
 	assert.Positive(t, u.metric(t, "subgate_broken_upgrades", "held=false"))
 	require.NoError(t, u.plan("app.v1.1.0").Err)
+}
+
+func TestByDefaultOnlyUpgradesAreEnforcedBesideSubscriptions(t *testing.T) {
+	t.Parallel()
+	u := shared(t).upgrading(t, v1alpha1.ModeStrict, fixture.Bundle{})
+	u.publish([]fixture.Bundle{{}, missingOperator})
+	requireDenied(t, u.plan("app.v1.1.0"), "ImageNotFound")
+	u.awaitHeld("app.v1.1.0")
 
 	requireWarned(t, u.actor.Create(u.ctx, testbed.OperatorGroup(u.name, "second"), client.DryRunAll), "OperatorGroupAmbiguous")
 	typo := testbed.CatalogSource(u.name, "typo", "")
@@ -120,7 +142,7 @@ func TestAHoldOutlastsTheGateTheRegistryAndTheCatalog(t *testing.T) {
 	u.awaitEvent("app", corev1.EventTypeWarning, "UpgradeHeld", "app.v1.1.0")
 	b.awaitMetric(t, 1, "subgate_broken_upgrades", "held=true")
 	assert.Contains(t, u.awaitVerdict("other", "advisory", "UpgradeHeld").Annotations[v1alpha1.MessageAnnotation], "app/operator:v1.1.0")
-	first := u.plan("app.v1.1.0")
+	first := u.awaitRefusal(heldWebhook, "app.v1.1.0")
 	requireDenied(t, first, "ImageNotFound")
 
 	require.NoError(t, b.gate.Terminate(t.Context()))
@@ -144,6 +166,53 @@ func TestAHoldOutlastsTheGateTheRegistryAndTheCatalog(t *testing.T) {
 	assert.Empty(t, proofs.Items)
 }
 
+func TestAHoldStandsWhileNoReplicaAnswers(t *testing.T) {
+	t.Parallel()
+	b := newGatedBed(t, testbed.GateOptions{Args: []string{"--leader-elect=false"}})
+	u, elsewhere := b.upgrading(t, v1alpha1.ModeEnforce, fixture.Bundle{}), b.upgrading(t, v1alpha1.ModeEnforce, fixture.Bundle{})
+	u.publish([]fixture.Bundle{{}, missingOperator})
+	u.awaitRefusal(heldWebhook, "app.v1.1.0")
+
+	b.gate.Kill()
+	// The first request may still meet a connection to the gate.
+	first := u.awaitRefusal("connection refused", "app.v1.1.0")
+	assert.EqualError(t, u.plan("app.v1.1.0").Err, first.Err.Error(), "OLM loops on a message that changes")
+	assert.ErrorContains(t, u.plan("other.v2", "app.v1.1.0").Err, heldWebhook)
+	assert.ErrorContains(t, u.plan("a.v2", "b.v2", "app.v1.1.0").Err, heldWebhook)
+	assert.NoError(t, u.plan("app.v1.2.0").Err, "a later release")
+	assert.NoError(t, elsewhere.plan("app.v1.1.0").Err, "another namespace")
+	assert.NoError(t, elsewhere.plan("a.v2", "b.v2", "app.v1.1.0").Err)
+	assert.NoError(t, u.actor.Create(u.ctx, testbed.InstallPlan(u.name, operators.ApprovalManual, "app.v1.1.0"), client.DryRunAll).Err)
+
+	require.NoError(t, b.Client.Create(u.ctx, &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: "permissive"}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
+		Subjects: []rbacv1.Subject{{Kind: rbacv1.GroupKind, Name: "system:serviceaccounts"}},
+	}))
+	eventually(t, func() error {
+		return b.Kubectl(u.ctx, "", "auth", "can-i", "delete", "nodes", "--as", "system:serviceaccount:default:anyone").Err
+	})
+	assert.NoError(t, elsewhere.plan("app.v1.1.0").Err, "an authorizer that allows everything holds nothing")
+	require.NoError(t, b.Client.Delete(u.ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "permissive"}}))
+	u.awaitRefusal(heldWebhook, "app.v1.1.0")
+
+	require.NoError(t, b.Client.Delete(u.ctx, &admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: "subgate"}}))
+	eventually(t, func() error { return u.plan("app.v1.1.0").Err })
+}
+
+func TestAHoldEndsWithItsOwnCause(t *testing.T) {
+	t.Parallel()
+	u := shared(t).upgrading(t, v1alpha1.ModeEnforce, fixture.Bundle{})
+	next := fixture.Bundle{Image: fixture.Image{Missing: true}, Operator: fixture.Image{Registry: fixture.Private}}
+	u.publish([]fixture.Bundle{{}, next})
+	u.awaitHeld("app.v1.1.0")
+
+	next.Image.Missing = false
+	u.files(u.site, fixture.Package{Name: "app", Bundles: []fixture.Bundle{{}, next}})
+	require.NoError(t, u.plan("app.v1.1.0").Err)
+	u.awaitHeld("")
+	u.awaitVerdict("app", "unverified", "ImageUnauthorized")
+}
+
 func TestAForgedVerdictHoldsNothing(t *testing.T) {
 	b := shared(t)
 	b.usePolicy(t, alsoEnforce)
@@ -154,6 +223,7 @@ func TestAForgedVerdictHoldsNothing(t *testing.T) {
 }
 
 func TestAWaitingPlanIsJudgedByTheImageThatItNames(t *testing.T) {
+	t.Parallel()
 	b := shared(t)
 	u := b.upgrading(t, v1alpha1.ModeEnforce, fixture.Bundle{})
 	u.files(u.site, fixture.Package{Name: "app", Bundles: []fixture.Bundle{{}, missingOperator}})
@@ -170,43 +240,8 @@ func TestAWaitingPlanIsJudgedByTheImageThatItNames(t *testing.T) {
 		return errors.Join(b.Client.Get(u.ctx, client.ObjectKeyFromObject(plan), plan), mentions(plan.Annotations[v1alpha1.MessageAnnotation], "app/operator:v1.1.0"))
 	})
 	approve := func(merge string) testbed.Response { return u.patch(plan.DeepCopy(), merge) }
-	requireWarned(t, approve(`{"spec": {"approved": true}}`), "ImageNotFound")
-	require.NoError(t, approve(`{"spec": {"approved": false}}`).Err)
-
-	b.usePolicy(t, alsoEnforce)
 	requireDenied(t, approve(`{"spec": {"approved": true}}`), "ImageNotFound")
 	requireWarned(t, approve(`{"spec": {"approved": true}, "metadata": {"annotations": {"subgate.io/bypass": "tonight"}}}`), "ImageNotFound")
-}
-
-func TestAStricterSchemaWithAndWithoutTheRightToList(t *testing.T) {
-	t.Parallel()
-	b := shared(t)
-	group := strings.ToLower(t.Name()) + ".test"
-	first := fixture.Bundle{Provides: []fixture.API{fixture.API("Widget." + group)}}
-	u, elsewhere := b.upgrading(t, v1alpha1.ModeWarn, first), b.bareSpace(t, "")
-	// The one that fails comes after the first page.
-	for i := range 101 {
-		widget := &unstructured.Unstructured{Object: map[string]any{"apiVersion": group + "/v1", "kind": "Widget", "size": int64(1)}}
-		widget.SetNamespace(elsewhere.name)
-		if widget.SetName(fmt.Sprintf("private-%03d", i)); i == 100 {
-			widget.Object["size"] = "confidential"
-		}
-		eventually(t, func() error { return b.Client.Create(u.ctx, widget) })
-	}
-	stricter := first
-	stricter.Schema = &apiextensionsv1.JSONSchemaProps{Type: "object", Properties: map[string]apiextensionsv1.JSONSchemaProps{"size": {Type: "integer"}}}
-	u.publish([]fixture.Bundle{first, stricter})
-	assert.Contains(t, u.awaitVerdict("app", "unverified", "CustomResourceInvalid").Annotations[v1alpha1.MessageAnnotation], "size: its type is now integer")
-
-	for _, args := range []string{
-		"create clusterrole " + u.name + " --verb list --resource widgets." + group,
-		"create clusterrolebinding " + u.name + " --clusterrole " + u.name + " --serviceaccount subgate-system:subgate",
-	} {
-		out := b.Kubectl(u.ctx, "", strings.Fields(args)...)
-		require.NoError(t, out.Err, out.Stderr)
-	}
-	message := u.awaitVerdict("app", "broken", "CustomResourceInvalid").Annotations[v1alpha1.MessageAnnotation]
-	assert.NotRegexp(t, "private-|confidential|"+elsewhere.name, message)
 }
 
 func TestOnlyAChangeThatBreaksSomethingIsDenied(t *testing.T) {

@@ -2,7 +2,7 @@ package integration
 
 import (
 	"encoding/json"
-	"fmt"
+	"strings"
 	"testing"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -52,23 +52,34 @@ func TestAChangeOfConfigIsWarnedAboutButNeverDenied(t *testing.T) {
 	}
 }
 
-func TestAChangeOfConfigGetsNoVerdictOnceTheOperatorRuns(t *testing.T) {
+func TestAChangeOfConfigIsCheckedOnceTheOperatorRuns(t *testing.T) {
 	t.Parallel()
 	s := shared(t).space(t, v1alpha1.ModeStrict)
-	s.expect(s.sub("good"))
-	verdictOn := func(old *operators.Subscription) string {
-		changed := old.DeepCopy()
-		changed.Spec.Config = &operators.SubscriptionConfig{Annotations: map[string]string{"team": "storage"}}
-		response, _ := s.validateUpdate(old, changed)
-		return response.AuditAnnotations["verdict"]
-	}
-	assert.Equal(t, "pass", verdictOn(s.sub("good")))
 	running := s.install(onChannel(s.sub("good"), "stable"))
+	eventually(t, func() error { return mentions(s.stored("good").Annotations[v1alpha1.BundleAnnotation], "good.v1.0.0") })
+	for config, finding := range map[string]string{
+		`{"volumeMounts": [{"name": "absent", "mountPath": "/data"}]}`: "DeploymentInvalid=Broken",
+		`{"envFrom": [{"configMapRef": {"name": "absent"}}]}`:          "PodReferenceMissing=Waiting",
+		`{"nodeSelector": {"disk": "absent"}}`:                         "NoMatchingNode=Advisory",
+	} {
+		code, class, _ := strings.Cut(finding, "=")
+		response := s.patch(running, `{"spec": {"config": `+config+`}}`)
+		requireWarned(t, response, code)
+		assert.Equal(t, []string{finding}, response.Findings())
+		s.awaitVerdict("good", strings.ToLower(class), code)
+		assert.Empty(t, s.patch(running, `{"spec": {"config": null}}`).Text())
+		s.awaitVerdict("good", "pass", "")
+	}
+}
+
+func TestAChangeOfConfigSaysWhatCouldNotBeChecked(t *testing.T) {
+	t.Parallel()
+	s := shared(t).space(t, v1alpha1.ModeStrict)
+	c := s.serve(commonPackage("good"))
+	c.SetDown(true)
+	sub := s.seed(c.sub("good"))
 	eventually(t, func() error {
-		if verdict := verdictOn(running); verdict != "" {
-			return fmt.Errorf("the verdict is %s, though no pod was checked", verdict)
-		}
-		return nil
+		return mentions(s.patch(sub.DeepCopy(), `{"spec": {"config": {"nodeSelector": {"disk": "ssd"}}}}`, client.DryRunAll).Text(), "CatalogUnreachable")
 	})
 }
 

@@ -2,12 +2,15 @@ package testbed
 
 import (
 	"context"
+	"errors"
 	"net"
+	"strings"
 	"time"
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
@@ -109,6 +112,7 @@ func (c *Cluster) SetPodState(ctx context.Context, pod *corev1.Pod, waiting *cor
 		switch {
 		case waiting == nil:
 			phase, ready = corev1.PodRunning, corev1.ConditionTrue
+			container.ImageID = container.Image
 			container.Ready, container.State.Running = true, &corev1.ContainerStateRunning{StartedAt: metav1.Now()}
 		case waiting.Reason == Crashing.Reason:
 			phase, container.RestartCount = corev1.PodRunning, 5
@@ -171,4 +175,17 @@ func (c *Cluster) CreateNode(ctx context.Context, name, architecture string) err
 	// The API server taints a new node as not ready, and no controller runs here to lift that.
 	node.Spec.Taints = nil
 	return c.Client.Update(ctx, node)
+}
+
+// LetGateList plays OLM, which makes a role to view a CRD's resources, and the controller that aggregates that role into the gate's.
+// The role and its binding are named like the CRD.
+func (c *Cluster) LetGateList(ctx context.Context, crd string) error {
+	plural, group, _ := strings.Cut(crd, ".")
+	named := metav1.ObjectMeta{Name: crd}
+	role := &rbacv1.ClusterRole{ObjectMeta: named, Rules: []rbacv1.PolicyRule{{APIGroups: []string{group}, Resources: []string{plural}, Verbs: []string{"list"}}}}
+	binding := &rbacv1.ClusterRoleBinding{
+		ObjectMeta: named, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: crd},
+		Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: GateNamespace, Name: gateName}},
+	}
+	return errors.Join(client.IgnoreAlreadyExists(c.Client.Create(ctx, role)), client.IgnoreAlreadyExists(c.Client.Create(ctx, binding)))
 }

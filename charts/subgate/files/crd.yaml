@@ -76,11 +76,12 @@ spec:
                 - message: every key must be a finding code
                   rule: self.all(code, code in ['CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','OperatorGroupMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','OperatorGroupAccountMissing','OperatorGroupAccountForbidden','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','UnpackPodRefused','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnauthorized','RegistryUnreachable','BundleTooLarge','BundleUnpackFailed','BundleInvalid','KindUnsupported','APINotServed','CRDVersionDropped','CustomResourceInvalid','CustomResourceUnlistable','InstallModeUnsupported','KubeVersionUnsupported','OperatorNotUpgradeable','DeploymentSelectorChanged','LeftoverConflict','DeploymentInvalid','PodReferenceMissing','LimitRangeViolated','PodSecurityViolated','QuotaExceeded','InstallFailed','UpgradeHeld','NoUpgradePath','LaterUpgradeBroken','ClusterUpgradeBlocked','VersionNotApproved','NotMirrored','NoMatchingNode','PodUnschedulable','ConfigNotApplied','ManualApprovalInherited','ApprovalMistyped','Deprecated','APIServiceUnavailable','CheckIncomplete'])
               alsoEnforce:
-                description: AlsoEnforce lists the kinds, beside Subscription, that
-                  enforce and strict may deny. By default their findings only warn.
+                description: |-
+                  AlsoEnforce lists the kinds, beside Subscription, that enforce and strict may deny. The findings of the others only warn.
+                  Unset, it is [InstallPlans]. An empty list turns holds off.
                 items:
                   description: EnforcedKind is a kind of object that is denied only
-                    if the policy asks for it.
+                    while spec.alsoEnforce lists it.
                   enum:
                   - InstallPlans
                   - CatalogSources
@@ -101,15 +102,16 @@ spec:
                       rule: duration(self) >= duration('0s')
                   catalogWait:
                     description: CatalogWait is how long the validating webhook waits
-                      for a starting catalog. The default is 8s.
+                      for a starting catalog. The default is 5s, and a longer one
+                      counts as that.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration that is not negative
                       rule: duration(self) >= duration('0s')
                   check:
-                    description: Check bounds one judgement. The API server's timeout,
-                      less a margin, bounds it too. The default is 12s.
+                    description: Check bounds one judgement. The default is 8s, and
+                      a longer one counts as that, so that it fits the webhook's timeout.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:

@@ -11,7 +11,6 @@ import (
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/verdict"
-	"github.com/subgate/subgate/pkg/checks"
 )
 
 // addAffected marks the subjects whose catalogs or OperatorGroups the set changes, and adds the cluster's other such Subscriptions.
@@ -71,8 +70,8 @@ func (r *Runner) judgeBefore(ctx context.Context, subjects []subject, outcomes [
 			before.policy = r.policy
 		}
 		judging.Go(func() error {
-			old := before.ask(ctx, s.sub, r.SkipImages).Findings
-			s.caused = slices.DeleteFunc(slices.Clone(outcomes[i].Findings), func(f checks.Finding) bool { return verdict.ExistedBefore(f, old, outcomes[i].Findings) })
+			old := before.ask(ctx, s.sub, r.SkipImages)
+			s.change = &verdict.Change{Before: old.Findings, FactsBefore: old.Facts, After: outcomes[i].Findings}
 			return ctx.Err()
 		})
 	}

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -15,6 +14,7 @@ import (
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/codes"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/verdict"
 	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/pkg/policy"
 )
@@ -57,8 +57,10 @@ func (r *Runner) decide(ctx context.Context, s subject, result *report.Result, f
 		fails := blocks || r.FailOn.ReachedBy(f.Class)
 		switch {
 		case r.NoWaivers:
-		case fails && oldFault != "" && !slices.ContainsFunc(s.caused, f.SameFault):
+		case fails && oldFault != "" && s.ageOf(f) == verdict.Old:
 			fails, result.Waiver = false, oldFault
+		case fails && oldFault != "" && s.ageOf(f) == verdict.CannotTell && !r.FailOn.ReachedBy(checks.Unverified):
+			fails, result.Waiver = false, "it could not be told whether the manifests cause this, which --fail-on unverified fails on"
 		case fails && waiver != "":
 			fails, result.Waiver = false, waiver
 		case fails && !blocks:

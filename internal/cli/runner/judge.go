@@ -18,6 +18,7 @@ import (
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/verdict"
 	"github.com/subgate/subgate/pkg/checks"
 )
 
@@ -36,11 +37,19 @@ type subject struct {
 	source manifest.Object
 	// unchanged is set when the manifest leaves what is subscribed to as it is.
 	unchanged bool
-	// affected is set when the set changes its catalogs or OperatorGroups instead, and caused holds the findings that this brings.
+	// affected is set when the set changes its catalogs or OperatorGroups instead, and change then compares it with the cluster as it is.
 	affected bool
-	caused   []checks.Finding
+	change   *verdict.Change
 	// outside is set for one that is not in the set, and bystander if it merely sees a catalog that changes.
 	outside, bystander bool
+}
+
+// ageOf says whether the set's catalogs and OperatorGroups bring a finding of the engine's.
+func (s *subject) ageOf(f checks.Finding) verdict.Age {
+	if s.change == nil || !slices.ContainsFunc(s.change.After, f.SameFault) {
+		return verdict.Old
+	}
+	return s.change.AgeOf(f)
 }
 
 const parallelJudgements = 4
@@ -125,7 +134,7 @@ func (r *Runner) judgeAll(ctx context.Context, subjects []subject) ([]Judgement,
 	}
 	var judgements []Judgement
 	for i, s := range subjects {
-		if s.bystander && len(s.caused) == 0 {
+		if s.bystander && !slices.ContainsFunc(outcomes[i].Findings, func(f checks.Finding) bool { return s.ageOf(f) != verdict.Old }) {
 			continue
 		}
 		findings := slices.Concat(outcomes[i].Findings, conflictsWithEarlier(outcomes[i], outcomes[:i]), unapprovedVersion(s, outcomes[i]))

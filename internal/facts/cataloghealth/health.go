@@ -161,12 +161,6 @@ func Clientless(c *facts.Catalog) bool {
 	return !c.Standalone && connectionState(c.Source) == "" && (specFault(c.Source) != "" || c.ConfigMap.State == facts.Absent || podRefusal(c) != "")
 }
 
-// Reconnecting reports whether OLM has a client for the catalog that is not connected, whatever the server or its pod now say.
-func Reconnecting(c *facts.Catalog) bool {
-	state := connectionState(c.Source)
-	return !c.Standalone && (state == "CONNECTING" || state == "TRANSIENT_FAILURE")
-}
-
 // Skipped reports whether this OLM resolves as if the catalog were not there, and whether that is known.
 func Skipped(c *facts.Catalog, s *facts.Snapshot) (skipped, known bool) {
 	if !Clientless(c) || c.Key() == s.Source() {

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/ptr"
@@ -71,11 +72,21 @@ func (r *Controller) Run(ctx context.Context) error {
 	}
 	if err := c.Watch(source.TypedFunc[subject](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[subject]) error {
 		r.subscribe(ctx, queue)
+		go r.keepHoldsPublished(ctx)
 		return nil
 	})); err != nil {
 		return err
 	}
 	return c.Start(ctx)
+}
+
+// keepHoldsPublished writes the list of holds at the start of a term, and restores it after an install has replaced its Role.
+func (r *Controller) keepHoldsPublished(ctx context.Context) {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		if err := r.holds.Publish(ctx); err != nil && ctx.Err() == nil {
+			r.log.Error(err, "cannot list the holds in their Role, so they end while no replica answers")
+		}
+	}, 5*time.Minute)
 }
 
 // Reconcile judges one subject again.
@@ -106,7 +117,6 @@ func (r *Controller) judge(ctx context.Context, request engine.Request) (engine.
 	const timeout = 20 * time.Second
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	request.NoDenial = true
 	return r.engine.Judge(bounded, request), ctx.Err()
 }
 

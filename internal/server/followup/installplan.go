@@ -31,7 +31,9 @@ func (r *Controller) followPlan(ctx context.Context, key subject, p *policy.Poli
 	if mode == v1alpha1.ModeOff || p.Exempts(key.Namespace, "", "") {
 		return 0, r.publish(ctx, key, &plan, &record{})
 	}
-	report, err := r.judge(ctx, engine.Request{Subject: engine.InstallPlan(&plan), Policy: p, Confirmed: r.known.get(key).confirmed})
+	report, err := r.judge(ctx, engine.Request{
+		Subject: engine.InstallPlan(&plan), Policy: p, Freshness: engine.Recent, Known: r.known.get(key).confirmed, Enforcing: p.Enforces(mode, v1alpha1.InstallPlans),
+	})
 	if err != nil {
 		return 0, err
 	}

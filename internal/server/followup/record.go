@@ -22,7 +22,6 @@ type record struct {
 	verdict verdict.Annotations
 	// findings are those that policy does not ignore, and confirmed all of them.
 	findings, confirmed []checks.Finding
-	unknowns            []string
 	// crds are those that its bundles ship.
 	crds []string
 	// settled are the catalogs that served when it was judged. It is empty while a newer judgement is due.
@@ -44,7 +43,7 @@ func newRecord(report engine.Report, findings []checks.Finding) *record {
 	return &record{
 		settled: settled,
 		verdict: verdict.Of(findings, report.Bundle), findings: findings, confirmed: report.Findings,
-		unknowns: s.Unknowns(), crds: slices.Collect(maps.Keys(s.ExistingCRDs.Value)), pending: len(s.Bundles) > 0,
+		crds: slices.Collect(maps.Keys(s.ExistingCRDs.Value)), pending: len(s.Bundles) > 0 || s.Reconfigured != nil,
 	}
 }
 

@@ -3,6 +3,7 @@ package followup
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -42,10 +43,7 @@ func (r *Controller) followSubscription(ctx context.Context, key subject, p *pol
 		return 0, cmp.Or(r.storeHolds(ctx, key, wasHeld, nil), r.publish(ctx, key, &sub, &record{}))
 	}
 
-	report, err := r.judge(ctx, engine.Request{
-		Subject: engine.Subscription(&sub), Policy: p, Holding: p.Enforces(mode, v1alpha1.InstallPlans), Confirmed: last.confirmed,
-		AdoptsCSVs: metav1.HasLabel(sub.ObjectMeta, facts.OperatorPolicyLabel),
-	})
+	report, held, err := r.judgeWithHolds(ctx, &sub, p, mode, last.confirmed)
 	if err != nil {
 		return 0, err
 	}
@@ -56,7 +54,6 @@ func (r *Controller) followSubscription(ctx context.Context, key subject, p *pol
 		return f.Class == checks.Broken && f.Bundle != "" && f.Bundle != sub.Status.InstalledCSV
 	})
 
-	held, _ := holds.Decide(p, policy.Request{Mode: mode}, report)
 	if len(held) > 0 {
 		now.verdict[v1alpha1.HeldAnnotation] = text.Line(held[0].Bundle)
 	} else if now.installed {
@@ -72,8 +69,8 @@ func (r *Controller) followSubscription(ctx context.Context, key subject, p *pol
 			now.verdict = nil
 		}
 	}
-	kept := slices.DeleteFunc(slices.Clone(s.Holds.Value), func(hold facts.Hold) bool { return hold.Subscription != sub.Name })
-	outdated := !equality.Semantic.DeepEqual(kept, held) || wasHeld && s.Holds.State != facts.Present
+	// A hold that is new to this replica may be stored and not yet published. Without an upgrade at hand, the stored ones were not read.
+	outdated := !isStored(held, s) || (len(held) > 0 && last.verdict[v1alpha1.HeldAnnotation] == "") || (wasHeld && s.Holds.Kind == facts.GapNotNeeded)
 	// The verdict is worth writing even if its proof cannot be stored.
 	if err := cmp.Or(r.storeHolds(ctx, key, outdated, held), r.publish(ctx, key, &sub, now)); err != nil {
 		return 0, err
@@ -86,24 +83,48 @@ func (r *Controller) followSubscription(ctx context.Context, key subject, p *pol
 	return again, nil
 }
 
+// judgeWithHolds returns a Subscription's judgement and the holds that it calls for. A hold will deny a plan, so one that is not stored yet is confirmed first.
+func (r *Controller) judgeWithHolds(ctx context.Context, sub *operators.Subscription, p *policy.Policy, mode v1alpha1.Mode, known []checks.Finding) (engine.Report, []facts.Hold, error) {
+	request := engine.Request{
+		Subject: engine.Subscription(sub), Policy: p, Freshness: engine.Recent, Known: known,
+		Enforcing: p.Enforces(mode, ""), Holding: p.Enforces(mode, v1alpha1.InstallPlans), AdoptsCSVs: metav1.HasLabel(sub.ObjectMeta, facts.OperatorPolicyLabel),
+	}
+	report, err := r.judge(ctx, request)
+	held, _ := holds.Decide(p, policy.Request{Mode: mode}, report)
+	if err == nil && len(held) > 0 && !isStored(held, report.Facts) {
+		request.Freshness, request.Known = engine.Confirmed, nil
+		report, err = r.judge(ctx, request)
+		held, _ = holds.Decide(p, policy.Request{Mode: mode}, report)
+	}
+	if err == nil && len(held) == 0 && sub.Annotations[v1alpha1.HeldAnnotation] != "" && report.Facts.Holds.Unreadable() {
+		err = fmt.Errorf("reading the stored holds: %s", report.Facts.Holds.Why)
+	}
+	return report, held, err
+}
+
+// isStored reports whether the stored holds of the snapshot's subject are exactly these.
+func isStored(held []facts.Hold, s *facts.Snapshot) bool {
+	stored := slices.DeleteFunc(slices.Clone(s.Holds.Value), func(hold facts.Hold) bool { return hold.Subscription != s.Subject.Name })
+	return equality.Semantic.DeepEqual(stored, held)
+}
+
 func (r *Controller) storeHolds(ctx context.Context, key subject, outdated bool, held []facts.Hold) error {
 	if !outdated {
 		return nil
 	}
-	return r.holds.Replace(ctx, key.Namespace, []string{key.Name}, held)
+	return r.holds.Replace(ctx, key.NamespacedName, held)
 }
 
-// faultStands reports whether a stored "broken" must stay, because the gate now knows less than when it proved that.
-// It goes by all the findings: one that policy ignores leaves the gate no wiser.
+// faultStands reports whether a stored "broken" must stay: this replica has found the fault in the installed operator, the fact that it rests on
+// is now unknown, and nothing firmer has been found. The annotation alone proves nothing.
 func faultStands(stored verdict.Annotations, last *record, report engine.Report) bool {
-	installed := report.Facts.Subscription != nil && stored[v1alpha1.BundleAnnotation] == report.Facts.Subscription.Status.InstalledCSV
-	otherBundle := report.Bundle != "" && stored[v1alpha1.BundleAnnotation] != "" && report.Bundle != stored[v1alpha1.BundleAnnotation]
-	// The install itself has disproved what was said of the bundle that is now running.
-	disproved := installed && !last.installed
-	return stored[v1alpha1.VerdictAnnotation] == "broken" && stored[v1alpha1.HeldAnnotation] == "" && !disproved && !otherBundle &&
-		report.Facts.KnowsLess(last.unknowns) && !slices.ContainsFunc(report.Findings, func(f checks.Finding) bool {
-		return f.Class == checks.Broken || f.Class == checks.Waiting && !codes.Of(f.Code).Is(codes.WordingVaries)
+	undecided := slices.ContainsFunc(last.findings, func(f checks.Finding) bool {
+		return f.Class == checks.Broken && checks.Undecided(f, report.Facts, report.Findings)
 	})
+	firmer := slices.ContainsFunc(report.Findings, func(f checks.Finding) bool {
+		return f.Class == checks.Broken || (f.Class == checks.Waiting && !codes.Of(f.Code).Is(codes.WordingVaries))
+	})
+	return last.installed && stored[v1alpha1.VerdictAnnotation] == "broken" && stored[v1alpha1.HeldAnnotation] == "" && undecided && !firmer
 }
 
 // isPassing reports whether all that is new are troubles that often end by themselves, such as a catalog's pod being replaced.

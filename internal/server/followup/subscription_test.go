@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -17,31 +16,32 @@ import (
 )
 
 func TestWhenAStoredFaultStands(t *testing.T) {
-	const installed, upgrade = "app.v1", "app.v2"
-	broken := func(bundle string) verdict.Annotations {
-		return verdict.Of([]checks.Finding{{Class: checks.Broken}}, bundle)
+	const upgrade, image = "app.v2", "registry.test/app:v2"
+	fault := checks.Finding{Code: checks.ImageNotFound, Class: checks.Broken, Bundle: upgrade, Culprit: image}
+	broken, last := verdict.Of([]checks.Finding{fault}, upgrade), &record{installed: true, findings: []checks.Finding{fault}}
+	unresolved := func(code checks.Code) engine.Report {
+		return engine.Report{Facts: &facts.Snapshot{}, Findings: []checks.Finding{{Code: code, Class: checks.Waiting}}}
 	}
-	report := func(bundle string, known bool, code checks.Code, class checks.Class) engine.Report {
-		s := &facts.Snapshot{Subscription: &operators.Subscription{Status: operators.SubscriptionStatus{InstalledCSV: installed}}}
-		if known {
-			s.Steps = facts.Known[[]facts.Step](nil)
-		}
-		return engine.Report{Facts: s, Bundle: bundle, Findings: []checks.Finding{{Code: code, Class: class}}}
+	next := func(bundle string, images ...facts.Image) engine.Report {
+		s := &facts.Snapshot{Bundles: []facts.Bundle{{Step: facts.Step{Pick: facts.Pick{Name: bundle}}, Images: images}}}
+		s.Steps.State, s.CSVs.State, s.Neighbours.State, s.Subject.Kind = facts.Present, facts.Present, facts.Present, facts.InstallPlanSubject
+		return engine.Report{Facts: s, Findings: []checks.Finding{{Code: checks.RegistryUnreachable, Class: checks.Unverified}}}
 	}
-	last := &record{installed: true, unknowns: report("", true, "", "").Facts.Unknowns()}
+	silent, arrived := facts.Image{Reference: image, Status: facts.ImageUnreachable}, facts.Image{Reference: image, Status: facts.ImagePullable}
 	for name, c := range map[string]struct {
 		stored verdict.Annotations
 		last   *record
 		report engine.Report
 		stands bool
 	}{
-		"the catalog is down":                   {broken(upgrade), last, report("", false, checks.CatalogStarting, checks.Waiting), true},
-		"time ran out, whatever policy ignores": {broken(upgrade), last, report(upgrade, false, checks.CheckIncomplete, checks.Unverified), true},
-		"only what was unknown before still is": {broken(upgrade), last, report(upgrade, true, checks.RegistryUnreachable, checks.Unverified), false},
-		"the catalog has been deleted":          {broken(upgrade), last, report("", false, checks.CatalogNotFound, checks.Waiting), false},
-		"another bundle is next":                {broken(upgrade), last, report("app.v3", false, checks.CheckIncomplete, checks.Unverified), false},
-		"the bundle has installed after all":    {broken(installed), &record{}, report("", false, checks.CatalogStarting, checks.Waiting), false},
-		"a pass has nothing to keep":            {verdict.Of(nil, installed), last, report("", false, checks.CatalogStarting, checks.Waiting), false},
+		"the catalog is down":                {broken, last, unresolved(checks.CatalogStarting), true},
+		"the registry is down":               {broken, last, next(upgrade, silent), true},
+		"only another image is unknown":      {broken, last, next(upgrade, arrived, facts.Image{Reference: "other"}), false},
+		"the catalog has been deleted":       {broken, last, unresolved(checks.CatalogNotFound), false},
+		"another bundle is next":             {broken, last, next("app.v3", silent), false},
+		"the bundle has installed after all": {broken, &record{findings: last.findings}, unresolved(checks.CatalogStarting), false},
+		"only the annotation says so":        {broken, &record{installed: true}, unresolved(checks.CatalogStarting), false},
+		"a pass has nothing to keep":         {verdict.Of(nil, upgrade), last, unresolved(checks.CatalogStarting), false},
 	} {
 		assert.Equal(t, c.stands, faultStands(c.stored, c.last, c.report), name)
 	}

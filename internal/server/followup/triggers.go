@@ -26,6 +26,7 @@ import (
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/facts/cataloghealth"
 	"github.com/subgate/subgate/internal/verdict"
+	"github.com/subgate/subgate/pkg/checks"
 )
 
 // One apply brings a burst of changes, and one look after it is enough.
@@ -116,6 +117,9 @@ func (r *Controller) subscribe(ctx context.Context, queue workqueue.TypedRateLim
 		func(job *batchv1.Job) {
 			if end := cluster.JobEnd(job); end != nil && end.Type == batchv1.JobFailed {
 				queuePending(seeing(job.Namespace))
+			} else if end != nil && cluster.IsUnpackJob(job) {
+				// A node has pulled the bundle image, whatever the registry told the gate.
+				queueWhere(seeing(job.Namespace), func(r *record) bool { return slices.ContainsFunc(r.confirmed, blames(job)) })
 			}
 		})
 
@@ -137,9 +141,17 @@ func (r *Controller) subscribe(ctx context.Context, queue workqueue.TypedRateLim
 	on(ctx, r.cache, &v1alpha1.GatePolicy{}, sameGeneration, func(*v1alpha1.GatePolicy) { queueIn(metav1.NamespaceAll) })
 }
 
+// blames returns a test for a finding about the image that the Job unpacks.
+func blames(job *batchv1.Job) func(checks.Finding) bool {
+	name := cmp.Or(job.Labels[facts.UnpackLabel], job.Name)
+	return func(f checks.Finding) bool { return facts.UnpackName(f.Culprit) == name }
+}
+
 func sameSubscription(before, after *operators.Subscription) bool {
 	was, is := &before.Status, &after.Status
-	return sameGeneration(before, after) && was.CurrentCSV == is.CurrentCSV && was.InstalledCSV == is.InstalledCSV &&
+	// OLM sets this condition when it is denied a plan, whose hold is then to be stored.
+	samePlanFailure := was.GetCondition(operators.SubscriptionBundleUnpackFailed).Status == is.GetCondition(operators.SubscriptionBundleUnpackFailed).Status
+	return sameGeneration(before, after) && samePlanFailure && was.CurrentCSV == is.CurrentCSV && was.InstalledCSV == is.InstalledCSV &&
 		ptr.Deref(was.InstallPlanRef, corev1.ObjectReference{}).Name == ptr.Deref(is.InstallPlanRef, corev1.ObjectReference{}).Name &&
 		before.Annotations[facts.GeneratedByAnnotation] == after.Annotations[facts.GeneratedByAnnotation] &&
 		before.Annotations[v1alpha1.BypassAnnotation] == after.Annotations[v1alpha1.BypassAnnotation] &&

@@ -26,7 +26,7 @@ func answerOf(pod *corev1.Pod) (_ answer, answered bool) {
 		}
 	}
 	if pod.Status.Phase == corev1.PodFailed || slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == corev1.PodReasonUnschedulable }) {
-		return noAnswer("no node could take the pod that asks"), true
+		return cannotRun("no node could take the pod that asks"), true
 	}
 	return answer{}, false
 }

@@ -84,7 +84,7 @@ func (p pods) pull(ctx context.Context, name string, probe *facts.ImageProbe, re
 	})
 	if err != nil && ctx.Err() == nil {
 		p.log.Error(err, "cannot run a probe pod", "namespace", p.namespace)
-		result = noAnswer("the gate could not run a pod to ask a node")
+		result = cannotRun("the gate could not run a pod to ask a node")
 	}
 	report(result)
 	if pod != nil {

@@ -31,6 +31,9 @@ type answer = facts.Fact[facts.ImageStatus]
 
 func noAnswer(why string) answer { return answer{Gap: facts.Failed(why)} }
 
+// cannotRun is the answer where no node has been asked, and none will be.
+func cannotRun(why string) answer { return answer{Gap: facts.Skipped(why)} }
+
 // Prober shares, remembers and limits probes. It is safe for concurrent use.
 type Prober struct {
 	pods pods
@@ -63,11 +66,15 @@ func (p *Prober) Ask(ctx context.Context, probe *facts.ImageProbe, terms facts.P
 	if pending == nil {
 		return known
 	}
+	const unanswered = "a node has yet to answer"
+	if terms.NoWait {
+		return noAnswer(unanswered)
+	}
 	select {
 	case <-pending.done:
 		return pending.answer
 	case <-ctx.Done():
-		return answer{Gap: facts.Gap{Kind: facts.GapTimedOut, Why: "a node has yet to answer"}}
+		return answer{Gap: facts.Gap{Kind: facts.GapTimedOut, Why: unanswered}}
 	}
 }
 
@@ -76,42 +83,43 @@ func (p *Prober) find(probe *facts.ImageProbe, terms facts.ProbeTerms) (*run, an
 	name := podName(probe)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	last, ok := p.last.Get(name)
-	ok = ok && time.Since(last.finished) < remembered
-	failed := ok && last.answer.State == facts.Present && last.answer.Value != facts.ImagePullable
-	if failed && last.finished.Before(terms.Since) {
-		ok = false
-	}
-	if ok && (last.answer.Value == facts.ImagePullable || time.Since(last.finished) < retryAfter) {
+	last, known := p.last.Get(name)
+	known = known && time.Since(last.finished) < remembered
+	recent := known && time.Since(last.finished) < retryAfter
+	tooOld := known && last.answer.State == facts.Present && last.answer.Value != facts.ImagePullable && last.finished.Before(terms.Since)
+	switch {
+	case known && last.answer.Value == facts.ImagePullable, recent && !tooOld:
+		return nil, last.answer
+	case p.running[name] != nil:
+	case !terms.MayStart && (!known || tooOld):
+		return nil, cannotRun("a node is asked only for a real apply")
+	case terms.MayStart && p.hasRoom(terms.Namespace):
+		p.start(name, probe)
+	case !known || (tooOld && !recent):
+		return nil, noAnswer("too many nodes have been asked just now")
+	default:
+		// Applying again and again uses up the probes, and must not get a missing image through.
 		return nil, last.answer
 	}
-	refusal := ""
-	if p.running[name] == nil {
-		refusal = p.start(name, probe, terms)
-	}
-	switch {
-	case ok:
+	if known && !tooOld {
 		// The old answer stands while it is renewed, so that an annotation does not flap.
 		return nil, last.answer
-	case refusal != "":
-		return nil, noAnswer(refusal)
 	}
 	return p.running[name], answer{}
 }
 
-// start says why it did not, if it did not. The caller holds p.mu.
-func (p *Prober) start(name string, probe *facts.ImageProbe, terms facts.ProbeTerms) (refusal string) {
-	limiter, seen := p.tenants.Get(terms.Namespace)
+// hasRoom takes one probe from the namespace's allowance, if it can. The caller holds p.mu.
+func (p *Prober) hasRoom(namespace string) bool {
+	limiter, seen := p.tenants.Get(namespace)
 	if !seen {
 		limiter = rate.NewLimiter(rate.Every(tenantInterval), tenantBurst)
-		p.tenants.Add(terms.Namespace, limiter)
+		p.tenants.Add(namespace, limiter)
 	}
-	switch {
-	case !terms.MayStart:
-		return "a node is asked only for a real apply"
-	case len(p.running) >= maxRunning || !limiter.Allow():
-		return "too many nodes have been asked just now"
-	}
+	return len(p.running) < maxRunning && limiter.Allow()
+}
+
+// start begins a probe in the background. The caller holds p.mu.
+func (p *Prober) start(name string, probe *facts.ImageProbe) {
 	r := &run{done: make(chan struct{})}
 	p.running[name] = r
 	finish := sync.OnceFunc(func() {
@@ -127,7 +135,6 @@ func (p *Prober) start(name string, probe *facts.ImageProbe, terms facts.ProbeTe
 	go p.work.Go(pullLimit, func(ctx context.Context) {
 		p.pods.pull(ctx, name, probe, func(a answer) { r.answer = a; finish() })
 	}, func(error) { finish() })
-	return ""
 }
 
 // Start removes the pods that a replica has left behind, until ctx ends, and then this replica's own.

@@ -50,7 +50,7 @@ func catalogs(all facts.Fact[[]engine.SurveyedCatalog]) []status.Item {
 		case c.Refused:
 			item.Fix = allow(facts.CatalogAddress(c.Source))
 		case c.Health.State == cataloghealth.Starting || c.Health.State == cataloghealth.Unhealthy:
-			item.Summary, item.Fix = fmt.Sprintf("%s %s", c.Key(), c.Health.Reason), cmp.Or(c.Health.Fix, "repair or delete that CatalogSource")
+			item.Summary, item.Fix = fmt.Sprintf("%s %s", c.Key(), c.Health.Reason), cmp.Or(c.Health.Fix, "repair that CatalogSource")
 		default:
 			item.Fix = "check its server, and that NetworkPolicies let the gate reach " + facts.CatalogAddress(c.Source)
 		}

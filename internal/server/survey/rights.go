@@ -62,7 +62,7 @@ func (s *Surveyor) rights(ctx context.Context, found engine.Survey) (items []sta
 	// Its rules are collected on the cluster, so only the binding can be looked for.
 	if err := s.Cache.Get(ctx, client.ObjectKey{Name: "subgate-custom-resources"}, &rbacv1.ClusterRoleBinding{}); apierrors.IsNotFound(err) {
 		items = append(items, status.Item{
-			Topic: topic, State: status.Blind, Summary: "may not list operators' custom resources", Fix: "to check them against an upgrade's schema, install the custom-resources component",
+			Topic: topic, State: status.Blind, Summary: "may not list operators' custom resources", Fix: "to check them against an upgrade's schema, install without turning that off",
 		})
 	}
 	if len(items) == 0 {

@@ -42,3 +42,23 @@ olm: {stalls: [exceeded its progress deadline]}
 then:
 - {explain: "stuck: OLM has not applied spec.config"}
 - {fix: ConfigNotApplied, olm: {installs: [$name.v1.0.0]}, verdicts: [{}]}
+---
+name: config-refused-once-running
+about: A running operator gets a spec.config that the API server refuses. That is only warned of.
+only: node
+then:
+- patch: {apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: $name, namespace: $name}, spec: {config: {volumeMounts: [{name: data, mountPath: /data}]}}}
+  answer: {findings: [DeploymentInvalid=Broken], admitted: true, mentions: [spec.config]}
+  olm: {stalls: ['Not found: "data"']}
+  verdicts: [{findings: [DeploymentInvalid=Broken]}]
+---
+name: config-accepted-once-running
+about: A running operator gets a sound spec.config.
+only: node
+then:
+- patch: {apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: $name, namespace: $name}, spec: {config: {volumes: [{name: data, emptyDir: {}}], volumeMounts: [{name: data, mountPath: /data}]}}}
+  answer: {}
+- patch: {apiVersion: apps/v1, kind: Deployment, metadata: {name: $name, namespace: $name}}
+  until: "observedGeneration:2"
+  olm: {installs: [$name.v1.0.0]}
+  verdicts: [{}]

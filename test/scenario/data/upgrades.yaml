@@ -304,3 +304,37 @@ then:
 - patch: {apiVersion: operators.coreos.com/v1, kind: OperatorGroup, metadata: {name: group-1, namespace: $name, annotations: {subgate.io/bypass: to see}}, spec: {targetNamespaces: [$name, $name-a]}}
   olm: {stalls: [UnsupportedOperatorGroup]}
   verdicts: [{findings: [InstallModeUnsupported=Broken]}]
+---
+name: held-until-its-own-cause-ends
+about: A hold for a missing bundle image ends when that arrives, though the operator image that it names cannot be checked.
+only: node
+catalog: {}
+then:
+- publish: [{}, {image: {missing: true}, operator: {registry: private}}]
+  verdicts: [{findings: [ImageNotFound=Broken], mentions: ["$name/bundle:v1.1.0"]}]
+- push: [{}, {operator: {registry: private}}]
+  olm: {stalls: ["CSV $name.v1.1.0", 401 Unauthorized]}
+  verdicts: [{findings: [ImageUnauthorized=Unverified]}]
+---
+name: held-for-dead-conversion
+about: The installed CRD's conversion webhook is gone. An upgrade with the same schema is held, and let through, it fails its plan.
+only: node
+catalog: {form: no-image}
+bundles: [&first {provides: [Widget.$name.test], crd: {spec: {versions: [
+  {name: v1, served: true, storage: true, schema: &any {openAPIV3Schema: {type: object}}}, {name: v2, served: true, storage: false, schema: *any}]}}}]
+then:
+- create: {apiVersion: $name.test/v1, kind: Widget, metadata: {name: old, namespace: $name}}
+- patch:
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: widgets.$name.test}
+    spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: $name, name: gone}}}}}
+- publish: [*first, *first]
+  held: $name.v1.1.0
+  verdicts: [{findings: [CustomResourceUnlistable=Broken]}]
+- patch: {apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: $name, namespace: $name, annotations: {subgate.io/bypass: to see}}}
+  olm: {stalls: [error validating existing CRs, conversion webhook]}
+older:
+- than: v0.26.0
+  because: It lists nothing when the schema stays the same.
+  then: [{publish: [*first, *first], olm: {installs: [$name.v1.1.0]}}]

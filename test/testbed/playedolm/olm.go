@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-containerregistry/pkg/v1/empty"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -68,6 +69,12 @@ func (o playedOLM) StartCatalog(ctx context.Context, c *scenario.Catalog, conten
 	if c.State == scenario.ImageMissing {
 		state, waiting = testbed.TransientFailure, testbed.CannotPull
 	}
+	if waiting == nil {
+		// A pod that runs an image which the registry lacks would tell the gate that the nodes have a mirror.
+		if err := o.site.Push(ctx, source.Spec.Image, empty.Image); err != nil {
+			return err
+		}
+	}
 	_, err = o.CreateCatalogPod(ctx, source, waiting)
 	return errors.Join(err, o.SetCatalogService(ctx, source, server.Addr), o.SetCatalogState(ctx, source, state, time.Now()))
 }
@@ -126,7 +133,7 @@ func (o playedOLM) createCRDs(ctx context.Context, bundle *fixture.Built) error 
 			return err
 		}
 		if object.GetKind() == "CustomResourceDefinition" {
-			if err := client.IgnoreAlreadyExists(o.Client.Create(ctx, object)); err != nil {
+			if err := errors.Join(client.IgnoreAlreadyExists(o.Client.Create(ctx, object)), o.LetGateList(ctx, object.GetName())); err != nil {
 				return err
 			}
 		}
