@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/internal/cli/runner"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/pkg/checks"
 )
 
@@ -192,7 +194,7 @@ func (o *options) writeImageSet(out outcome, list *report.Images) error {
 	}
 	encoded, err := kyaml.Marshal(configuration)
 	if o.warnAbout(list); err == nil {
-		_, err = o.streams.Out.Write(encoded)
+		_, err = io.WriteString(o.streams.Out, text.ForLog(string(encoded)))
 	}
 	return err
 }

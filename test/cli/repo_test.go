@@ -252,7 +252,7 @@ func TestRepository(t *testing.T) {
 
 		u.write("r/plain/sub.yaml", subscriptionTo("'<b>|`@team'"))
 		out := u.run(1, "", append([]string{"check", "-o", "markdown"}, u.offline(args...)...)...)
-		assert.Contains(t, out.stdout, "| **yes** | `"+u.namespace+"/good in plain` | ChannelNotFound (Broken) | `package \"good\" has no channel \"<b>¦'@team\"` |")
+		assert.Contains(t, out.stdout, "| **yes** | `"+u.namespace+"/good in plain` | ChannelNotFound (Broken) | `package \"good\" has no channel \"<b>¦ˋ@team\"` |")
 		assert.Contains(t, out.stdout, "the baseline has an entry that was not found")
 
 		u.write("known.yaml", subscriptionTo("stable"))

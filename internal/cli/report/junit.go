@@ -78,7 +78,7 @@ func (r *Run) WriteJUnit(out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.WriteString(out, xml.Header+printable(string(encoded))+"\n")
+	_, err = io.WriteString(out, xml.Header+text.ForLog(printable(string(encoded)))+"\n")
 	return err
 }
 

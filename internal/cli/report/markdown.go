@@ -46,11 +46,12 @@ func (r *Run) WriteMarkdown(out io.Writer) error {
 			fmt.Fprintf(&page, "\n<details><summary>%s (%d)</summary>\n\n%s\n</details>\n", list.title, len(lines), upTo(markdownListBytes, lines))
 		}
 	}
-	_, err := io.WriteString(out, page.String())
+	_, err := io.WriteString(out, text.ForLog(page.String()))
 	return err
 }
 
-var leavesCode = strings.NewReplacer("`", "'", "|", "¦")
+// A backtick becomes a letter that looks like it. A quote in its place would undo the quoting of a fix's command.
+var leavesCode = strings.NewReplacer("`", "ˋ", "|", "¦")
 
 // code keeps text from becoming markup, a link or a mention of someone.
 func code(s string) string {

@@ -61,7 +61,7 @@ func (p *Printer) Line(format string, args ...any) {
 
 func (p *Printer) write(line string) {
 	if p.err == nil {
-		_, p.err = io.WriteString(p.out, strings.TrimRight(line, " ")+"\n")
+		_, p.err = io.WriteString(p.out, text.ForLog(strings.TrimRight(line, " "))+"\n")
 	}
 }
 
@@ -100,7 +100,7 @@ func JSON(out io.Writer, v any) error {
 	if err := encoder.Encode(v); err != nil {
 		return err
 	}
-	_, err := io.WriteString(out, printable(encoded.String()))
+	_, err := io.WriteString(out, text.JSONForLog(printable(encoded.String())))
 	return err
 }
 
