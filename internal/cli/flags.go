@@ -32,7 +32,10 @@ type options struct {
 	files          []string
 	recursive      bool
 	kustomizations []string
-	restrictor     string
+	// restrictor is empty unless it was given.
+	restrictor    string
+	root          string
+	renderTimeout time.Duration
 	// These are what check may take in place of -k.
 	repo, bundle string
 	exclude      []string
@@ -106,7 +109,10 @@ func (o *options) addManifestFlags(cmd *cobra.Command) {
 	flags.StringSliceVarP(&o.files, "filename", "f", nil, "manifests to read: a `FILE`, a folder, or - for standard input; repeatable")
 	flags.BoolVarP(&o.recursive, "recursive", "R", false, "read the subfolders of -f too")
 	flags.StringArrayVarP(&o.kustomizations, "kustomize", "k", nil, "build the kustomization in `DIR`; repeatable, and each is judged by itself")
-	addChoice(cmd, &o.restrictor, "load-restrictor", "", "whether -k may load files from outside a kustomization's folder", restricted, unrestricted)
+	addChoice(cmd, &o.restrictor, "load-restrictor", "", "whether a kustomization may load files from outside its folder (default: with --repo it may, with -k not)", restricted, unrestricted)
+	o.restrictor, flags.Lookup("load-restrictor").DefValue = "", ""
+	flags.StringVar(&o.root, "root", "", "the top `DIR` of the repository, outside which nothing is read (default: Git's)")
+	flags.DurationVar(&o.renderTimeout, "render-timeout", 20*time.Second, "processor time for each kustomization, chart or ApplicationSet")
 	flags.StringVar(&o.prune, "prune-selector", "", "leave out the live objects that match this label `SELECTOR` and are not in the manifests")
 	flags.BoolVar(&o.withCluster, "with-cluster", false, "with --catalog, read everything else from the cluster")
 	flags.DurationVar(&o.catalogWait, "catalog-wait", 30*time.Second, "how long to wait for a catalog that is starting")

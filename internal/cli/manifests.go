@@ -30,9 +30,11 @@ func (o *options) judgeManifests(ctx context.Context) (out outcome, err error) {
 	if err != nil {
 		return out, err
 	}
-	var targets []target
-	var skipped []string
-	if err := interruptibly(ctx, func() (err error) { targets, skipped, err = o.readTargets(ctx, namespace, status.show); return err }); err != nil {
+	if o.renderTimeout <= 0 {
+		return out, errors.New("--render-timeout must be more than 0")
+	}
+	targets, skipped, err := o.readTargets(ctx, namespace, status.show)
+	if err != nil {
 		return out, err
 	}
 	// With one set there are no other results to show.

@@ -14,7 +14,9 @@ import (
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/subgate/subgate/internal/cli/child"
 	"github.com/subgate/subgate/internal/cli/manifest"
+	"github.com/subgate/subgate/internal/cli/repo"
 	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/internal/version"
 )
@@ -35,6 +37,10 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	klog.SetLogger(logr.Discard())
 	ctrllog.SetLogger(logr.Discard())
 
+	if len(args) == 1 && args[0] == child.WorkerFlag {
+		child.Serve(streams.In, streams.Out, repo.Jobs...)
+		return exitPassed
+	}
 	root := newRoot(streams)
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)

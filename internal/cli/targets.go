@@ -12,6 +12,8 @@ import (
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/subgate/subgate/internal/cli/child"
+	"github.com/subgate/subgate/internal/cli/confine"
 	"github.com/subgate/subgate/internal/cli/manifest"
 	"github.com/subgate/subgate/internal/cli/repo"
 	"github.com/subgate/subgate/internal/cli/runner"
@@ -29,19 +31,26 @@ type target struct {
 
 // readTargets returns one for each kustomization or part of the repository, or else one for the files. The files are part of every one.
 func (o *options) readTargets(ctx context.Context, namespace string, progress func(string)) (targets []target, skipped []string, err error) {
-	input := manifest.Input{Paths: o.files, Recursive: o.recursive, Stdin: o.streams.In, Namespace: namespace, Exported: o.onlyInstalled}
-	files, err := manifest.Load(input)
-	if err != nil || len(o.kustomizations) == 0 && o.repo == "" {
+	worker := &child.Worker{Limit: o.renderTimeout}
+	defer worker.Close()
+	files, err := o.readFiles(ctx, worker, namespace)
+	if err != nil || (len(o.kustomizations) == 0 && o.repo == "") {
 		return []target{{set: files}}, nil, err
 	}
 	for _, dir := range o.kustomizations {
 		progress("Reading " + dir)
-		set, err := manifest.Load(manifest.Input{Builds: []manifest.Build{{Dir: dir, Unrestricted: o.restrictor == unrestricted}}, Namespace: namespace})
+		build := manifest.Build{Dir: dir, Unrestricted: o.restrictor == unrestricted}
+		set, err := manifest.Render(ctx, worker, manifest.Input{Root: o.rootOf(dir), Builds: []manifest.Build{build}, Namespace: namespace})
 		targets = append(targets, target{name: filepath.ToSlash(filepath.Clean(dir)), set: set, err: err})
 	}
 	if o.repo != "" {
 		var found []*repo.Target
-		if found, skipped, err = repo.Find(ctx, repo.Options{Dir: o.repo, Exclude: o.exclude, Namespace: namespace, Progress: progress}); err != nil {
+		found, skipped, err = repo.Find(ctx, repo.Options{
+			Dir: o.repo, Root: confine.Root(o.root), Exclude: o.exclude, Namespace: namespace, Progress: progress, Worker: worker,
+			// Flux lifts the restriction, and whether Argo CD does is a setting on the cluster. So it applies only if asked for.
+			Restricted: o.restrictor == restricted,
+		})
+		if err != nil {
 			return nil, nil, err
 		}
 		for _, t := range found {
@@ -55,7 +64,41 @@ func (o *options) readTargets(ctx context.Context, namespace string, progress fu
 	if len(targets) == 0 {
 		targets = []target{{set: files}}
 	}
-	return targets, skipped, nil
+	return targets, skipped, ctx.Err()
+}
+
+// readFiles reads what -f names, and runs the PolicyGenerators among that.
+func (o *options) readFiles(ctx context.Context, worker *child.Worker, namespace string) (*manifest.Set, error) {
+	input := manifest.Input{Root: confine.Root(o.root), Paths: o.files, Recursive: o.recursive, Stdin: o.streams.In, Namespace: namespace, Exported: o.onlyInstalled}
+	var files *manifest.Set
+	if err := interruptibly(ctx, func() (err error) { files, err = manifest.Load(input); return err }); err != nil {
+		return nil, err
+	}
+	for _, generator := range files.Generators {
+		input := manifest.Input{Root: o.rootOf(filepath.Dir(generator.File)), Generators: []manifest.Foreign{generator}, Namespace: namespace}
+		generated, err := manifest.Render(ctx, worker, input)
+		if err != nil {
+			return nil, err
+		}
+		files.Add(generated)
+	}
+	return files, nil
+}
+
+// rootOf returns the repository of a kustomization or a generator. Without Git, the working directory will do if it
+// holds the folder, since bases lie beside their overlays.
+func (o *options) rootOf(dir string) confine.Root {
+	if o.root != "" {
+		return confine.Root(o.root)
+	}
+	if top, found := confine.GitTop(dir); found {
+		return top
+	}
+	here := confine.Abs(".")
+	if name, err := filepath.Rel(here, confine.Abs(dir)); err == nil && filepath.IsLocal(name) && here != filepath.Dir(here) {
+		return "."
+	}
+	return confine.Root(dir)
 }
 
 // markPartial keeps a target from being called Broken for want of a catalog or an OperatorGroup that another one brings.

@@ -35,7 +35,7 @@ func repository(ctx context.Context) ([]figure, error) {
 	if err := os.CopyFS(dir, files); err != nil {
 		return nil, err
 	}
-	one, err := p.check(ctx, catalog, 1, "-k", filepath.Join(dir, "overlays", "0"))
+	one, err := p.check(ctx, catalog, 1, "--root", dir, "-k", filepath.Join(dir, "overlays", "0"))
 	if err = cmp.Or(err, os.RemoveAll(p.cache())); err != nil {
 		return nil, err
 	}

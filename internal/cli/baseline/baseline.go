@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 	kyaml "sigs.k8s.io/yaml"
 
+	"github.com/subgate/subgate/internal/cli/confine"
 	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/pkg/checks"
 )
@@ -72,6 +73,7 @@ func (f *File) Write(path string) error {
 		return err
 	}
 	const header = "# What kubectl subgate check --baseline does not fail on. Remove an entry once it is mended.\n"
+	_ = os.Remove(path + ".new") // A repository may have put a link there.
 	if err := os.WriteFile(path+".new", append([]byte(header), encoded...), 0o644); err != nil {
 		return err
 	}
@@ -82,7 +84,7 @@ const maxFileSize = 32 << 20
 
 // Read refuses a file that is not a baseline, which would otherwise excuse nothing without a word.
 func Read(path string) (*File, error) {
-	opened, err := os.Open(path)
+	opened, err := confine.OpenNamed("", path)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path/filepath"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -15,10 +16,28 @@ import (
 	opmimage "github.com/operator-framework/operator-registry/pkg/image"
 	"github.com/operator-framework/operator-registry/pkg/registry"
 	"github.com/sirupsen/logrus"
+
+	"github.com/subgate/subgate/internal/cli/confine"
 )
 
 // FromBundleFolder serves a catalog of one bundle, in one channel. ref is the bundle's image, if it has one.
 func FromBundleFolder(ctx context.Context, dir, ref string) (*Server, error) {
+	// opm opens these files by itself, and follows their links.
+	root := confine.Around(dir)
+	for _, part := range []string{"manifests", "metadata"} {
+		err := fs.WalkDir(root.FS(dir), part, func(name string, _ fs.DirEntry, err error) error {
+			if err == nil {
+				_, err = root.Stat(filepath.Join(dir, name))
+			}
+			if confine.Refused(err) {
+				return err
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
 	return serve(ctx, nil, func(scratch string) (string, error) { return scratch, writeCatalog(dir, ref, scratch) })
 }
 

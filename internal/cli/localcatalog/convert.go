@@ -23,6 +23,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/encoding/protodelim"
 	k8syaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/subgate/subgate/internal/cli/confine"
 )
 
 // conversion turns a catalog's files into what a store reads.
@@ -43,7 +45,7 @@ func convert(ctx context.Context, dir, target string) error {
 	}
 	defer file.Close()
 	c := &conversion{archive: zip.NewWriter(file), byPackage: map[string][]*declcfg.Meta{}}
-	root := textFS{os.DirFS(dir)}
+	root := textFS{confine.Around(dir).FS(dir)}
 	paths, err := catalogFiles(root)
 	if err != nil {
 		return err

@@ -5,10 +5,11 @@ import (
 	"crypto/sha256"
 	"io"
 	"io/fs"
-	"os"
 	"strings"
 
 	"github.com/joelanford/ignore"
+
+	"github.com/subgate/subgate/internal/cli/confine"
 )
 
 // catalogFiles lists the files that opm reads.
@@ -29,7 +30,7 @@ func catalogFiles(root fs.FS) (paths []string, err error) {
 
 // contentHash identifies a folder's catalog, wherever it lies and whenever it was written.
 func contentHash(ctx context.Context, dir string) (string, error) {
-	root := textFS{os.DirFS(dir)}
+	root := textFS{confine.Around(dir).FS(dir)}
 	paths, err := catalogFiles(root)
 	if err != nil {
 		return "", err

@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -12,40 +13,90 @@ import (
 	"strings"
 	"time"
 
-	"github.com/subgate/subgate/internal/text"
+	"github.com/subgate/subgate/internal/cli/child"
+	"github.com/subgate/subgate/internal/cli/confine"
 )
 
 // Chart is a local Helm chart, for the helm on PATH to render.
 type Chart struct {
 	Dir, Release string
 	ValueFiles   []string
-	// Values is YAML, and outranks the files. Flags such as --set outrank both.
-	Values string
-	Flags  []string
+	// Values is YAML, and outranks the files. Parameters outrank both.
+	Values     string
+	Parameters []Parameter
+}
+
+// Parameter is one --set, or one --set-string.
+type Parameter struct {
+	Name, Value string
+	ForceString bool
+}
+
+const skipSchemas = "--skip-schema-validation"
+
+// render runs helm template on a copy, since helm follows links anywhere and takes a value file's name for a list or a URL.
+// The repository's words reach helm only after = or --, so that none is a flag.
+func (c Chart) render(ctx context.Context, root confine.Root, namespace string, limit time.Duration) ([]byte, error) {
+	scratch, err := os.MkdirTemp("", "subgate-chart-")
+	if err != nil {
+		return nil, fmt.Errorf("%w: %v", child.ErrStopped, err)
+	}
+	defer os.RemoveAll(scratch)
+	copied := newChartCopy(root, c.Dir, scratch)
+	if err := copied.add(c.Dir, "chart"); err != nil {
+		return nil, err
+	}
+	args := []string{"template", "--namespace=" + namespace, "--no-hooks"}
+	if copied.schemaMayFetch {
+		args = append(args, skipSchemas)
+	}
+	for i, file := range c.ValueFiles {
+		name := fmt.Sprintf("values-%d.yaml", i)
+		if err := copied.addFile(file, name); err != nil {
+			return nil, err
+		}
+		args = append(args, "--values="+name)
+	}
+	args = append(args, "--values=-")
+	for _, p := range c.Parameters {
+		args = append(args, p.flag())
+	}
+	helm := exec.Command("helm", append(args, "--", cmp.Or(c.Release, "release"), "./chart")...)
+	helm.Dir, helm.Stdin = scratch, strings.NewReader(c.Values)
+	helm.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "HELM_") })
+	helm.Env = append(helm.Env, "HELM_PLUGINS="+filepath.Join(scratch, "no-plugins"), "KUBECONFIG="+filepath.Join(scratch, "no-cluster"))
+	output, err := child.Output(ctx, helm, limit, maxFileSize)
+	if err != nil && strings.Contains(err.Error(), "unknown flag: "+skipSchemas) {
+		err = fmt.Errorf("%w: only helm 3.16 or later can be kept from fetching what this chart's schemas name", child.ErrStopped)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("helm: %w", err)
+	}
+	return output, nil
+}
+
+// flag escapes commas as Argo CD does.
+func (p Parameter) flag() string {
+	value := p.Value
+	if !strings.HasPrefix(value, "{") {
+		value = strings.ReplaceAll(strings.ReplaceAll(value, `\,`, ","), ",", `\,`)
+	}
+	if p.ForceString {
+		return "--set-string=" + p.Name + "=" + value
+	}
+	return "--set=" + p.Name + "=" + value
+}
+
+type renderedChart struct {
+	Dir    string
+	Output []byte
 }
 
 var renderedFrom = regexp.MustCompile(`(?m)^---\n# Source: [^/\n]*/(.*)\n`)
 
-func (l *loader) chart(c Chart) {
-	const timeout = time.Minute
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	defer cancel()
-	args := []string{"template", "--namespace=" + l.top.namespace, "--no-hooks"}
-	for _, file := range append(slices.Clip(c.ValueFiles), "-") {
-		args = append(args, "--values="+file)
-	}
-	dir, _ := filepath.Abs(c.Dir) // or helm would take a/b for a chart in the repository a
-	helm := exec.CommandContext(ctx, "helm", slices.Concat(args, c.Flags, []string{"--", cmp.Or(c.Release, "release"), dir})...)
-	helm.Stdin = strings.NewReader(c.Values)
-	l.set.Files = append(append(l.set.Files, filepath.Join(c.Dir, "Chart.yaml")), c.ValueFiles...)
-	output, err := helm.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = errors.New(text.Truncate(string(exit.Stderr), 500))
-	}
-	var rendered string
-	if err == nil {
-		rendered, err = readText(bytes.NewReader(output))
-	}
+// chart reads what helm printed.
+func (l *loader) chart(c renderedChart) {
+	rendered, err := readText(bytes.NewReader(c.Output))
 	if err != nil {
 		l.fail(Location{File: c.Dir}, "helm: %v", err)
 		return
@@ -55,7 +106,7 @@ func (l *loader) chart(c Chart) {
 	for i, source := range renderedFrom.FindAllStringSubmatch(rendered, -1) {
 		for doc := range documents(Location{File: filepath.Join(c.Dir, source[1])}, bodies[i+1]) {
 			if doc.fault != nil {
-				l.problems = append(l.problems, *doc.fault)
+				l.problems, l.set.Refused = append(l.problems, *doc.fault), l.set.Refused || doc.overLimit
 			} else {
 				l.object(doc.value, l.top)
 			}

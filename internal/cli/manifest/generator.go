@@ -3,13 +3,14 @@ package manifest
 import (
 	"encoding/json"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	kustomize "sigs.k8s.io/kustomize/api/types"
+
+	"github.com/subgate/subgate/internal/cli/confine"
 )
 
 const (
@@ -24,6 +25,10 @@ func (l *loader) policyGenerator(v value, in scope) {
 	case in.inFolder:
 		l.note(v.at, "this PolicyGenerator was not run; give its file with -f, or its kustomization with -k")
 		return
+	case in.named:
+		raw, _ := json.Marshal(v.data) // it came from YAML
+		l.set.Generators = append(l.set.Generators, Foreign{generatorKind, v.at, raw})
+		return
 	case in.depth >= maxGeneratorDepth:
 		l.fail(v.at, "PolicyGenerators are nested more than %d deep", maxGeneratorDepth)
 		return
@@ -34,7 +39,7 @@ func (l *loader) policyGenerator(v value, in scope) {
 				levels := []value{entry.get(name), policy.get(name), v.get("policyDefaults", name)}
 				return levels[max(slices.IndexFunc(levels, func(level value) bool { return level.data != nil }), 0)]
 			}
-			inner, acts := scope{inPolicy: true, depth: in.depth + 1, remediation: setting("remediationAction").string()}.complying(setting("complianceType"))
+			inner, acts := scope{inPolicy: true, restricted: in.restricted, depth: in.depth + 1, remediation: setting("remediationAction").string()}.complying(setting("complianceType"))
 			if inner.namespace = selectedNamespace(setting("namespaceSelector")); acts && setting("disabled").data != true {
 				l.generatorInput(filepath.Join(filepath.Dir(v.at.File), entry.get("path").string()), entry.get("patches").items(), inner)
 			}
@@ -43,25 +48,23 @@ func (l *loader) policyGenerator(v value, in scope) {
 }
 
 func (l *loader) generatorInput(path string, patches []value, in scope) {
-	b := Build{Dir: filepath.Dir(path), Resources: []string{filepath.Base(path)}, Unrestricted: true}
-	if entries, err := os.ReadDir(path); err == nil {
-		b.Dir, b.Resources = path, []string{}
+	b := Build{Dir: filepath.Dir(path), Generated: true, Resources: []string{filepath.Base(path)}, Unrestricted: !in.restricted}
+	if entries, err := l.root.ReadDir(path); err == nil {
+		b.Dir, b.Resources = path, nil
 		for _, entry := range entries {
 			if !entry.IsDir() && IsManifestFile(entry.Name()) {
 				b.Resources = append(b.Resources, entry.Name())
 			}
 		}
-		if KustomizationIn(path) != "" {
-			b.Resources = nil
-		}
+		b.Generated = KustomizationIn(l.root, path) == ""
 	}
-	if len(patches) == 0 && b.Resources != nil {
+	if len(patches) == 0 && b.Generated {
 		for _, name := range b.Resources {
-			l.file(filepath.Join(b.Dir, name), false, in)
+			l.file(filepath.Join(b.Dir, name), in)
 		}
 		return
 	}
-	if b.Resources != nil && !slices.ContainsFunc(b.Resources, func(name string) bool { return MayMatter(filepath.Join(b.Dir, name)) }) {
+	if b.Generated && !slices.ContainsFunc(b.Resources, func(name string) bool { return MayMatter(l.root, filepath.Join(b.Dir, name)) }) {
 		return
 	}
 	for _, patch := range patches {
@@ -83,9 +86,9 @@ func mergePatch(patch value) kustomize.Patch {
 }
 
 // KustomizationIn returns the path of a folder's kustomization file, or "".
-func KustomizationIn(dir string) string {
+func KustomizationIn(root confine.Root, dir string) string {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
-		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+		if root.Exists(filepath.Join(dir, name)) {
 			return filepath.Join(dir, name)
 		}
 	}

@@ -12,20 +12,23 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	kyaml "sigs.k8s.io/yaml"
 
+	"github.com/subgate/subgate/internal/cli/child"
+	"github.com/subgate/subgate/internal/cli/confine"
 	"github.com/subgate/subgate/internal/text"
 )
 
 // Build is a folder for kustomize to build.
 type Build struct {
 	Dir string
-	// Resources, if not nil, stand in for a kustomization file.
+	// Generated says that Resources stand in for a kustomization file.
+	Generated bool
 	Resources []string
 	// Unrestricted lets a kustomization load files from outside its folder.
 	Unrestricted bool
 	// Edits are what a GitOps tool adds to the kustomization.
 	Edits Edits
-	// Substitute, if set, fills in the variables of each object's YAML. It leaves those that it does not know.
-	Substitute func(string) (string, error)
+	// Variables, if set, are filled into each object's YAML.
+	Variables *Variables
 }
 
 // Edits have the same names in Argo CD and in Flux.
@@ -39,15 +42,12 @@ type Edits struct {
 
 // build works as kubectl -k does, and traces each object to the file that it came from.
 func (l *loader) build(b Build, in scope) {
-	root, err := filepath.EvalSymlinks(b.Dir)
-	if err == nil {
-		root, err = filepath.Abs(root)
-	}
+	root, err := resolve(l.root, b.Dir)
 	if err != nil {
 		l.failToRead(b.Dir, err)
 		return
 	}
-	files := &tracingFS{FileSystem: filesys.MakeFsOnDisk(), Build: b, root: root, read: map[string][]value{}}
+	files := &tracingFS{FileSystem: filesys.MakeFsInMemory(), repository: l.root, Build: b, root: root, read: map[string][]value{}}
 	options := krusty.MakeDefaultOptions()
 	if b.Unrestricted {
 		options.LoadRestrictions = types.LoadRestrictionsNone
@@ -57,19 +57,24 @@ func (l *loader) build(b Build, in scope) {
 		l.set.Files = append(l.set.Files, files.shown(path))
 	}
 	switch {
+	case files.refusal != nil:
+		l.failToRead(b.Dir, files.refusal)
+		return
 	case len(files.limits) > 0:
-		l.problems = append(l.problems, files.limits[0])
+		l.problems, l.set.Refused = append(l.problems, files.limits[0]), true
 		return
 	case err != nil:
+		l.set.Refused = l.set.Refused || leavesUnread.MatchString(err.Error())
 		// kustomize buries a syntax error under every step that led to it, and gives no line.
 		l.problems = append(l.problems, files.faults...)
 		l.fail(Location{File: b.Dir}, "kustomize: %s", explainBuild(err))
 		return
 	}
+	in.restricted = !b.Unrestricted
 	for _, generator := range files.generators {
 		l.object(generator, in)
 	}
-	in.setBy, in.onCluster = files.setBy, b.Substitute != nil
+	in.setBy, in.onCluster = files.setBy, b.Variables != nil
 	for _, res := range built.Resources() {
 		v := files.source(res)
 		if err = res.SetOrigin(nil); err == nil {
@@ -83,6 +88,19 @@ func (l *loader) build(b Build, in scope) {
 	}
 }
 
+// resolve returns a path of the repository as an absolute one with no links.
+func resolve(repository confine.Root, path string) (string, error) {
+	if _, err := repository.Stat(path); err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(confine.Abs(path))
+}
+
+const noGit = "no 'git' program on path"
+
+// leavesUnread matches the errors after which nothing is known of what a build holds. kustomize keeps only their words.
+var leavesUnread = regexp.MustCompile("cycle detected|is not in or below|" + noGit + "|" + child.ErrRemote.Error())
+
 // explainBuild replaces advice about flags that only kustomize itself has.
 func explainBuild(err error) string {
 	switch message := err.Error(); {
@@ -90,6 +108,10 @@ func explainBuild(err error) string {
 		return "it inflates a Helm chart; pipe the result of kustomize build --enable-helm to -f -"
 	case strings.Contains(message, "external plugins disabled"):
 		return "it runs a plugin; pipe the result of kustomize build to -f -"
+	case strings.Contains(message, noGit):
+		return child.ErrRemote.Error() + "; " + remoteAdvice
+	case strings.Contains(message, "cycle detected"):
+		return text.Truncate(message[strings.Index(message, "cycle detected"):], 1000)
 	case strings.Contains(message, "is not in or below"):
 		return "it loads a file from outside its folder; if your GitOps tool allows that, pass --load-restrictor LoadRestrictionsNone"
 	default:
@@ -103,9 +125,9 @@ var outerSteps = regexp.MustCompile(`(?s)^.*recursed accumulation of path `)
 func (b *Build) decode(res *resource.Resource) (data any, err error) {
 	raw, err := res.AsYAML()
 	const optOut = "kustomize.toolkit.fluxcd.io/substitute"
-	if err == nil && b.Substitute != nil && res.GetLabels()[optOut] != "disabled" && res.GetAnnotations()[optOut] != "disabled" {
+	if err == nil && b.Variables != nil && res.GetLabels()[optOut] != "disabled" && res.GetAnnotations()[optOut] != "disabled" {
 		var filled string
-		filled, err = b.Substitute(string(raw))
+		filled, err = b.Variables.substitute(string(raw))
 		raw = []byte(filled)
 	}
 	if err == nil {

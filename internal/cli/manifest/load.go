@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,9 @@ import (
 	"sync"
 
 	"sigs.k8s.io/kustomize/api/konfig"
+
+	"github.com/subgate/subgate/internal/cli/child"
+	"github.com/subgate/subgate/internal/cli/confine"
 )
 
 // Stdin is the file name under which standard input is reported.
@@ -19,42 +23,34 @@ const Stdin = "<stdin>"
 
 // Input names the manifests of one set.
 type Input struct {
+	// Root is the repository, outside which nothing is read. For Paths it may be empty, and is then found for each.
+	Root confine.Root
 	// Paths are files, folders, or "-" for Stdin, as kubectl's -f takes them.
 	Paths     []string
 	Recursive bool
 	Stdin     io.Reader
 	// Found are files that nobody named, and that may be something other than manifests.
-	Found  []string
-	Builds []Build
-	Charts []Chart
+	Found []string
+	// Generators are PolicyGenerators to run.
+	Generators []Foreign
+	Builds     []Build
+	Charts     []Chart
 	// Namespace goes to the objects that name none.
 	Namespace string
 	// Exported says that the manifests show a cluster as it is, so that ClusterServiceVersions and each Subscription's status count.
 	Exported bool
 }
 
-// Load reads a set. Its error is Problems, with every fault found and not only the first. The set then holds what could be read.
+// Load reads a set, but for its Charts. Its error is Problems, with every fault found and not only the first. The set then holds what could be read.
+// Only Render can stop a build or a generator, so anything but Paths should go through that.
 func Load(in Input) (*Set, error) {
-	l := &loader{exported: in.Exported, seen: map[identity]Object{}, top: scope{namespace: in.Namespace}}
-	for _, path := range in.Paths {
-		l.path(path, in)
-	}
-	for _, path := range in.Found {
-		l.file(path, false, l.top)
-	}
-	for _, build := range in.Builds {
-		l.build(build, l.top)
-	}
-	for _, chart := range in.Charts {
-		l.chart(chart)
-	}
-	if len(l.problems) > 0 {
-		return &l.set, l.problems
-	}
-	return &l.set, nil
+	l := newLoader(in)
+	l.read(in)
+	return l.result()
 }
 
 type loader struct {
+	root     confine.Root
 	top      scope
 	exported bool
 	set      Set
@@ -62,6 +58,35 @@ type loader struct {
 	seen     map[identity]Object
 
 	sawKustomization bool
+}
+
+func newLoader(in Input) *loader {
+	return &loader{root: in.Root, exported: in.Exported, seen: map[identity]Object{}, top: scope{namespace: in.Namespace}}
+}
+
+func (l *loader) read(in Input) {
+	for _, path := range in.Paths {
+		l.path(path, in)
+	}
+	l.root = in.Root
+	for _, path := range in.Found {
+		l.file(path, l.top)
+	}
+	for _, generator := range in.Generators {
+		for doc := range documents(generator.Location, string(generator.JSON)) {
+			l.object(doc.value, l.top)
+		}
+	}
+	for _, build := range in.Builds {
+		l.build(build, l.top)
+	}
+}
+
+func (l *loader) result() (*Set, error) {
+	if len(l.problems) > 0 {
+		return &l.set, l.problems
+	}
+	return &l.set, nil
 }
 
 type identity struct{ kind, namespace, name string }
@@ -74,30 +99,48 @@ func (l *loader) note(at Location, format string, args ...any) {
 	l.set.Notes = append(l.set.Notes, Remark{at, fmt.Sprintf(format, args...)})
 }
 
+// failToRead blames the file that err names, or else path.
 func (l *loader) failToRead(path string, err error) {
+	l.set.Refused = l.set.Refused || Refused(err)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
+		path, err = pathErr.Path, pathErr.Err
+	}
+	if _, inGit := confine.GitTop(string(l.root)); errors.Is(err, confine.ErrOutside) && !inGit {
+		err = fmt.Errorf("%w; without Git, --root says where the repository starts", err)
 	}
 	l.fail(Location{File: path}, "%v", err)
 }
 
+// Refused reports whether err says that input was left unread for safety's sake or at a limit, so that it may hold anything.
+func Refused(err error) bool {
+	return confine.Refused(err) || errors.Is(err, child.ErrStopped) || errors.Is(err, child.ErrRemote)
+}
+
 func (l *loader) path(path string, in Input) {
+	named := l.top
+	named.named = true
 	if path == "-" {
-		l.stream(Stdin, in.Stdin, true, l.top)
+		l.stream(Stdin, in.Stdin, named)
 		return
 	}
 	if strings.HasPrefix(path, "http://") || strings.HasPrefix(path, "https://") {
 		l.fail(Location{File: path}, "URLs are not read; download it and pipe it to -f -")
 		return
 	}
-	switch info, err := os.Stat(path); {
-	case err != nil:
-		l.failToRead(path, err)
-	case info.IsDir():
-		l.folder(filepath.Clean(path), in.Recursive)
-	default:
-		l.file(filepath.Clean(path), true, l.top)
+	path = filepath.Clean(path)
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		l.root = cmp.Or(in.Root, confine.Around(path))
+		l.folder(path, in.Recursive)
+		return
 	}
+	l.set.Files = append(l.set.Files, path)
+	file, err := confine.OpenNamed(in.Root, path)
+	if err != nil {
+		l.failToRead(path, err)
+		return
+	}
+	defer file.Close()
+	l.stream(path, file, named)
 }
 
 // IsManifestFile goes by the extension.
@@ -106,7 +149,7 @@ func IsManifestFile(name string) bool {
 }
 
 func (l *loader) folder(dir string, recursive bool) {
-	entries, err := os.ReadDir(dir)
+	entries, err := l.root.ReadDir(dir)
 	if err != nil {
 		l.failToRead(dir, err)
 		return
@@ -129,9 +172,11 @@ func (l *loader) folder(dir string, recursive bool) {
 		case IsManifestFile(name):
 			found := l.top
 			found.inFolder = true
-			l.file(path, false, found)
+			l.file(path, found)
 		case entry.Type()&fs.ModeSymlink != 0:
-			if info, err := os.Stat(path); err == nil && info.IsDir() {
+			if info, err := l.root.Stat(path); errors.Is(err, confine.ErrOutside) {
+				l.note(Location{File: path}, "%v", confine.ErrOutside)
+			} else if err == nil && info.IsDir() {
 				l.note(Location{File: path}, "not read: links to folders are not followed")
 			}
 		}
@@ -141,20 +186,20 @@ func (l *loader) folder(dir string, recursive bool) {
 	}
 }
 
-func (l *loader) file(path string, named bool, in scope) {
+func (l *loader) file(path string, in scope) {
 	l.set.Files = append(l.set.Files, path)
-	file, err := os.Open(path)
+	file, err := l.root.Open(path)
 	if err != nil {
 		l.failToRead(path, err)
 		return
 	}
 	defer file.Close()
-	l.stream(path, file, named, in)
+	l.stream(path, file, in)
 }
 
 // stream reads one file. A fault in one that the user did not name counts only if the file may hold something to judge.
-func (l *loader) stream(name string, r io.Reader, named bool, in scope) {
-	matters := sync.OnceValue(func() bool { return named || MayMatter(name) })
+func (l *loader) stream(name string, r io.Reader, in scope) {
+	matters := sync.OnceValue(func() bool { return in.named || MayMatter(l.root, name) })
 	content, err := readText(r)
 	if err != nil && matters() {
 		l.failToRead(name, err)

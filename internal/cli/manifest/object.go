@@ -31,8 +31,10 @@ type scope struct {
 	remediation string
 	intent      Intent
 	openSource  bool
-	// inFolder is set for the files of a folder, which are read as they are.
-	inFolder bool
+	// named is set for a file that the user named, and inFolder for the files of a folder, which are read as they are.
+	named, inFolder bool
+	// restricted is set under a kustomization that may load only files below its folder.
+	restricted bool
 	// onCluster is set where variables that only the cluster knows are still to be filled in.
 	onCluster bool
 	// depth counts the PolicyGenerators that led here.

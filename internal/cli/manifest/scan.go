@@ -3,9 +3,10 @@ package manifest
 import (
 	"bytes"
 	"io"
-	"os"
 	"regexp"
 	"slices"
+
+	"github.com/subgate/subgate/internal/cli/confine"
 )
 
 // subscriptionField gives a Subscription away even when its apiVersion or kind is mistyped.
@@ -18,14 +19,16 @@ var (
 )
 
 // MayMatter reports whether a file may hold an object that is judged, without parsing it. One that cannot be read may.
-func MayMatter(path string) bool { return Mentions(path, judgedGroup, judgedKind) }
+func MayMatter(root confine.Root, path string) bool {
+	return Mentions(root, path, judgedGroup, judgedKind)
+}
 
 // MayDeploy is that for the objects of Argo CD and Flux.
-func MayDeploy(path string) bool { return Mentions(path, deployerKind) }
+func MayDeploy(root confine.Root, path string) bool { return Mentions(root, path, deployerKind) }
 
 // Mentions reports whether a file matches all the patterns. It reads a block at a time, so that size does not matter. It drops NUL bytes, so that UTF-16 does not either.
-func Mentions(path string, all ...*regexp.Regexp) bool {
-	file, err := os.Open(path)
+func Mentions(root confine.Root, path string, all ...*regexp.Regexp) bool {
+	file, err := root.Open(path)
 	if err != nil {
 		return true
 	}

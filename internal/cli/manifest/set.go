@@ -110,6 +110,10 @@ type Set struct {
 	Unjudged []Remark
 	// Foreign are the objects that say what else is deployed or mirrored.
 	Foreign []Foreign
+	// Generators are the PolicyGenerators of the files that the user named. They have not been run.
+	Generators []Foreign
+	// Refused is set when something was left unread for safety's sake or at a limit.
+	Refused bool
 	// Files are all that were read.
 	Files []string
 	// Partial is set when a CatalogSource or OperatorGroup may be among what was left out.

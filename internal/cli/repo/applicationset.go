@@ -2,7 +2,9 @@ package repo
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -13,6 +15,9 @@ import (
 	sprig "github.com/go-task/slim-sprig/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kyaml "sigs.k8s.io/yaml"
+
+	"github.com/subgate/subgate/internal/cli/child"
+	"github.com/subgate/subgate/internal/cli/manifest"
 )
 
 type applicationSet struct {
@@ -66,24 +71,62 @@ func (p parameters) flat() map[string]string {
 	return flat
 }
 
-// expand returns the Applications of a set, as JSON. The error is about those that only a cluster can give.
-func (f *finder) expand(raw []byte) (applications [][]byte, err error) {
+// expand returns the Applications of a set, as JSON. The error is about the rest: mostly those that only a cluster can give.
+func (f *finder) expand(ctx context.Context, raw []byte) ([][]byte, error) {
+	reply, err := expandJob.Call(ctx, f.Worker, expandRequest{f.listing, raw})
+	switch {
+	case reply.Refusal != "":
+		err = refusal(reply.Refusal)
+	case reply.Problem != "":
+		err = errors.New(reply.Problem)
+	}
+	return reply.Applications, err
+}
+
+// refusal is an error of the worker of which manifest.Refused was true.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+func (r refusal) Unwrap() error { return child.ErrStopped }
+
+type expandRequest struct {
+	Listing listing
+	Set     []byte
+}
+
+type expandReply struct {
+	Applications [][]byte
+	// Problem and Refusal are the first error of each kind.
+	Problem, Refusal string
+}
+
+func (r *expandReply) note(err error) {
+	if manifest.Refused(err) {
+		r.Refusal = cmp.Or(r.Refusal, err.Error())
+	} else if err != nil {
+		r.Problem = cmp.Or(r.Problem, err.Error())
+	}
+}
+
+// expandJob runs a set's templates, which may never end, in the worker.
+var expandJob = child.Job[expandRequest, expandReply]{Name: "expand", Do: func(request expandRequest) (reply expandReply) {
 	var set applicationSet
-	if err := json.Unmarshal(raw, &set); err != nil {
-		return nil, err
+	if err := json.Unmarshal(request.Set, &set); err != nil {
+		return expandReply{Problem: err.Error()}
 	}
 	for _, g := range set.Spec.Generators {
-		all, failure := f.generate(&set, g)
+		all, err := request.Listing.generate(&set, g)
 		for _, p := range all {
-			application, failure := set.application(p)
-			if err = cmp.Or(err, failure); failure == nil {
-				applications = append(applications, application)
+			if application, err := set.application(p); err != nil {
+				reply.note(err)
+			} else {
+				reply.Applications = append(reply.Applications, application)
 			}
 		}
-		err = cmp.Or(err, failure)
+		reply.note(err)
 	}
-	return applications, err
-}
+	return reply
+}}
 
 func (s *applicationSet) application(p parameters) ([]byte, error) {
 	application, err := s.renderJSON(s.Spec.Template, p)

@@ -2,10 +2,10 @@ package repo
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,8 +14,8 @@ import (
 	"github.com/gobwas/glob"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
-	kyaml "sigs.k8s.io/yaml"
 
+	"github.com/subgate/subgate/internal/cli/child"
 	"github.com/subgate/subgate/internal/cli/manifest"
 )
 
@@ -33,23 +33,22 @@ type argoSource struct {
 	RepoURL, Path, Chart, Ref string
 	Plugin                    *struct{}
 	Kustomize                 *manifest.Edits
-	Directory                 *struct {
-		Recurse          bool
-		Include, Exclude string
-	}
-	Helm *struct {
+	Directory                 *argoDirectory
+	Helm                      *struct {
 		ReleaseName, Values     string
 		ValuesObject            json.RawMessage
 		ValueFiles              []string
 		IgnoreMissingValueFiles bool
-		Parameters              []struct {
-			Name, Value string
-			ForceString bool
-		}
+		Parameters              []manifest.Parameter
 	}
 }
 
-func (f *finder) addApplication(raw []byte, parent *Target) error {
+type argoDirectory struct {
+	Recurse          bool
+	Include, Exclude string
+}
+
+func (f *finder) addApplication(ctx context.Context, raw []byte, parent *Target) error {
 	var app application
 	if err := json.Unmarshal(raw, &app); err != nil {
 		return err
@@ -64,17 +63,17 @@ func (f *finder) addApplication(raw []byte, parent *Target) error {
 		if source.Ref != "" && source.Path+source.Chart == "" && !f.isRemote(source.RepoURL) {
 			continue
 		}
-		dir, err := f.addSource(&input, source, app.Metadata.Name)
+		dir, err := f.addSource(ctx, &input, source, app.Metadata.Name)
 		if err != nil {
 			return err
 		}
 		dirs = append(dirs, dir)
 	}
-	f.add(&Target{Name: f.deployedName("Application", &app.Metadata, parent, dirs...), deployed: true, parent: parent, input: input})
+	f.add(ctx, &Target{Name: f.deployedName("Application", &app.Metadata, parent, dirs...), deployed: true, parent: parent, input: input})
 	return nil
 }
 
-func (f *finder) addSource(input *manifest.Input, source *argoSource, app string) (dir string, err error) {
+func (f *finder) addSource(ctx context.Context, input *manifest.Input, source *argoSource, app string) (dir string, err error) {
 	if source.Chart != "" || f.isRemote(source.RepoURL) {
 		return "", fmt.Errorf("it deploys from %s, not from this repository", repositoryName(source.RepoURL))
 	}
@@ -82,25 +81,22 @@ func (f *finder) addSource(input *manifest.Input, source *argoSource, app string
 		return "", err
 	}
 	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + filepath.Base(app) + ".yaml"} {
-		if overrides, err := os.ReadFile(filepath.Join(dir, name)); err == nil {
-			if err := kyaml.Unmarshal(overrides, source); err != nil {
-				return "", fmt.Errorf("%s: %w", name, err)
-			}
+		if err := manifest.ReadSettings(f.Top, filepath.Join(dir, name), source); err != nil && f.Top.Exists(filepath.Join(dir, name)) {
+			return "", err
 		}
 	}
 	implicit := source.Kustomize == nil && source.Helm == nil && source.Directory == nil
 	switch {
 	case source.Plugin != nil:
 		return "", errors.New("only its plugin can render it")
-	case source.Kustomize != nil, implicit && manifest.KustomizationIn(dir) != "":
-		// Whether Argo CD restricts loading is a setting on the cluster.
-		input.Builds = append(input.Builds, manifest.Build{Dir: dir, Unrestricted: true, Edits: ptr.Deref(source.Kustomize, manifest.Edits{})})
-	case source.Helm != nil, implicit && exists(filepath.Join(dir, "Chart.yaml")):
+	case source.Kustomize != nil, implicit && manifest.KustomizationIn(f.Top, dir) != "":
+		input.Builds = append(input.Builds, manifest.Build{Dir: dir, Edits: ptr.Deref(source.Kustomize, manifest.Edits{})})
+	case source.Helm != nil, implicit && f.Top.Exists(filepath.Join(dir, "Chart.yaml")):
 		chart, err := f.argoChart(source, dir, app)
 		input.Charts = append(input.Charts, chart)
 		return dir, err
 	default:
-		files, err := f.argoFiles(source, dir)
+		files, err := f.argoFiles(ctx, source, dir)
 		input.Found = append(input.Found, files...)
 		return dir, err
 	}
@@ -117,49 +113,70 @@ func (f *finder) argoChart(source *argoSource, dir, app string) (manifest.Chart,
 		path := filepath.Join(dir, name)
 		// $values/a.yaml and /a.yaml both start at the top.
 		if first, rest, _ := strings.Cut(name, "/"); first == "" || strings.HasPrefix(first, "$") {
-			path = filepath.Join(f.top, rest)
+			path = f.fromTop(rest)
 		}
 		switch {
-		case !filepath.IsLocal(relativeTo(f.top, path)) || strings.Contains(name, "://"):
+		case strings.Contains(name, "://"):
 			return chart, fmt.Errorf("its value file %q is not in this repository", name)
-		case exists(path) || !helm.IgnoreMissingValueFiles:
+		case f.Top.Exists(path) || !helm.IgnoreMissingValueFiles:
 			chart.ValueFiles = append(chart.ValueFiles, path)
 		}
 	}
-	for _, p := range helm.Parameters {
-		flag := "--set="
-		if p.ForceString {
-			flag = "--set-string="
-		}
-		value := p.Value
-		if !strings.HasPrefix(value, "{") {
-			value = strings.ReplaceAll(strings.ReplaceAll(value, `\,`, ","), ",", `\,`)
-		}
-		chart.Flags = append(chart.Flags, flag+p.Name+"="+value)
-	}
+	chart.Parameters = helm.Parameters
 	return chart, nil
 }
 
-func (f *finder) argoFiles(source *argoSource, dir string) (files []string, err error) {
-	recurse, included, excluded := false, "*", ""
-	if d := source.Directory; d != nil {
-		recurse, included, excluded = d.Recurse, cmp.Or(d.Include, "*"), d.Exclude
-	}
-	include, err := glob.Compile(included)
-	exclude, other := glob.Compile(excluded)
-	if err = cmp.Or(err, other); err != nil {
-		return nil, err
-	}
+func (f *finder) argoFiles(ctx context.Context, source *argoSource, dir string) (files []string, err error) {
+	directory := ptr.Deref(source.Directory, argoDirectory{})
+	var names []string
 	for _, path := range f.filesUnder(dir) {
-		switch name := relativeTo(dir, path); {
-		case !recurse && strings.Contains(name, "/"), !include.Match(name), excluded != "" && exclude.Match(name):
+		if name := relativeTo(dir, path); directory.Recurse || !strings.Contains(name, "/") {
+			names = append(names, name)
+		}
+	}
+	matched, err := matchJob.Call(ctx, f.Worker, matchRequest{directory, names})
+	if err != nil {
+		return nil, err
+	} else if matched.Problem != "" {
+		return nil, errors.New(matched.Problem)
+	}
+	for _, name := range matched.Names {
+		switch path := filepath.Join(dir, name); {
 		case filepath.Ext(path) == ".jsonnet":
 			f.skip(f.relative(path), "Jsonnet is not evaluated")
-		case manifest.IsManifestFile(path) && !manifest.Mentions(path, skipRendering):
+		case !manifest.IsManifestFile(path):
+		case !f.readable(path) || !manifest.Mentions(f.Top, path, skipRendering):
 			files = append(files, path)
 		}
 	}
 	return files, nil
 }
 
+func (f *finder) readable(path string) bool {
+	_, err := f.Top.Stat(path)
+	return err == nil
+}
+
 var skipRendering = regexp.MustCompile(`\+argocd:skip-file-rendering`)
+
+type matchRequest struct {
+	Directory argoDirectory
+	Names     []string
+}
+
+type matchReply struct {
+	Names   []string
+	Problem string
+}
+
+// matchJob picks the names that a directory source includes. It runs in the worker, since a pattern can take any time.
+var matchJob = child.Job[matchRequest, matchReply]{Name: "match", Do: func(request matchRequest) matchReply {
+	include, err := glob.Compile(cmp.Or(request.Directory.Include, "*"))
+	exclude, other := glob.Compile(request.Directory.Exclude)
+	if err := cmp.Or(err, other); err != nil {
+		return matchReply{Problem: err.Error()}
+	}
+	return matchReply{Names: slices.DeleteFunc(request.Names, func(name string) bool {
+		return !include.Match(name) || (request.Directory.Exclude != "" && exclude.Match(name))
+	})}
+}}

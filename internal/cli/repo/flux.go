@@ -2,18 +2,15 @@ package repo
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/fluxcd/pkg/envsubst"
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -45,7 +42,7 @@ func (f *finder) deployedName(kind string, object *metav1.ObjectMeta, parent *Ta
 	return fmt.Sprintf("%s (%s %s in %s)", strings.Join(dirs, ", "), kind, object.Name, root.Name)
 }
 
-func (f *finder) addFluxKustomization(raw []byte, parent *Target) error {
+func (f *finder) addFluxKustomization(ctx context.Context, raw []byte, parent *Target) error {
 	var k fluxKustomization
 	if err := json.Unmarshal(raw, &k); err != nil {
 		return err
@@ -54,47 +51,46 @@ func (f *finder) addFluxKustomization(raw []byte, parent *Target) error {
 	if err != nil {
 		return err
 	}
-	build := manifest.Build{Dir: dir, Unrestricted: true, Edits: k.Spec.Edits}
-	if build.Edits.Namespace = k.Spec.TargetNamespace; manifest.KustomizationIn(dir) == "" {
-		build.Resources = f.fluxResources(dir)
+	build := manifest.Build{Dir: dir, Generated: manifest.KustomizationIn(f.Top, dir) == "", Edits: k.Spec.Edits}
+	build.Edits.Namespace = k.Spec.TargetNamespace
+	if build.Generated {
+		if build.Resources, err = f.fluxResources(dir); err != nil {
+			return err
+		}
 	}
 	if post := k.Spec.PostBuild; post != nil && (len(post.Substitute)+len(post.SubstituteFrom) > 0 || post.SubstituteStrategy == "Always") {
-		known := variables{values: map[string]string{}, complete: true}
+		known := &manifest.Variables{Values: map[string]string{}, Complete: true}
 		for _, from := range post.SubstituteFrom {
 			configMap := f.configMap(parent, from.Name)
 			if from.Kind != "ConfigMap" || configMap == nil {
 				// It may override any value so far.
-				known = variables{values: map[string]string{}}
+				known = &manifest.Variables{Values: map[string]string{}}
 				continue
 			}
-			maps.Copy(known.values, configMap.Data)
+			maps.Copy(known.Values, configMap.Data)
 		}
-		maps.Copy(known.values, post.Substitute)
-		build.Substitute = known.substitute
+		maps.Copy(known.Values, post.Substitute)
+		build.Variables = known
 	}
-	f.add(&Target{Name: f.deployedName("Kustomization", &k.Metadata, parent, dir), deployed: true, parent: parent, input: manifest.Input{Builds: []manifest.Build{build}}})
+	f.add(ctx, &Target{Name: f.deployedName("Kustomization", &k.Metadata, parent, dir), deployed: true, parent: parent, input: manifest.Input{Builds: []manifest.Build{build}}})
 	return nil
 }
 
 // fluxResources lists what Flux puts in the kustomization that it generates for a folder without one.
-func (f *finder) fluxResources(dir string) []string {
-	var patterns []gitignore.Pattern
-	ignores, _ := os.ReadFile(filepath.Join(f.top, ".sourceignore"))
-	for line := range strings.Lines(string(ignores)) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
-			patterns = append(patterns, gitignore.ParsePattern(line, nil))
-		}
+func (f *finder) fluxResources(dir string) (resources []string, err error) {
+	ignored, err := manifest.ReadIgnoreFile(f.Top, f.fromTop(".sourceignore"))
+	if err != nil {
+		return nil, err
 	}
-	resources := []string{}
 	for _, path := range f.filesUnder(dir) {
 		if extension := filepath.Ext(path); extension != ".yaml" && extension != ".yml" ||
-			gitignore.NewMatcher(patterns).Match(strings.Split(relativeTo(f.top, path), "/"), false) {
+			ignored.Match(strings.Split(relativeTo(string(f.Top), path), "/"), false) {
 			continue
 		}
 		// The outermost folder that has a kustomization is built whole.
 		resource := relativeTo(dir, path)
 		for sub := filepath.Dir(resource); sub != "."; sub = filepath.Dir(sub) {
-			if manifest.KustomizationIn(filepath.Join(dir, sub)) != "" {
+			if manifest.KustomizationIn(f.Top, filepath.Join(dir, sub)) != "" {
 				resource = sub
 			}
 		}
@@ -102,7 +98,7 @@ func (f *finder) fluxResources(dir string) []string {
 			resources = append(resources, resource)
 		}
 	}
-	return resources
+	return resources, nil
 }
 
 // configMap looks among the targets that lead to this one, and then takes the repository's only one of that name.
@@ -130,26 +126,6 @@ func (f *finder) configMap(from *Target, name string) (found *corev1.ConfigMap) 
 	return found
 }
 
-// variables are Flux's. complete says that the cluster has no more of them.
-type variables struct {
-	values   map[string]string
-	complete bool
-}
-
-var variableUse = regexp.MustCompile(`\$?\$\{([_[:alpha:]]\w*)(:?[=-])?`)
-
-// substitute leaves a variable as it is written if the repository does not give its value.
-func (v variables) substitute(text string) (string, error) {
-	text = variableUse.ReplaceAllStringFunc(text, func(use string) string {
-		parts := variableUse.FindStringSubmatch(use)
-		if _, set := v.values[parts[1]]; set || strings.HasPrefix(use, "$$") || v.complete && parts[2] != "" {
-			return use
-		}
-		return "$" + use
-	})
-	return envsubst.Eval(text, func(name string) (string, bool) { return strings.ReplaceAll(v.values[name], "\n", ""), true })
-}
-
 type helmRelease struct {
 	Metadata metav1.ObjectMeta
 	Spec     struct {
@@ -166,7 +142,7 @@ type helmRelease struct {
 	}
 }
 
-func (f *finder) addHelmRelease(raw []byte, parent *Target) error {
+func (f *finder) addHelmRelease(ctx context.Context, raw []byte, parent *Target) error {
 	var release helmRelease
 	if err := json.Unmarshal(raw, &release); err != nil {
 		return err
@@ -184,9 +160,9 @@ func (f *finder) addHelmRelease(raw []byte, parent *Target) error {
 	}
 	chart := manifest.Chart{Dir: dir, Release: cmp.Or(spec.ReleaseName, release.Metadata.Name), Values: string(spec.Values)}
 	for _, name := range source.ValuesFiles {
-		chart.ValueFiles = append(chart.ValueFiles, filepath.Join(f.top, name))
+		chart.ValueFiles = append(chart.ValueFiles, f.fromTop(name))
 	}
-	f.add(&Target{
+	f.add(ctx, &Target{
 		Name: f.deployedName("HelmRelease", &release.Metadata, parent, dir), deployed: true, parent: parent,
 		input: manifest.Input{Charts: []manifest.Chart{chart}, Namespace: cmp.Or(spec.TargetNamespace, release.Metadata.Namespace)},
 	})

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,21 +14,23 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	kyaml "sigs.k8s.io/yaml"
+
+	"github.com/subgate/subgate/internal/cli/child"
 )
 
 var errOnCluster = errors.New("a generator needs a cluster or another service; only list, git, matrix and merge are expanded")
 
-func (f *finder) generate(set *applicationSet, g generator) (all []parameters, err error) {
+func (l *listing) generate(set *applicationSet, g generator) (all []parameters, err error) {
 	switch {
 	case g.List != nil:
 		err = kyaml.Unmarshal([]byte(g.List.ElementsYaml), &all)
 		all = slices.Concat(g.List.Elements, all)
 	case g.Git != nil:
-		all, err = f.generateFromGit(set, g.Git)
+		all, err = l.generateFromGit(set, g.Git)
 	case g.Matrix != nil && len(g.Matrix.Generators) == 2:
-		all, err = f.matrix(set, g.Matrix.Generators[0], g.Matrix.Generators[1])
+		all, err = l.matrix(set, g.Matrix.Generators[0], g.Matrix.Generators[1])
 	case g.Merge != nil && len(g.Merge.Generators) > 0:
-		all, err = f.merge(set, g.Merge.MergeKeys, g.Merge.Generators)
+		all, err = l.merge(set, g.Merge.MergeKeys, g.Merge.Generators)
 	default:
 		err = errOnCluster
 	}
@@ -41,23 +41,23 @@ func (f *finder) generate(set *applicationSet, g generator) (all []parameters, e
 	return slices.DeleteFunc(all, func(p parameters) bool { return err != nil || !selector.Matches(labels.Set(p.flat())) }), err
 }
 
-func (f *finder) generateFromJSON(set *applicationSet, raw []byte) ([]parameters, error) {
+func (l *listing) generateFromJSON(set *applicationSet, raw []byte) ([]parameters, error) {
 	var g generator
 	if err := json.Unmarshal(raw, &g); err != nil {
 		return nil, err
 	}
-	return f.generate(set, g)
+	return l.generate(set, g)
 }
 
 // matrix lets the second generator use the first one's parameters.
-func (f *finder) matrix(set *applicationSet, first, second []byte) (all []parameters, err error) {
-	outer, err := f.generateFromJSON(set, first)
+func (l *listing) matrix(set *applicationSet, first, second []byte) (all []parameters, err error) {
+	outer, err := l.generateFromJSON(set, first)
 	for _, a := range outer {
 		rendered, err := set.renderJSON(second, a)
 		if err != nil {
 			return nil, err
 		}
-		inner, err := f.generateFromJSON(set, rendered)
+		inner, err := l.generateFromJSON(set, rendered)
 		if err != nil {
 			return nil, err
 		}
@@ -65,16 +65,16 @@ func (f *finder) matrix(set *applicationSet, first, second []byte) (all []parame
 			all = append(all, overlaid(b, a))
 		}
 		if len(all) > maxTargets {
-			return nil, fmt.Errorf("a matrix is over the limit of %d Applications", maxTargets)
+			return nil, fmt.Errorf("%w: a matrix is over the limit of %d Applications", child.ErrStopped, maxTargets)
 		}
 	}
 	return all, err
 }
 
-func (f *finder) merge(set *applicationSet, keys []string, generators []generator) ([]parameters, error) {
-	all, err := f.generate(set, generators[0])
+func (l *listing) merge(set *applicationSet, keys []string, generators []generator) ([]parameters, error) {
+	all, err := l.generate(set, generators[0])
 	for _, g := range generators[1:] {
-		overrides, failure := f.generate(set, g)
+		overrides, failure := l.generate(set, g)
 		if err = cmp.Or(err, failure); err != nil {
 			return nil, err
 		}
@@ -104,14 +104,14 @@ func overlaid(base, over map[string]any) map[string]any {
 	return merged
 }
 
-func (f *finder) generateFromGit(set *applicationSet, g *gitGenerator) (all []parameters, err error) {
-	if f.isRemote(g.RepoURL) {
+func (l *listing) generateFromGit(set *applicationSet, g *gitGenerator) (all []parameters, err error) {
+	if l.isRemote(g.RepoURL) {
 		return nil, errors.New("a generator reads another repository")
 	}
-	candidates, patterns, separators := f.folders, g.Directories, []rune{'/'}
+	candidates, patterns, separators := l.Folders, g.Directories, []rune{'/'}
 	if len(g.Files) > 0 {
 		// Git's own matching, in which * crosses slashes, is Argo CD's default for files.
-		candidates, patterns, separators = f.files, g.Files, nil
+		candidates, patterns, separators = l.Files, g.Files, nil
 	}
 	matched := map[string]bool{}
 	for _, pattern := range patterns {
@@ -120,7 +120,7 @@ func (f *finder) generateFromGit(set *applicationSet, g *gitGenerator) (all []pa
 			return nil, err
 		}
 		for _, candidate := range candidates {
-			if name := relativeTo(f.top, candidate); name != "." && compiled.Match(name) {
+			if name := relativeTo(string(l.Top), candidate); name != "." && compiled.Match(name) {
 				wanted, seen := matched[name]
 				matched[name] = !pattern.Exclude && (wanted || !seen)
 			}
@@ -133,7 +133,7 @@ func (f *finder) generateFromGit(set *applicationSet, g *gitGenerator) (all []pa
 		contents, dir, file := []parameters{{}}, name, ""
 		if len(g.Files) > 0 {
 			dir, file = path.Dir(name), path.Base(name)
-			if contents, err = readParameters(filepath.Join(f.top, name)); err != nil {
+			if contents, err = l.readParameters(l.fromTop(name)); err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
 		}
@@ -151,8 +151,8 @@ func (f *finder) generateFromGit(set *applicationSet, g *gitGenerator) (all []pa
 }
 
 // readParameters reads a file that holds one set of them, or a list.
-func readParameters(file string) (list []parameters, err error) {
-	data, err := os.ReadFile(file)
+func (l *listing) readParameters(file string) (list []parameters, err error) {
+	data, err := l.Top.ReadFile(file, 32<<20)
 	if err == nil && kyaml.Unmarshal(data, &list) != nil {
 		list = make([]parameters, 1)
 		err = kyaml.Unmarshal(data, &list[0])

@@ -1,9 +1,10 @@
 package repo
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -11,26 +12,56 @@ import (
 	"strings"
 
 	"github.com/gobwas/glob"
-	kustomize "sigs.k8s.io/kustomize/api/types"
-	kyaml "sigs.k8s.io/yaml"
 
+	"github.com/subgate/subgate/internal/cli/confine"
 	"github.com/subgate/subgate/internal/cli/manifest"
 )
 
-// tree is the repository's files. Every path in it starts with Options.Dir, as the user wrote that.
-type tree struct {
-	// top is where the paths of Argo CD and Flux start, and remotes are the last parts of its Git URLs.
-	top     string
-	remotes []string
+// listing is the repository's files. Every path in it starts with Options.Dir, as the user wrote that.
+type listing struct {
+	// Top is where the paths of Argo CD and Flux start, and Remotes are the last parts of its Git URLs.
+	Top            confine.Root
+	Remotes        []string
+	Files, Folders []string
+}
 
+// tree adds what the files are for.
+type tree struct {
+	listing
 	excluded       []glob.Glob
-	files, folders []string
 	charts         []string
-	kustomizations map[string]*kustomize.Kustomization
+	kustomizations map[string]*kustomization
+}
+
+// kustomization is as much of one as says what it includes.
+type kustomization struct {
+	Kind                         string
+	Resources, Bases, Components []string
+}
+
+// included returns the paths that the kustomization in dir names, if there is one.
+func (t *tree) included(dir string) (paths []string) {
+	if k := t.kustomizations[dir]; k != nil {
+		for _, name := range slices.Concat(k.Resources, k.Bases, k.Components) {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
+	return paths
+}
+
+// reach adds to seen all that the kustomization in dir includes, at any depth.
+func (t *tree) reach(dir string, seen map[string]bool) map[string]bool {
+	for _, path := range t.included(dir) {
+		if !seen[path] {
+			seen[path] = true
+			t.reach(path, seen)
+		}
+	}
+	return seen
 }
 
 func (f *finder) walk() error {
-	f.Dir, f.kustomizations = filepath.Clean(f.Dir), map[string]*kustomize.Kustomization{}
+	f.Dir, f.kustomizations = filepath.Clean(f.Dir), map[string]*kustomization{}
 	for _, pattern := range f.Exclude {
 		compiled, err := glob.Compile(strings.TrimSuffix(strings.TrimPrefix(pattern, "./"), "/"))
 		if err != nil {
@@ -38,12 +69,12 @@ func (f *finder) walk() error {
 		}
 		f.excluded = append(f.excluded, compiled)
 	}
-	if _, err := os.ReadDir(f.Dir); err != nil {
+	f.findTop()
+	if _, err := f.Top.ReadDir(f.Dir); err != nil {
 		return fmt.Errorf("--repo: %w", err)
 	}
-	f.findTop()
-	defer func() { slices.Sort(f.files) }()
-	return fs.WalkDir(os.DirFS(f.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	defer func() { slices.Sort(f.Files) }()
+	return fs.WalkDir(f.Top.FS(f.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		path := filepath.Join(f.Dir, name)
 		hidden := name != "." && strings.HasPrefix(entry.Name(), ".")
 		switch {
@@ -59,65 +90,60 @@ func (f *finder) walk() error {
 		case entry.IsDir():
 			f.noteFolder(path)
 		default:
-			f.files = append(f.files, path)
+			f.Files = append(f.Files, path)
+			if entry.Type().IsRegular() || manifest.IsManifestFile(name) {
+				break
+			}
+			// It may be a link to a folder of manifests.
+			if _, err := f.Top.Stat(path); errors.Is(err, confine.ErrOutside) {
+				f.skip(name, "%v", confine.ErrOutside)
+			}
 		}
 		return nil
 	})
 }
 
 func (f *finder) noteFolder(dir string) {
-	f.folders = append(f.folders, dir)
+	f.Folders = append(f.Folders, dir)
 	if slices.Contains(f.charts, f.ownerOf(filepath.Join(dir, "file"))) {
 		return
 	}
-	if path := manifest.KustomizationIn(dir); path != "" {
+	if path := manifest.KustomizationIn(f.Top, dir); path != "" {
 		// One that does not parse includes nothing, and its build says why.
-		k := &kustomize.Kustomization{}
-		data, _ := os.ReadFile(path)
-		_ = kyaml.Unmarshal(data, k)
-		k.FixKustomization()
-		f.kustomizations[dir] = k
-	} else if exists(filepath.Join(dir, "Chart.yaml")) {
+		f.kustomizations[dir] = &kustomization{}
+		_ = manifest.ReadSettings(f.Top, path, f.kustomizations[dir])
+	} else if f.Top.Exists(filepath.Join(dir, "Chart.yaml")) {
 		f.charts = append(f.charts, dir)
 	}
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 var gitURL = regexp.MustCompile(`(?m)^\s*url\s*=\s*(\S+)`)
 
 // findTop takes Dir for the top if it is in no Git repository.
 func (f *finder) findTop() {
-	f.top = f.Dir
-	absolute, _ := filepath.Abs(f.Dir)
-	for dir := f.Dir; absolute != filepath.Dir(absolute); dir, absolute = filepath.Join(dir, ".."), filepath.Dir(absolute) {
-		if exists(filepath.Join(dir, ".git")) {
-			config, _ := os.ReadFile(filepath.Join(dir, ".git", "config"))
-			for _, match := range gitURL.FindAllSubmatch(config, -1) {
-				f.remotes = append(f.remotes, repositoryName(string(match[1])))
-			}
-			f.top = dir
-			return
-		}
+	f.Top = cmp.Or(f.Root, confine.Around(f.Dir))
+	git := f.fromTop(".git")
+	config, _ := confine.Root(git).ReadFile(filepath.Join(git, "config"), 1<<20)
+	for _, match := range gitURL.FindAllSubmatch(config, -1) {
+		f.Remotes = append(f.Remotes, repositoryName(string(match[1])))
 	}
 }
+
+func (l *listing) fromTop(name string) string { return filepath.Join(string(l.Top), name) }
 
 // repositoryName leaves out the host and the owner, in which a fork differs.
 func repositoryName(url string) string {
 	return strings.ToLower(strings.TrimSuffix(path.Base(url), ".git"))
 }
 
-func (t *tree) isRemote(url string) bool {
-	return url != "" && len(t.remotes) > 0 && !slices.Contains(t.remotes, repositoryName(url))
+func (l *listing) isRemote(url string) bool {
+	return url != "" && len(l.Remotes) > 0 && !slices.Contains(l.Remotes, repositoryName(url))
 }
 
 // folder returns the place of a path that a GitOps object gives.
 func (f *finder) folder(name string) (string, error) {
-	dir := filepath.Join(f.top, name)
-	if !filepath.IsLocal(filepath.Join(".", name)) || !exists(dir) {
+	dir := f.fromTop(name)
+	if !filepath.IsLocal(filepath.Join(".", name)) || !f.Top.Exists(dir) {
 		return "", fmt.Errorf("its path %q is not in this repository", name)
 	}
 	for part := f.relative(dir); filepath.IsLocal(part) && part != "."; part = path.Dir(part) {
@@ -125,7 +151,8 @@ func (f *finder) folder(name string) (string, error) {
 			return "", fmt.Errorf("its path %q is excluded", name)
 		}
 	}
-	return dir, nil
+	_, err := f.Top.Stat(dir)
+	return dir, err
 }
 
 func (t *tree) excludes(name string) bool {
@@ -135,9 +162,7 @@ func (t *tree) excludes(name string) bool {
 func (f *finder) relative(path string) string { return relativeTo(f.Dir, path) }
 
 func relativeTo(dir, path string) string {
-	dir, _ = filepath.Abs(dir)
-	path, _ = filepath.Abs(path)
-	name, _ := filepath.Rel(dir, path)
+	name, _ := filepath.Rel(confine.Abs(dir), confine.Abs(path))
 	return filepath.ToSlash(name)
 }
 
@@ -155,6 +180,10 @@ func (f *finder) ownerOf(path string) string {
 
 // filesUnder returns a folder's files to the bottom, or the file itself, but for hidden and excluded ones.
 func (f *finder) filesUnder(root string) (files []string) {
+	if _, err := f.Top.Stat(root); err != nil {
+		return nil
+	}
+	// This follows no link.
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch left := err == nil && path != root && (strings.HasPrefix(entry.Name(), ".") || f.excludes(f.relative(path))); {
 		case left && entry.IsDir():
