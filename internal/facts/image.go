@@ -56,6 +56,8 @@ type Image struct {
 	// Probe is set when a node may be asked for the last word, and ByNode once the status is that node's.
 	Probe  *ImageProbe
 	ByNode bool
+	// NodeLate is set when a node was asked, and had not answered by the deadline.
+	NodeLate bool
 
 	Access    Access
 	Platforms Platforms

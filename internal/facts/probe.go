@@ -34,7 +34,7 @@ type ProbeTerms struct {
 func (i *Image) TakeAnswer(answer Fact[ImageStatus]) {
 	switch status, answered := answer.Get(); {
 	case !answered:
-		i.Doubt = cmp.Or(i.Doubt, answer.Why)
+		i.Doubt, i.NodeLate = cmp.Or(i.Doubt, answer.Why), answer.Kind == GapTimedOut
 	case status == ImagePullable:
 		*i = Image{Reference: i.Reference, Role: i.Role, Status: ImagePullable, ByNode: true}
 	case !i.Probe.OwnSecrets:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/codes"
+	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/metrics"
 	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/pkg/checks"
@@ -33,6 +34,13 @@ func (e *endpoint) startSeries() {
 		for _, d := range decisions {
 			metrics.Decisions.WithLabelValues(e.name, string(mode), string(d))
 		}
+	}
+}
+
+// noteLateness tells the audit log that an answer may lack findings, since time ran out.
+func (o *outcome) noteLateness(report engine.Report) {
+	if report.Late() {
+		o.response.AuditAnnotations["late"] = "true"
 	}
 }
 

@@ -29,6 +29,7 @@ func (g *Gate) validate(ctx context.Context, r *review) outcome {
 		}
 		o := respond(rules, d, request.Bypass)
 		o.bundle = report.Bundle
+		o.noteLateness(report)
 		return o
 	})
 }

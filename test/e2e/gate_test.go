@@ -141,6 +141,7 @@ func (c *cluster) ask(ctx context.Context, write func(client.Client) error) (sce
 		}
 	}
 	answer.Findings = scenario.ParseFindings(audit["validate.subgate.io/findings"] + audit["objects.subgate.io/findings"])
+	answer.Late = audit["validate.subgate.io/late"] != ""
 	return answer, nil
 }
 

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"errors"
-	"strings"
 	"testing"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -11,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
-	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/test/scenario"
 )
 
@@ -43,7 +41,7 @@ func (c *cluster) judge(t *testing.T, s *scenario.Scenario) (*operators.Subscrip
 		require.NoError(t, err)
 	}
 
-	if missed || !s.Gate.OrPass && late(t, s, answer) {
+	if missed || (!s.Gate.OrPass && late(t, s, answer)) {
 		answer = rehearsed
 		c.swaps.Add(1)
 	}
@@ -77,10 +75,12 @@ func (c *cluster) rehearse(t *testing.T, s *scenario.Scenario) (answer scenario.
 	return answer
 }
 
-// late reports whether the gate ran out of time. Such an answer may lack findings, but must not be a false rejection.
+// late reports whether the gate ran out of time before it had the expected answer. Such an answer may lack findings, but must not be a false rejection.
 func late(t *testing.T, s *scenario.Scenario, answer scenario.Answer) bool {
 	t.Helper()
-	if !strings.Contains(answer.Text, facts.TimeRanOut) && !strings.Contains(answer.Text, " in time") {
+	// The bundle is read later, from the Subscription.
+	answer.Bundle = s.Gate.Bundle
+	if !answer.Late || s.Gate.Check(answer) == nil {
 		return false
 	}
 	t.Log("a late answer:", answer.Text)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/mod/semver"
 
 	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/test/scenario"
@@ -39,7 +40,7 @@ func TestScenarios(t *testing.T) {
 	all = all.For(scenario.OnNode)
 	c.startShared(t, all.Shared(c.env))
 
-	var results table
+	results := table{counts: map[scenario.Agreement]int{}}
 	defer results.print()
 	var together scenario.Set
 	for _, s := range all {
@@ -57,7 +58,12 @@ func TestScenarios(t *testing.T) {
 		t.Run("the dashboard", c.assertDashboardShowsData)
 	}
 
-	t.Logf("%d installs stuck because OLM left out spec.config, and took the gate's command", c.configRaces.Load())
+	configured := len(slices.DeleteFunc(slices.Clone(all), func(s *scenario.Scenario) bool { return s.Subscription.Object().Spec.Config == nil }))
+	t.Logf("%d of %d installs with spec.config stuck because OLM left it out, and took the gate's command", c.configRaces.Load(), configured)
+	// Beyond this, the suite would be testing the repair and not OLM. An older OLM can lose the race every time.
+	if semver.Compare(c.env.OLM, "v0.46.0") >= 0 {
+		assert.LessOrEqual(t, int(c.configRaces.Load()), configured/2)
+	}
 	// A busy machine explains a few. More would mean that the gate is slow, and that dry runs hide it.
 	t.Logf("%d late answers were replaced by those of a dry run", c.swaps.Load())
 	assert.LessOrEqual(t, int(c.swaps.Load()), len(all)/10)
@@ -147,6 +153,10 @@ func (c *cluster) play(t *testing.T, s *scenario.Scenario, results *table, settl
 	}
 	if !olmOnly {
 		assert.NoError(t, scenario.Disagreement(answer.Findings, stalled))
+		result.agreement = scenario.Compare(answer, stalled)
+		if !s.Gate.OrPass {
+			assert.Equal(t, s.Agreement(), result.agreement)
+		}
 	}
 	for i := 0; i < len(s.Then) && !olmOnly && !t.Failed(); i++ {
 		if s.Then[i].Quiet != nil {
@@ -168,17 +178,23 @@ func describeAnswer(answer scenario.Answer) string {
 	return text
 }
 
-type row struct{ name, gate, olm string }
+type row struct {
+	name, gate, olm string
+	// agreement is empty if the gate was not asked.
+	agreement scenario.Agreement
+}
 
 type table struct {
 	mu     sync.Mutex
 	lines  []string
 	failed int
+	counts map[scenario.Agreement]int
 }
 
 func (r *table) add(result row, failed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.counts[result.agreement]++
 	verdict := "ok"
 	if failed {
 		verdict = "FAIL"
@@ -192,5 +208,11 @@ func (r *table) print() {
 	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintf(w, "\nSCENARIO\tRESULT\tTHE GATE SAYS\tOLM\n%s\n", strings.Join(r.lines, "\n"))
 	_ = w.Flush()
-	fmt.Printf("\n%d scenarios, %d failed\n\n", len(r.lines), r.failed)
+	fmt.Printf("\n%d scenarios, %d failed\n", len(r.lines), r.failed)
+	for _, agreement := range scenario.Agreements {
+		if !olmOnly {
+			fmt.Printf("%5d  %s\n", r.counts[agreement], agreement)
+		}
+	}
+	fmt.Println()
 }

@@ -27,14 +27,14 @@ func (c *cluster) recoverFromConfigRace(t *testing.T, s *scenario.Scenario, sub 
 	}
 	// explain is too costly to run at every look.
 	const pause = 15 * time.Second
-	explained := time.Now()
+	explained, repaired := time.Now(), false
 	require.NoError(t, await(t.Context(), func() error {
 		o, err := c.observe(t.Context(), sub)
 		if err != nil {
 			return err
 		}
-		if err = o.shows(s.OLM); err != nil && len(o.csvs.Items) > 0 && time.Since(explained) > pause {
-			if runFix(t.Context(), sub, checks.ConfigNotApplied) == nil {
+		if err = o.shows(s.OLM); err != nil && len(o.csvs.Items) > 0 && !repaired && time.Since(explained) > pause {
+			if repaired = runFix(t.Context(), sub, checks.ConfigNotApplied) == nil; repaired {
 				c.configRaces.Add(1)
 				t.Log("OLM left out spec.config")
 			}

@@ -54,6 +54,8 @@ type Answer struct {
 	// Text is the warnings and the denial together.
 	Text   string
 	Denied bool
+	// Late says that the gate ran out of time.
+	Late bool
 	// Bundle is the value of the bundle annotation.
 	Bundle string
 }
@@ -67,7 +69,7 @@ func (e Expectation) Check(a Answer) error {
 	if got, want := distinct(a.Findings), distinct(e.Findings); !slices.Equal(got, want) {
 		faults = append(faults, fmt.Errorf("the findings are %v, want %v", got, want))
 	}
-	if want := hasBroken(e.Findings) && !e.Admitted; a.Denied != want {
+	if want := e.denies(); a.Denied != want {
 		faults = append(faults, fmt.Errorf("denied is %t, want %t", a.Denied, want))
 	}
 	if e.Bundle != "" && a.Bundle != e.Bundle {
@@ -89,17 +91,6 @@ func (e Expectation) Check(a Answer) error {
 	return errors.Join(faults...)
 }
 
-// Disagreement holds the rule that no scenario can opt out of: what is Broken stalls, and what passes does not.
-func Disagreement(findings []Finding, stalled bool) error {
-	switch {
-	case hasBroken(findings) && !stalled:
-		return fmt.Errorf("a false rejection: the gate says %v, but OLM does not stall", findings)
-	case len(findings) == 0 && stalled:
-		return errors.New("a missed stall: the gate passes what OLM stalls on")
-	}
-	return nil
-}
-
 func (e Expectation) validate() error {
 	for _, f := range e.Findings {
 		if !slices.Contains([]checks.Class{checks.Broken, checks.Waiting, checks.Unverified, checks.Advisory}, f.Class()) {
@@ -109,9 +100,7 @@ func (e Expectation) validate() error {
 	return nil
 }
 
-func hasBroken(findings []Finding) bool {
-	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Class() == checks.Broken })
-}
+func (e Expectation) denies() bool { return hasClass(e.Findings, checks.Broken) && !e.Admitted }
 
 func distinct(findings []Finding) []Finding {
 	return slices.Compact(slices.Sorted(slices.Values(findings)))
