@@ -64,6 +64,17 @@ func (b bed) start(t *testing.T, source string) *testbed.Gate {
 	return gate
 }
 
+// awaitOne waits until a gauge of the follow-up controller is 1.
+func awaitOne(t *testing.T, gate *testbed.Gate, name, label string) {
+	t.Helper()
+	require.NoError(t, testbed.Poll(t.Context(), func() error {
+		if value, err := gate.Metric(t.Context(), name, label); err != nil || value != 1 {
+			return errors.Join(err, fmt.Errorf("%s{%s} is %v", name, label, value))
+		}
+		return nil
+	}))
+}
+
 func subscription(pkg string) *operators.Subscription {
 	return testbed.Subscription(pkg, pkg, testbed.GlobalNamespace, "common")
 }
@@ -158,14 +169,6 @@ func series(t *testing.T, gate *testbed.Gate) (found []string) {
 
 func TestThePolicyAnnotationsAndMetricsOfTheRelease(t *testing.T) {
 	b, ctx := newBed(t), t.Context()
-	awaitOneBroken := func(gate *testbed.Gate) {
-		require.NoError(t, testbed.Poll(ctx, func() error {
-			if broken, err := gate.Metric(ctx, "subgate_stalled_subscriptions", "verdict=broken"); err != nil || broken != 1 {
-				return errors.Join(err, fmt.Errorf("%v Subscriptions are broken", broken))
-			}
-			return nil
-		}))
-	}
 	stored := func() string {
 		out := b.Kubectl(ctx, "", "get", "gatepolicies,subscriptions", "-A", "-o", "jsonpath={range .items[*]}{.spec}{.metadata.annotations}{end}")
 		require.NoError(t, out.Err, out.Stderr)
@@ -179,13 +182,13 @@ func TestThePolicyAnnotationsAndMetricsOfTheRelease(t *testing.T) {
 		sub.Annotations = map[string]string{v1alpha1.BypassAnnotation: "to store a verdict"}
 		require.NoError(t, b.Client.Create(ctx, sub))
 	}
-	awaitOneBroken(old)
+	awaitOne(t, old, "subgate_stalled_subscriptions", "verdict=broken")
 	before, releasedSeries := stored(), series(t, old)
 	require.Contains(t, before, `"subgate.io/findings":"ImageNotFound"`)
 	require.NoError(t, old.Terminate(ctx))
 
 	gate := b.start(t, "")
-	awaitOneBroken(gate)
+	awaitOne(t, gate, "subgate_stalled_subscriptions", "verdict=broken")
 	assertKept(t, releasedSeries, series(t, gate))
 	valid, err := gate.Metric(ctx, "subgate_policy_valid")
 	require.NoError(t, err)

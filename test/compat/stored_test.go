@@ -2,7 +2,6 @@ package compat
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -87,6 +86,7 @@ func TestPoliciesOfTheReleaseOpenWhole(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			b, ctx := newBed(t), t.Context()
+			b.installApp(t)
 			old := b.start(t, release(t))
 			spec := b.fullPolicy(t)
 			spec.Actions["OperatorGroupAmbiguous"] = v1alpha1.ActionDeny
@@ -98,12 +98,11 @@ func TestPoliciesOfTheReleaseOpenWhole(t *testing.T) {
 			require.NoError(t, old.Terminate(ctx))
 			// So that the next status is the checkout's.
 			b.kubectl(t, "patch", "gatepolicy", "cluster", "--subresource=status", "--type=merge", "--patch", `{"status": null}`)
-			b.installApp(t)
 
-			b.start(t, "")
+			gate := b.start(t, "")
 			b.awaitPolicyInForce(t)
 			assert.Equal(t, before, stored())
-			b.awaitApp(t, v1alpha1.VerdictAnnotation, "broken")
+			awaitOne(t, gate, "subgate_broken_upgrades", fmt.Sprint("held=", c.holds))
 			if c.holds {
 				b.awaitApp(t, v1alpha1.HeldAnnotation, brokenRelease)
 				assert.ErrorContains(t, b.planUpgrade(t), brokenRelease+" is held")
@@ -135,12 +134,7 @@ func TestAHoldOfTheReleaseOpensWhole(t *testing.T) {
 	gate := b.start(t, "")
 	_, reason, _ := strings.Cut(denial.Error(), "denied the request: ")
 	assert.ErrorContains(t, b.planUpgrade(t), reason)
-	require.NoError(t, testbed.Poll(ctx, func() error {
-		if held, err := gate.Metric(ctx, "subgate_broken_upgrades", "held=true"); err != nil || held != 1 {
-			return errors.Join(err, fmt.Errorf("%v upgrades are held", held))
-		}
-		return nil
-	}))
+	awaitOne(t, gate, "subgate_broken_upgrades", "held=true")
 	assert.ErrorContains(t, b.planUpgrade(t), reason, "after the follow-up controller's look")
 
 	b.site.Registry.SetDown(false)

@@ -72,12 +72,14 @@ func TestFlags(t *testing.T) {
 
 func TestChartValues(t *testing.T) {
 	source, helm := release(t), tool(t, "helm")
-	assertKept(t, leaves(t, read(t, source, "charts/subgate/values.yaml")), leaves(t, read(t, checkout, "charts/subgate/values.yaml")))
+	// CHANGELOG.md tells of each default that has changed since.
+	changed := strings.NewReplacer("customResources: false", "customResources: true")
+	assertKept(t, leaves(t, changed.Replace(read(t, source, "charts/subgate/values.yaml"))), leaves(t, read(t, checkout, "charts/subgate/values.yaml")))
 
-	// Whatever setting a value put into the manifests, it still puts there. Only the wording of alerts may change.
+	// Whatever setting a value put into the manifests, it still puts there. Only the alerts and the dashboard may change.
 	for _, values := range []string{
 		"imagePullPolicy=Always,imagePullSecrets[0].name=pull,replicas=3,priorityClassName=high,podAnnotations.a=b,nodeSelector.disk=ssd",
-		"openshift=true", "catalogNamespace=catalogs", "certificates=cert-manager", "failClosed=true,pullSecrets=true",
+		"openshift=true", "catalogNamespace=catalogs", "certificates=cert-manager", "customResources=true", "nodeProbe=true", "failClosed=true,pullSecrets=true",
 		"monitoring.enabled=true,monitoring.labels.team=a,resources.limits.memory=1Gi",
 		"extraArgs[0]=--follow-up=false,extraEnv[0].name=A,extraEnv[0].value=b,tolerations[0].key=infra",
 	} {
@@ -89,7 +91,7 @@ func TestChartValues(t *testing.T) {
 		}
 		plain := render(source, "networkPolicy=true")
 		added := slices.DeleteFunc(render(source, values), func(leaf string) bool {
-			return slices.Contains(plain, leaf) || strings.Contains(leaf, "/rules/annotations/")
+			return slices.Contains(plain, leaf) || strings.Contains(leaf, "/groups/rules/") || strings.HasPrefix(leaf, "/data/subgate.json")
 		})
 		assertKept(t, added, render(checkout, values))
 	}
