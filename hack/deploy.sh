@@ -142,6 +142,14 @@ refuse_helm_release() {
   [[ -z $release || $release == " -n " ]] || die "Helm manages this gate; upgrade it with Helm, or first run: helm uninstall $release"
 }
 
+# check_service_ca stops at a certificate that cert-manager issued. The service CA would never replace it, and the gate would fail open unnoticed.
+check_service_ca() {
+  local issued delete="kubectl -n subgate-system delete --ignore-not-found"
+  issued=$("$kubectl" -n subgate-system get secret subgate-tls --ignore-not-found -o 'jsonpath={.metadata.annotations.cert-manager\.io/certificate-name}')
+  [[ -z $issued ]] ||
+    die "the service CA cannot replace the gate's certificate from cert-manager; first run: $delete certificate subgate-tls; $delete secret subgate-tls"
+}
+
 check_cluster() {
   check_catalog_namespace
   [[ ${OVERLAY:-} != cert-manager ]] || check_crd certificates.cert-manager.io "install cert-manager, or leave OVERLAY unset"
@@ -149,6 +157,7 @@ check_cluster() {
     check_crd servicemonitors.monitoring.coreos.com "install the Prometheus Operator, or leave monitoring out of COMPONENTS"
   fi
   refuse_helm_release
+  [[ ${OVERLAY:-} != openshift ]] || check_service_ca
   check_admission_policies
 }
 

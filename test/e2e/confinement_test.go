@@ -38,7 +38,7 @@ func TestConfinement(t *testing.T) {
 		args   []string
 	}{
 		{"subgate-annotations", []string{namespace, "patch", plan, "--type=merge", "-p", `{"spec": {"approved": true}}`}},
-		{"subgate-annotations", []string{namespace, "annotate", "subscription", subscription.Name, "subgate.io/bypass=now"}},
+		{"subgate-annotations", []string{namespace, "annotate", "subscription", subscription.Name, "--overwrite", "subgate.io/bypass=now"}},
 		{"subgate-ca-bundle", []string{"patch", "mutatingwebhookconfiguration", "subgate", "--type=json", "-p", `[{"op": "add", "path": "/webhooks/0/rules/0/resources", "value": ["*"]}]`}},
 		{"subgate-ca-secret", []string{"-n", gateNamespace, "create", "secret", "generic", "other"}},
 		{"subgate-probe-pods", []string{"-n", "subgate-probe", "run", "other", "--image=registry.test/other", "--override-type=strategic", "--overrides", restrictedPod}},

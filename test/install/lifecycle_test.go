@@ -340,6 +340,27 @@ func TestHelmAfterMake(t *testing.T) {
 	isKept(t)
 }
 
+func TestAKeptCertificateDoesNotBlockTheServiceCA(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, testbed.Options{})
+	s.serveAddOns(t)
+	require.NoError(t, s.CreateNamespace(t.Context(), testbed.GateNamespace, nil))
+	require.NoError(t, s.Client.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{
+		Namespace: testbed.GateNamespace, Name: "subgate-tls", Annotations: map[string]string{"cert-manager.io/certificate-name": "subgate-tls"},
+	}}))
+	_, commands, found := strings.Cut(s.make(t, "deploy", "OVERLAY=openshift").Stderr, "first run: ")
+	require.True(t, found)
+	commands, _, _ = strings.Cut(commands, "\n")
+	assert.Contains(t, s.Run(t.Context(), "", tool(t, "helm"), "install", "subgate", root+"/"+chart,
+		"--namespace", testbed.GateNamespace, "--set", "openshift=true,image="+image).Stderr, commands)
+	assert.Empty(t, s.installed(t))
+
+	for command := range strings.SplitSeq(commands, ";") {
+		s.kubectl(t, strings.Fields(command)[1:]...)
+	}
+	s.helm(t, "install", "--set", "openshift=true")
+}
+
 // lastRelease returns the folder with the last release's source, or skips the test in a checkout without the history.
 func lastRelease(t *testing.T) string {
 	t.Helper()
