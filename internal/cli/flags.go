@@ -104,6 +104,12 @@ func (o *options) addAllNamespacesFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "take the Subscriptions of every namespace")
 }
 
+// addRepositoryFlags is for every command that takes -f, since a file may be a PolicyGenerator.
+func (o *options) addRepositoryFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&o.root, "root", "", "the top `DIR` of the repository, outside which nothing is read (default: Git's)")
+	cmd.Flags().DurationVar(&o.renderTimeout, "render-timeout", 20*time.Second, "processor time for each kustomization, chart or ApplicationSet")
+}
+
 func (o *options) addManifestFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&o.files, "filename", "f", nil, "manifests to read: a `FILE`, a folder, or - for standard input; repeatable")
@@ -111,8 +117,7 @@ func (o *options) addManifestFlags(cmd *cobra.Command) {
 	flags.StringArrayVarP(&o.kustomizations, "kustomize", "k", nil, "build the kustomization in `DIR`; repeatable, and each is judged by itself")
 	addChoice(cmd, &o.restrictor, "load-restrictor", "", "whether a kustomization may load files from outside its folder (default: with --repo it may, with -k not)", restricted, unrestricted)
 	o.restrictor, flags.Lookup("load-restrictor").DefValue = "", ""
-	flags.StringVar(&o.root, "root", "", "the top `DIR` of the repository, outside which nothing is read (default: Git's)")
-	flags.DurationVar(&o.renderTimeout, "render-timeout", 20*time.Second, "processor time for each kustomization, chart or ApplicationSet")
+	o.addRepositoryFlags(cmd)
 	flags.StringVar(&o.prune, "prune-selector", "", "leave out the live objects that match this label `SELECTOR` and are not in the manifests")
 	flags.BoolVar(&o.withCluster, "with-cluster", false, "with --catalog, read everything else from the cluster")
 	flags.DurationVar(&o.catalogWait, "catalog-wait", 30*time.Second, "how long to wait for a catalog that is starting")

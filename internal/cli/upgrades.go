@@ -60,6 +60,7 @@ With --to-kubernetes or --to-openshift, and the next release's --catalog, it say
 	o.addAllNamespacesFlag(cmd)
 	o.addCatalogFlag(cmd)
 	o.addSkipImagesFlag(cmd)
+	o.addRepositoryFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&o.files, "filename", "f", nil, "exported Subscriptions, and if you have them their CSVs: a `FILE`, a folder, or - for standard input; repeatable")
 	flags.StringVar(&kubernetes, "to-kubernetes", "", "judge for this `VERSION` of Kubernetes, such as 1.33")
