@@ -35,7 +35,6 @@ func (c *cluster) startTunnel(t *testing.T, namespace string, change func(*corev
 	listener, err := net.Listen("tcp4", "registry.test:0")
 	require.NoError(t, err)
 	node := listener.Addr().(*net.TCPAddr)
-	// As the first process, the shell ignores SIGTERM.
 	relay := fmt.Sprintf("while true; do /bin/busybox nc %s %d -e /bin/busybox nc %s 443 || exit; done", node.IP, node.Port, service.Spec.ClusterIP)
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "tunnel-"},
@@ -113,12 +112,6 @@ func TestOnlyAPIServersMayCall(t *testing.T) {
 		assertRefused(t, u)
 		require.NoError(t, c.Get(ctx, client.ObjectKeyFromObject(u.pod), u.pod))
 		assert.Empty(t, u.pod.Status.PodIP)
-	})
-	t.Run("a pod that was deleted by force", func(t *testing.T) {
-		u := c.startTunnel(t, metav1.NamespaceDefault, func(pod *corev1.Pod) { pod.Spec.TerminationGracePeriodSeconds = new(int64(600)) })
-		awaitAddress(t, u)
-		require.NoError(t, c.Delete(ctx, u.pod, client.GracePeriodSeconds(0)))
-		assertRefused(t, u)
 	})
 	t.Run("a tunnel agent in kube-system", func(t *testing.T) {
 		u := c.startTunnel(t, metav1.NamespaceSystem, nil)

@@ -57,7 +57,9 @@ func (c *cluster) upgradeLosesNothing(t *testing.T, good *operators.Subscription
 	before := stored()
 
 	c.underLoad(t, good, func() {
-		c.deployGate(t, "fail-closed")
+		// deployGate would also write the policy anew.
+		mustRun(t, "env", "IMG="+c.gateImage(t), "COMPONENTS=fail-closed,"+gateComponents, "hack/deploy.sh")
+		c.awaitGate(t)
 		for _, pod := range c.awaitReplicas(t, 2) {
 			assert.Equal(t, c.gateImage(t), pod.Spec.Containers[0].Image)
 			assert.Zero(t, pod.Status.ContainerStatuses[0].RestartCount)
