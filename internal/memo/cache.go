@@ -15,6 +15,8 @@ const (
 	loadLimit = 90 * time.Second
 	// entryOverhead is roughly what a key and the bookkeeping take.
 	entryOverhead = 512
+	// An answer that nobody has used for idleLimit gives way to new ones, whatever its TTL.
+	idleLimit, sweepInterval = 20 * time.Minute, time.Minute
 )
 
 // Answer is the outcome of a load, and how to keep it.
@@ -38,12 +40,13 @@ type Cache[K comparable, V any] struct {
 	loading  map[K]*entry[V]
 	capacity int
 	free     int
+	swept    time.Time
 }
 
 type entry[V any] struct {
 	Answer[V]
-	started, expires time.Time
-	done             chan struct{}
+	started, expires, used time.Time
+	done                   chan struct{}
 }
 
 func (e *entry[V]) serves(since time.Time) bool { return e.Settled || !e.started.Before(since) }
@@ -88,6 +91,7 @@ func (c *Cache[K, V]) Peek(key K) (value V, kept bool) {
 	if !kept || e.Err != nil || !time.Now().Before(e.expires) {
 		return value, false
 	}
+	e.used = time.Now()
 	metrics.CacheLookup(c.name, true)
 	return e.Value, true
 }
@@ -104,6 +108,7 @@ func (c *Cache[K, V]) find(key K, since time.Time) (e *entry[V], kept, mine bool
 	defer c.mu.Unlock()
 	now := time.Now()
 	if e, ok := c.kept.Get(key); ok && now.Before(e.expires) && e.serves(since) {
+		e.used = now
 		return e, true, false
 	}
 	if e, ok := c.loading[key]; ok {
@@ -126,15 +131,30 @@ func (c *Cache[K, V]) finish(key K, e *entry[V], err error) {
 }
 
 func (c *Cache[K, V]) keep(key K, e *entry[V]) {
-	e.expires = time.Now().Add(e.TTL)
+	now := time.Now()
+	e.expires, e.used = now.Add(e.TTL), now
 	c.kept.Remove(key)
 	size := e.Bytes + entryOverhead
 	if e.TTL <= 0 || size > c.capacity {
 		return
 	}
+	c.sweep(now)
 	for c.free < size {
 		c.kept.RemoveOldest()
 	}
 	c.kept.Add(key, e)
 	c.free -= size
+}
+
+// sweep drops the expired and the idle answers, so that the cache's size follows what is in use and not all that ever was.
+func (c *Cache[K, V]) sweep(now time.Time) {
+	if now.Sub(c.swept) < sweepInterval {
+		return
+	}
+	c.swept = now
+	for _, key := range c.kept.Keys() {
+		if e, _ := c.kept.Peek(key); !now.Before(e.expires) || now.Sub(e.used) > idleLimit {
+			c.kept.Remove(key)
+		}
+	}
 }

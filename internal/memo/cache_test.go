@@ -100,3 +100,25 @@ func TestPanicsAndClosingAreErrorsThatAreNotKept(t *testing.T) {
 		require.ErrorIs(t, err, ErrClosed)
 	})
 }
+
+func TestNewAnswersClearOutOldOnes(t *testing.T) {
+	withCounter(t, Answer[int64]{TTL: 24 * time.Hour}, func(t *testing.T, c *counter) {
+		c.Put("expired", Answer[int64]{TTL: time.Second})
+		c.get(t, "unused", time.Time{})
+		used := c.get(t, "used", time.Time{})
+
+		time.Sleep(idleLimit / 2)
+		c.get(t, "used", time.Time{})
+		c.get(t, "second", time.Time{})
+		assert.ElementsMatch(t, []string{"unused", "used", "second"}, c.kept.Keys())
+
+		time.Sleep(idleLimit/2 + time.Second)
+		c.Peek("second")
+		c.get(t, "third", time.Time{})
+		assert.ElementsMatch(t, []string{"used", "second", "third"}, c.kept.Keys())
+		assert.Equal(t, c.capacity-3*entryOverhead, c.free)
+
+		time.Sleep(10 * idleLimit)
+		assert.Equal(t, used, c.get(t, "used", time.Time{}), "a cache that gains nothing lost an answer")
+	})
+}
