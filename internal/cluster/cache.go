@@ -13,10 +13,12 @@ import (
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,9 +31,12 @@ var ErrOffline = errors.New("there is no cluster to ask")
 // Cache is a client.Reader that answers from a watch where it has a current one, and from the API server otherwise.
 // It starts no watch but the planned ones. Its results share memory with the cache.
 type Cache struct {
-	live    client.Reader
-	watches []*watch
-	byType  map[objectType]*watch
+	live       client.Reader
+	config     *rest.Config
+	httpClient *http.Client
+	discovery  discovery.DiscoveryInterfaceWithContext
+	watches    []*watch
+	byType     map[objectType]*watch
 }
 
 // objectType needs a kind only for bare metadata, which has one Go type for every kind.
@@ -49,7 +54,7 @@ func typeOf(object runtime.Object) objectType {
 
 // NewCache plans the watches. live must not be cached.
 func NewCache(config *rest.Config, options cache.Options, live client.Reader, discovery discovery.DiscoveryInterfaceWithContext, log logr.Logger) (*Cache, error) {
-	c := &Cache{live: live, byType: map[objectType]*watch{}}
+	c := &Cache{live: live, config: config, httpClient: options.HTTPClient, discovery: discovery, byType: map[objectType]*watch{}}
 	apis := &apiChanges{}
 	for _, kind := range watchedKinds() {
 		gvk, err := apiutil.GVKForObject(kind.object, options.Scheme)
@@ -144,6 +149,9 @@ func (r liveReader) Get(ctx context.Context, key client.ObjectKey, object client
 }
 
 func (r liveReader) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	if custom, ok := list.(*unstructured.UnstructuredList); ok {
+		return r.cache.listCustom(ctx, custom, options)
+	}
 	w := r.cache.byType[typeOf(list)]
 	if err := w.absence(); err != nil {
 		return err
@@ -154,4 +162,23 @@ func (r liveReader) List(ctx context.Context, list client.ObjectList, options ..
 		return cmp.Or(w.findMalformed(ctx, r.cache.live, options), err)
 	}
 	return err
+}
+
+// listCustom lists an operator's own kind through a client that it then drops.
+// A shared client would remember every kind that it has met, and its plural, long after the CRD has gone.
+func (c *Cache) listCustom(ctx context.Context, list *unstructured.UnstructuredList, options []client.ListOption) error {
+	gv := list.GroupVersionKind().GroupVersion()
+	served, err := c.discovery.ServerResourcesForGroupVersionWithContext(ctx, gv.String())
+	if client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	mapper := restmapper.NewDiscoveryRESTMapper([]*restmapper.APIGroupResources{{
+		Group:              metav1.APIGroup{Name: gv.Group, Versions: []metav1.GroupVersionForDiscovery{{Version: gv.Version}}},
+		VersionedResources: map[string][]metav1.APIResource{gv.Version: cmp.Or(served, &metav1.APIResourceList{}).APIResources},
+	}})
+	reader, err := client.New(c.config, client.Options{HTTPClient: c.httpClient, Mapper: mapper})
+	if err != nil {
+		return err
+	}
+	return reader.List(ctx, list, options...)
 }
