@@ -10,6 +10,7 @@ import (
 
 	"github.com/distribution/reference"
 	"github.com/google/go-containerregistry/pkg/authn"
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"golang.org/x/sync/semaphore"
 
@@ -48,11 +49,16 @@ type Store struct {
 	lookups   *memo.Cache[lookupKey, Descriptor]
 	manifests *memo.Cache[lookupKey, *manifest]
 	configs   *memo.Cache[lookupKey, Platform]
+	// roots lets clients with the same authorities share a pool, since each holds a copy of the system's.
+	roots *lru.Cache[string, *x509.CertPool]
 }
 
 // NewStore returns an empty store whose look-ups run in group.
 func NewStore(group *memo.Group) *Store {
+	// The only error is for a size below one.
+	roots, _ := lru.New[string, *x509.CertPool](8)
 	return &Store{
+		roots:     roots,
 		pings:     memo.NewCache[pingKey, pingResult]("registry", group, 256<<10),
 		tokens:    memo.NewCache[tokenKey, string]("token", group, 2<<20),
 		lookups:   memo.NewCache[lookupKey, Descriptor]("image", group, 2<<20),

@@ -129,6 +129,13 @@ func (c *Client) roots(key transportKey) *x509.CertPool {
 	if len(extra) == 0 {
 		return nil
 	}
+	var encoded []byte
+	for _, certificate := range extra {
+		encoded = append(encoded, certificate.Raw...)
+	}
+	if pool, ok := c.store.roots.Get(string(encoded)); ok {
+		return pool
+	}
 	pool, err := x509.SystemCertPool()
 	if err != nil {
 		pool = x509.NewCertPool()
@@ -136,5 +143,6 @@ func (c *Client) roots(key transportKey) *x509.CertPool {
 	for _, certificate := range extra {
 		pool.AddCert(certificate)
 	}
+	c.store.roots.Add(string(encoded), pool)
 	return pool
 }
