@@ -118,9 +118,13 @@ func (b *bed) publish(ctx context.Context, packages []fixture.Package) error {
 	)
 }
 
-// startGate returns once the gate has passed a Subscription to pkg. It fails closed, so that no figure is of a gate that did not answer.
+// startGate returns once the gate has passed a Subscription to pkg.
 func (b *bed) startGate(ctx context.Context, pkg string) (*testbed.Gate, error) {
-	gate, err := b.StartGate(ctx, testbed.GateOptions{FailClosed: true, Args: []string{"--pprof-addr=" + *pprofAddr}})
+	options, err := gateOptions()
+	if err != nil {
+		return nil, err
+	}
+	gate, err := b.StartGate(ctx, options)
 	if err != nil {
 		return nil, err
 	}

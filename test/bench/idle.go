@@ -100,6 +100,8 @@ func (w *idleWebhooks) register(ctx context.Context, c client.Client, mutatingPa
 		return err
 	}
 	mutating.Webhooks[0].ClientConfig = admissionv1.WebhookClientConfig{URL: new(w.url + mutatingPath), CABundle: w.ca}
-	validating.Webhooks[0].ClientConfig = admissionv1.WebhookClientConfig{URL: new(w.url + allowPath), CABundle: w.ca}
+	for i := range validating.Webhooks {
+		validating.Webhooks[i].ClientConfig = admissionv1.WebhookClientConfig{URL: new(w.url + allowPath), CABundle: w.ca}
+	}
 	return errors.Join(c.Update(ctx, &mutating), c.Update(ctx, &validating))
 }

@@ -12,7 +12,6 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/subgate/subgate/test/fixture"
-	"github.com/subgate/subgate/test/testbed"
 )
 
 // largeBundles has the gate read four bundles at once, each with four CRDs of 7 MiB, in a cgroup that would kill it past the target.
@@ -35,8 +34,11 @@ func largeBundles(ctx context.Context) ([]figure, error) {
 		}
 	}
 	return onBed(ctx, bundles, append(packages, withImages(probePackage, 3)), func(b *bed) ([]figure, error) {
-		// GOMEMLIMIT is as in the pod.
-		gate, err := b.NewGate(ctx, testbed.GateOptions{FailClosed: true, Env: []string{"GOMEMLIMIT=512MiB"}})
+		options, err := gateOptions()
+		if err != nil {
+			return nil, err
+		}
+		gate, err := b.NewGate(ctx, options)
 		if err == nil {
 			err = gate.Start()
 		}

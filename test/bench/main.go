@@ -20,12 +20,22 @@ import (
 type row struct {
 	name string
 	run  func(context.Context) ([]figure, error)
+	// group is another name by which the row can be chosen.
+	group string
 }
 
+// Timed rows need a quiet machine. Counted ones report requests or memory, which hold on a busy one too.
+const timed, counted = "timed", "counted"
+
 var rows = []row{
-	{"repeat", repeat}, {"images", images}, {"resolution", resolution}, {"burst", burst}, {"upgrades", upgrades}, {"memory", memory}, {"repo", repository},
-	{"check", check}, {"crowd", crowd}, {"cold", cold}, {"stuck", stuck}, {"slow", slowCatalog}, {"large", largeBundles},
+	{"repeat", repeat, timed}, {"objects", objects, timed}, {"images", images, timed}, {"resolution", resolution, timed}, {"burst", burst, timed},
+	{"upgrades", upgrades, timed}, {"repo", repository, timed}, {"check", check, timed}, {"crowd", crowd, timed}, {"cold", cold, timed},
+	{"slow", slowCatalog, timed}, {"memory", memory, timed}, {"stuck", stuck, counted}, {"large", largeBundles, counted},
+	// It takes an hour, so it runs only by name.
+	{"churn", churn, "churn"},
 }
+
+func (r row) isCalled(name string) bool { return name == r.name || name == r.group }
 
 // figure is one line of the table.
 type figure struct {
@@ -67,8 +77,11 @@ func main() {
 }
 
 func run(ctx context.Context, names []string) error {
+	if len(names) == 0 {
+		names = []string{timed, counted}
+	}
 	for _, name := range names {
-		if !slices.ContainsFunc(rows, func(r row) bool { return r.name == name }) {
+		if !slices.ContainsFunc(rows, func(r row) bool { return r.isCalled(name) }) {
 			return fmt.Errorf("no row %q: test/bench/run.sh lists them", name)
 		}
 	}
@@ -87,11 +100,13 @@ func run(ctx context.Context, names []string) error {
 		failures error
 	)
 	for _, r := range rows {
-		if ctx.Err() != nil || len(names) > 0 && !slices.Contains(names, r.name) {
+		if ctx.Err() != nil || !slices.ContainsFunc(names, r.isCalled) {
 			continue
 		}
 		log.Println("row", r.name)
+		started := time.Now()
 		figures, err := r.run(ctx)
+		log.Println("row", r.name, "took", time.Since(started).Round(time.Second))
 		table = append(table, figures...)
 		if _, ok := errors.AsType[skipped](err); ok {
 			notes = append(notes, fmt.Sprintf("Skipped %s: %v.", r.name, err))

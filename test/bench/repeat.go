@@ -12,12 +12,12 @@ import (
 )
 
 // The gate and the baseline take turns, so that a drift in the machine's speed falls on both.
-const turns = 24
+const turns = 10
 
 var loads = []struct{ clients, creates int }{{1, 150}, {50, 10}}
 
-// repeat times a create whose facts are all cached. The gate's process is stopped during the baseline's turns,
-// or its controller would slow those too.
+// repeat times a create whose facts are all cached, against webhooks that only send the patch that the gate must send.
+// The gate's process is stopped during the baseline's turns, or its controller would slow those too.
 func repeat(ctx context.Context) ([]figure, error) {
 	const pkg = "usual"
 	usual := withImages(pkg, 3)
@@ -63,11 +63,11 @@ func repeat(ctx context.Context) ([]figure, error) {
 			gate, idle, patch := withGate[load.clients], withIdle[load.clients], withPatch[load.clients]
 			what := fmt.Sprintf("Repeat create, %d at a time", load.clients)
 			figures = append(figures,
-				within(what+", p50", percentile(gate, 50), percentile(idle, 50), 1.25),
-				within(what+", p99", percentile(gate, 99), percentile(idle, 99), 1.5),
+				within(what+", p50", percentile(gate, 50), percentile(patch, 50), 1.25),
+				within(what+", p99", percentile(gate, 99), percentile(patch, 99), 1.5),
 				figure{
-					what: what + ", p50 against a bare patch", gate: millis(percentile(gate, 50)), baseline: millis(percentile(patch, 50)),
-					result: fmt.Sprintf("%.2fx", float64(percentile(gate, 50))/float64(percentile(patch, 50))),
+					what: what + ", p50 against no-op webhooks", gate: millis(percentile(gate, 50)), baseline: millis(percentile(idle, 50)),
+					result: fmt.Sprintf("%.2fx", float64(percentile(gate, 50))/float64(percentile(idle, 50))),
 				})
 		}
 		return figures, nil

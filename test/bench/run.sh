@@ -3,7 +3,8 @@
 #
 #   test/bench/run.sh [-quick] [-pprof ADDRESS] [ROW...]
 #
-# The rows are repeat, images, resolution, burst, upgrades, memory, repo, check, crowd, cold, stuck, slow and large; by default all run.
+# The rows that need a quiet machine are repeat, objects, images, resolution, burst, upgrades, repo, check, crowd, cold, slow and memory;
+# "timed" stands for those. "counted" stands for stuck and large. By default both groups run. churn takes an hour, and runs only by name.
 #
 # The images row needs skopeo; resolution, memory, repo, check and crowd need SUBGATE_REAL_DATA; memory needs Linux and 12 GiB;
 # large needs the right to make a cgroup.

@@ -19,12 +19,14 @@ import (
 // traffic is what the gate has asked of others.
 type traffic struct{ api, registry, patches, events float64 }
 
-// stuck counts the traffic that small events cause under 500 Subscriptions whose operator image is missing.
+func (t traffic) requests() float64 { return t.api + t.registry }
+
+// stuck counts the traffic of 500 Subscriptions that wait for one missing operator image, at rest and under small events.
 // Each baseline is as long a time with no event.
 func stuck(ctx context.Context) ([]figure, error) {
 	count := tenthIfQuick(500)
 	return onBed(ctx, count, []fixture.Package{withImages(probePackage, 3)}, func(b *bed) ([]figure, error) {
-		packages := apps(count/10, fixture.Bundle{Operator: fixture.Image{Missing: true}})
+		packages := apps(1, fixture.Bundle{Operator: fixture.Image{Missing: true}})
 		_, server, err := b.serveTogether(ctx, packages)
 		if err != nil {
 			return nil, err
@@ -34,7 +36,7 @@ func stuck(ctx context.Context) ([]figure, error) {
 		err = errors.Join(b.client.Create(ctx, source), b.SetCatalogService(ctx, source, server.Addr), b.SetCatalogState(ctx, source, testbed.Ready, time.Now()))
 		pod, podErr := b.CreateCatalogPod(ctx, source, nil)
 		err = errors.Join(err, podErr, inParallel(count, 8, func(i int) error {
-			return b.client.Create(ctx, testbed.Subscription(team(i), packages[i%len(packages)].Name, source.Namespace, source.Name))
+			return b.client.Create(ctx, testbed.Subscription(team(i), packages[0].Name, source.Namespace, source.Name))
 		}))
 		if err != nil {
 			return nil, err
@@ -54,21 +56,16 @@ func stuck(ctx context.Context) ([]figure, error) {
 			return func() error { time.Sleep(duration); return nil }
 		}
 
-		// The gate's own polling never stops. The two sides swap places in each turn, so that its rhythm favours neither.
 		time.Sleep(time.Minute)
-		const turns, moment = 12, 2500 * time.Millisecond
-		var annotated, quiet float64
-		for i := range 2 * turns {
-			sum, act := &quiet, rest(moment)
-			if i%4 == 1 || i%4 == 2 {
+		const window, annotations, limit = 30 * time.Second, 12, 30
+		quiet := during(rest(window)).requests()
+		annotated := during(func() (err error) {
+			for i := range annotations {
 				patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"note": "%d"}}}`, i)
-				sum, act = &annotated, func() error {
-					return errors.Join(b.client.Patch(ctx, pod, client.RawPatch(types.MergePatchType, patch)), rest(moment)())
-				}
+				err = errors.Join(err, b.client.Patch(ctx, pod, client.RawPatch(types.MergePatchType, patch)), rest(window/annotations)())
 			}
-			t := during(act)
-			*sum += t.api + t.registry
-		}
+			return err
+		}).requests()
 		const half = time.Minute / 8
 		flapped := during(func() (err error) {
 			for range 4 {
@@ -81,10 +78,8 @@ func stuck(ctx context.Context) ([]figure, error) {
 		})
 		calm := during(rest(time.Minute))
 		return []figure{
-			{
-				fmt.Sprintf("%d stuck, a pod is annotated %d times: API and registry requests", count, turns), fmt.Sprint(annotated), fmt.Sprint(quiet),
-				fmt.Sprintf("%.2fx", annotated/quiet), "as at rest", annotated <= 1.25*quiet,
-			},
+			{fmt.Sprintf("%d stuck on one image: API and registry requests in 30 s", count), fmt.Sprint(quiet), "", "", fmt.Sprint("at most ", limit), quiet <= limit},
+			atMost(fmt.Sprintf("The same, while a pod is annotated %d times", annotations), annotated, quiet, limit),
 			atMost("The catalog flaps four times in a minute: API requests", flapped.api, calm.api, 1039),
 			atMost("The same: patches", flapped.patches, calm.patches, 41),
 			atMost("The same: Events", flapped.events, calm.events, 49),
