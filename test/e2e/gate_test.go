@@ -47,7 +47,7 @@ func (c *cluster) deployGate(t *testing.T, components ...string) {
 	t.Helper()
 	_, err := run(t.Context(), "env", "IMG="+c.gateImage(t), "COMPONENTS="+strings.Join(append(components, gateComponents), ","), "hack/deploy.sh")
 	require.NoError(t, err)
-	// This OLM does not label its roles, so the custom-resources component finds none.
+	// This OLM does not label its roles, so the ClusterRole subgate-custom-resources collects none.
 	if c.env.OLM != "" && semver.Compare(c.env.OLM, "v0.26.0") < 0 {
 		applyAll(t, `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: view-custom-resources},
  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}, subjects: [{kind: ServiceAccount, name: subgate, namespace: subgate-system}]}`)
