@@ -88,7 +88,8 @@ func (t *tracingFS) ReadFile(path string) ([]byte, error) {
 	if !isKustomization || k.Unmarshal(data) != nil {
 		return data, nil
 	}
-	if err := t.refuseRemote(path, filepath.Dir(path), slices.Concat(k.Resources, k.Bases, k.Components, k.Generators, k.Transformers, k.Validators)); err != nil {
+	k.FixKustomization()
+	if err := t.refuseRemote(path, filepath.Dir(path), slices.Concat(k.Resources, k.Components, k.Generators, k.Transformers, k.Validators)); err != nil {
 		return nil, err
 	}
 	if filepath.Dir(path) == t.root || len(k.Generators) > 0 {
