@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -32,8 +33,10 @@ func (c *cluster) upgradeLosesNothing(t *testing.T, good *operators.Subscription
 	typo, err := c.stage(t, "name: released\nabout: A verdict of the release.\ncatalog: {}\nsubscription: {channel: stabel}\nolm: {stalls: [stabel]}\n"+
 		"gate: {findings: [ChannelNotFound=Broken]}").Apply(t.Context(), c, "to store a verdict")
 	require.NoError(t, err)
-	const brokenRelease = "released-hold.v1.1.0"
-	story := c.stage(t, "name: released-hold\nabout: A hold of the release.\nonly: node\ncatalog: {}\n"+
+	// On a kept cluster, an earlier run has pushed the missing image of its own package.
+	name := "released-hold-" + rand.String(5)
+	brokenRelease := name + ".v1.1.0"
+	story := c.stage(t, "name: "+name+"\nabout: A hold of the release.\nonly: node\ncatalog: {}\n"+
 		"then: [{publish: [{}, {operator: {missing: true}}], held: $name.v1.1.0}, {push: [{}, {}], olm: {installs: [$name.v1.1.0]}}]")
 	c.enforceEveryKind(t)
 	held, err := story.Apply(t.Context(), c, "")
