@@ -17,8 +17,8 @@ import (
 
 const (
 	// One visitor comes in each period, and leaves when that many more have come.
-	churnPeriod  = 10 * time.Second
-	churnPresent = 6
+	churnPeriod  = 40 * time.Second
+	churnPresent = 4
 	churnSamples = 12
 )
 
