@@ -41,8 +41,8 @@ type builder struct {
 
 type sharedProperty struct {
 	property *api.Property
-	trait    Trait
-	isTrait  bool
+	// pkg is the last package that was seen to have it.
+	pkg string
 }
 
 type origin struct{ pkg, channel, bundleNotice string }
@@ -118,11 +118,7 @@ func (b *builder) keep(e *cache.Entry) {
 	b.provide(PackageTrait(pkg), pkg)
 	properties := make([]*api.Property, len(e.Properties))
 	for i, p := range e.Properties {
-		shared := b.property(p)
-		properties[i] = shared.property
-		if shared.isTrait {
-			b.provide(shared.trait, pkg)
-		}
+		properties[i] = b.property(p, pkg)
 	}
 	e.Properties = properties
 
@@ -145,15 +141,20 @@ func (b *builder) text(s string) string {
 	return s
 }
 
-func (b *builder) property(p *api.Property) sharedProperty {
-	shared, ok := b.properties[[2]string{p.Type, p.Value}]
-	if !ok {
+// property returns the shared copy of a package's property, and notes the trait that it declares.
+func (b *builder) property(p *api.Property, pkg string) *api.Property {
+	shared, known := b.properties[[2]string{p.Type, p.Value}]
+	if !known {
 		shared.property = &api.Property{Type: b.text(p.Type), Value: p.Value}
-		shared.trait, shared.isTrait = TraitOf(p)
-		b.properties[[2]string{shared.property.Type, p.Value}] = shared
 		b.index.size += int64(propertyCost + len(p.Value))
 	}
-	return shared
+	if shared.pkg != pkg {
+		if trait, ok := TraitOf(p); ok {
+			b.provide(trait, pkg)
+		}
+		b.properties[[2]string{shared.property.Type, shared.property.Value}] = sharedProperty{shared.property, pkg}
+	}
+	return shared.property
 }
 
 func (b *builder) origin(info *cache.OperatorSourceInfo) *cache.OperatorSourceInfo {
