@@ -2,6 +2,9 @@ package cluster
 
 import (
 	"cmp"
+	"reflect"
+	"slices"
+	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
 	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
@@ -20,6 +23,7 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/memo"
 )
 
 // watchedKind says which objects of a kind are cached, and which of their fields.
@@ -59,7 +63,7 @@ func watchedKinds() []watchedKind {
 		// A catalog's managed fields date its spec.
 		{object: &operators.CatalogSource{}, list: &operators.CatalogSourceList{}},
 		{object: &operators.Subscription{}, list: &operators.SubscriptionList{}, transform: trim(trimSubscription)},
-		{object: &operators.ClusterServiceVersion{}, list: &operators.ClusterServiceVersionList{}, selector: notCopied, transform: trim(trimCSV)},
+		{object: &operators.ClusterServiceVersion{}, list: &operators.ClusterServiceVersionList{}, selector: notCopied, transform: trim(sharingParts(trimCSV))},
 		{object: &operatorsv1.OperatorGroup{}, list: &operatorsv1.OperatorGroupList{}, transform: whole, index: func(o client.Object) []string {
 			return facts.GroupAPIs(o.(*operatorsv1.OperatorGroup))
 		}},
@@ -121,6 +125,8 @@ func trimCSV(csv *operators.ClusterServiceVersion) {
 	csv.Annotations, csv.Labels = kept, nil
 
 	crds, apis := csv.Spec.CustomResourceDefinitions, csv.Spec.APIServiceDefinitions
+	// These lists may be shared already, since an object can be trimmed twice.
+	crds.Owned, crds.Required = slices.Clone(crds.Owned), slices.Clone(crds.Required)
 	facts.TrimCRDs(crds)
 	for _, list := range [][]operators.APIServiceDescription{apis.Owned, apis.Required} {
 		for i, api := range list {
@@ -146,6 +152,26 @@ func trimCSV(csv *operators.ClusterServiceVersion) {
 	csv.Status = operators.ClusterServiceVersionStatus{Phase: csv.Status.Phase, Reason: csv.Status.Reason, Conditions: history}
 	if failure != nil {
 		csv.Status.Message, csv.Status.Conditions = failure.Message, append(history, *failure)
+	}
+}
+
+// sharingParts adds to trimmed that the CSVs of one bundle share their properties and CRDs, which are half of what is kept.
+func sharingParts(trimmed func(*operators.ClusterServiceVersion)) func(*operators.ClusterServiceVersion) {
+	type parts struct {
+		properties string
+		crds       operators.CustomResourceDefinitions
+	}
+	byName := memo.NewCache[string, parts]("csv-parts", nil, 16<<20)
+	return func(csv *operators.ClusterServiceVersion) {
+		trimmed(csv)
+		own := parts{csv.Annotations[projection.PropertiesAnnotationKey], csv.Spec.CustomResourceDefinitions}
+		if known, ok := byName.Peek(csv.Name); ok && own.properties != "" && reflect.DeepEqual(known, own) {
+			csv.Annotations[projection.PropertiesAnnotationKey], csv.Spec.CustomResourceDefinitions = known.properties, known.crds
+			return
+		}
+		const bytesEach = 256
+		size := len(own.properties) + bytesEach*(len(own.crds.Owned)+len(own.crds.Required))
+		byName.Put(csv.Name, memo.Answer[parts]{Value: own, TTL: time.Hour, Bytes: size})
 	}
 }
 
