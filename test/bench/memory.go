@@ -67,7 +67,7 @@ func memory(ctx context.Context) ([]figure, error) {
 		over, usualOver := large.residentMiB-idle.residentMiB, usual.residentMiB-idle.residentMiB
 		return append(figures,
 			figure{"Ten times the size, memory over idle", mebibytes(over), mebibytes(usualOver), fmt.Sprintf("%.2fx", over/usualOver), "within 10x", over <= 10*usualOver},
-			figure{what: "Ten times the size, peak memory", gate: mebibytes(large.peakMiB), baseline: mebibytes(usual.peakMiB)},
+			figure{"Ten times the size, peak memory", mebibytes(large.peakMiB), mebibytes(usual.peakMiB), "", "384 MiB", large.peakMiB < 384},
 			within("Ten times the size, start to first verdict", large.start, usual.start, 10),
 			within("Ten times the size, create p50", large.create, usual.create, 10),
 		), nil

@@ -108,8 +108,8 @@ func (b *bed) sampleObjects(ctx context.Context, kinds []client.Object, verdict 
 func requireOnlyAllowed(ctx context.Context, gate *testbed.Gate, kinds []client.Object) error {
 	const decisions = "subgate_object_decisions_total"
 	for _, object := range kinds {
-		allowed, allowedErr := gate.Metric(ctx, decisions, "kind="+kindOf(object), "decision=allowed")
-		warned, err := gate.Metric(ctx, decisions, "kind="+kindOf(object), "decision=warned")
+		allowed, allowedErr := gate.Metric(ctx, decisions, "kind="+kindOf(object), "decision=allow")
+		warned, err := gate.Metric(ctx, decisions, "kind="+kindOf(object), "decision=warn")
 		if err := errors.Join(allowedErr, err); err != nil {
 			return err
 		}
