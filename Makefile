@@ -8,7 +8,7 @@ TESTFLAGS ?= -count=1
 
 MODULES := . $(dir $(wildcard test/*/go.mod))
 # The packages that share state between goroutines.
-CONCURRENT := ./pkg/admission ./internal/engine ./internal/server/... ./internal/olm/... ./internal/images/... ./internal/cluster ./internal/memo \
+CONCURRENT := ./pkg/admission ./internal/olmv0 ./internal/server/... ./internal/olm/... ./internal/images/... ./internal/cluster ./internal/memo \
 	$(addprefix ./internal/cli/,localcatalog portforward runner)
 
 # Much of a test run is the compiler, the linker and API servers collecting garbage.

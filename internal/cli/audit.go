@@ -51,7 +51,7 @@ The gate need not be installed.`,
 // progressOf is nil for a Subscription that was not judged.
 func progressOf(j *runner.Judgement) *report.Progress {
 	s := j.Facts
-	if s.Subscription == nil || s.Subscription.Spec == nil {
+	if s.Subject.Kind != facts.SubscriptionSubject {
 		return nil
 	}
 	p := &report.Progress{Approval: string(s.Subscription.GetInstallPlanApproval())}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	kyaml "sigs.k8s.io/yaml"
@@ -14,6 +13,7 @@ import (
 	"github.com/subgate/subgate/internal/cli/imageset"
 	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/internal/cli/runner"
+	"github.com/subgate/subgate/internal/codes"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/pkg/checks"
@@ -101,7 +101,7 @@ func listImages(out outcome) *report.Images {
 			list.Notes = append(list.Notes, fmt.Sprintf("%s: the catalog no longer has the installed %s, so its images are not listed", name, judgement.InstalledCSV))
 		}
 		for _, f := range judgement.Findings {
-			if f.Fails && len(judgement.Facts.Bundles) > 0 && !strings.HasPrefix(string(f.Code), "Image") {
+			if f.Fails && len(judgement.Facts.Bundles) > 0 && !codes.Of(f.Code).Is(codes.AboutImage) {
 				list.Notes = append(list.Notes, name+": "+f.String())
 			}
 		}

@@ -95,7 +95,7 @@ func parseClusterUpgrade(kubernetes, openShift string) (*facts.ClusterUpgrade, e
 // upgradesOf is nil for a Subscription that was not judged.
 func upgradesOf(j *runner.Judgement) *report.Upgrades {
 	s := j.Facts
-	if s.Subscription == nil {
+	if s.Subject.Kind != facts.SubscriptionSubject {
 		return nil
 	}
 	u := &report.Upgrades{Installed: s.Subscription.Status.InstalledCSV, Hops: []report.Hop{}}

@@ -3,9 +3,14 @@ package engine
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/internal/facts"
 )
@@ -17,10 +22,10 @@ const (
 )
 
 // gatherExistingCRDs asks for every CRD that a bundle ships. Discovery would miss one that is new or not served.
-func (g *gathering) gatherExistingCRDs(ctx context.Context) {
+func (g *Gathering) gatherExistingCRDs(ctx context.Context) {
 	var shipped []*apiextensionsv1.CustomResourceDefinition
-	for i := range g.snapshot.Bundles {
-		if content, known := g.snapshot.Bundles[i].Content.Get(); known {
+	for i := range g.Snapshot.Bundles {
+		if content, known := g.Snapshot.Bundles[i].Content.Get(); known {
 			for j := range content.CRDs {
 				shipped = append(shipped, &content.CRDs[j])
 			}
@@ -31,7 +36,7 @@ func (g *gathering) gatherExistingCRDs(ctx context.Context) {
 	readers.SetLimit(crdReaders)
 	for i, crd := range shipped {
 		readers.Go(func() (err error) {
-			panicked := g.work.Protect(func() { existing[i], err = g.existingCRD(ctx, crd) })
+			panicked := g.Work.Protect(func() { existing[i], err = g.existingCRD(ctx, crd) })
 			return cmp.Or(panicked, err)
 		})
 	}
@@ -40,14 +45,34 @@ func (g *gathering) gatherExistingCRDs(ctx context.Context) {
 	for i, crd := range shipped {
 		byName[crd.Name] = existing[i]
 	}
-	g.snapshot.ExistingCRDs = toFact(g, apisAndCRDs, byName, err)
+	g.Snapshot.ExistingCRDs = ToFact(g, apisAndCRDs, byName, err)
 }
 
-// existingCRD confirms only a CRD that the cache shows at fault.
-func (g *gathering) existingCRD(ctx context.Context, shipped *apiextensionsv1.CustomResourceDefinition) (facts.ExistingCRD, error) {
-	existing, err := g.crds.Existing(ctx, g.options.Cached, shipped.Name)
-	if err != nil || !g.reads.Live() || !existing.Obstructs(shipped) {
+// existingCRD reads a CRD from the cache, and again from the API server only to confirm that it is in the way.
+func (g *Gathering) existingCRD(ctx context.Context, shipped *apiextensionsv1.CustomResourceDefinition) (facts.ExistingCRD, error) {
+	existing, err := g.crds.Existing(ctx, g.Cached, shipped.Name)
+	if err != nil || !g.Reads.Confirming() || !existing.Obstructs(shipped) {
 		return existing, err
 	}
-	return g.crds.Existing(ctx, g.reads, shipped.Name)
+	return g.crds.Existing(ctx, g.Reads, shipped.Name)
+}
+
+// gatherUnusedCRDs looks into each existing CRD that stands in the way of a first install. Only one without resources may be deleted.
+func (g *Gathering) gatherUnusedCRDs(ctx context.Context, b *facts.Bundle) {
+	content, known := b.Content.Get()
+	if !known || b.Installed != nil {
+		return
+	}
+	for i := range content.CRDs {
+		crd := &content.CRDs[i]
+		existing := g.Snapshot.ExistingCRDs.Value[crd.Name]
+		if !existing.Obstructs(crd) || len(existing.Schemas) == 0 {
+			continue
+		}
+		var list metav1.PartialObjectMetadataList
+		list.SetGroupVersionKind(schema.GroupVersionKind{Group: crd.Spec.Group, Version: slices.Min(slices.Collect(maps.Keys(existing.Schemas))), Kind: existing.Kind + "List"})
+		if g.Live.List(ctx, &list, client.Limit(1)) == nil && len(list.Items) == 0 {
+			b.UnusedCRDs = append(b.UnusedCRDs, crd.Name)
+		}
+	}
 }

@@ -15,27 +15,26 @@ type Bundle struct {
 	Step
 	// Content is read from the bundle image, or from the catalog when there is none.
 	Content Fact[*Content]
-	// Listed is the catalog's copy of the CSV, if it has one. It may lack the deployments.
-	Listed *operators.ClusterServiceVersion
 	// Workloads are those of the best known copy of the CSV.
 	Workloads []Workload
 	Images    []Image
+	// Lookups are the objects that its pods need from elsewhere, and those that it would overwrite.
+	Lookups []Lookup
+	// UnusedCRDs are the existing CRDs in its way that were found to hold no resources.
+	UnusedCRDs []string
+	// Omissions says what else could not be checked, a sentence each.
+	Omissions []string
+
+	// The rest is gathered only under OLM v0.
+
 	// Unpack is Absent when OLM will start a new Job.
 	Unpack Fact[UnpackJob]
 	// UnpackRules are those of the catalog's namespace, while the pod that unpacks the bundle is still to come.
 	UnpackRules PodRules
-	// Lookups are the objects that its pods need from elsewhere, and those that it would overwrite.
-	Lookups []Lookup
 	// Resources has an entry for each CRD version whose existing resources matter to the bundle.
 	Resources []Resources
-	// UnusedCRDs are the existing CRDs in its way that were found to hold no resources.
-	UnusedCRDs []string
 	// NotUpgradeable is the installed operator's reason for refusing upgrades. It is Absent if it has none.
 	NotUpgradeable Fact[string]
-	// MaxOpenShift is the bundle's olm.maxOpenShiftVersion. It is looked up only for a cluster upgrade.
-	MaxOpenShift string
-	// Omissions says what else could not be checked, a sentence each.
-	Omissions []string
 }
 
 // Describe names a bundle, and says so when it is not the one that was asked for.

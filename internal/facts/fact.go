@@ -22,8 +22,8 @@ type Fact[T any] struct {
 // Known returns a present fact.
 func Known[T any](value T) Fact[T] { return Fact[T]{State: Present, Value: value} }
 
-// Missing returns a fact that is proven absent.
-func Missing[T any]() Fact[T] { return Fact[T]{State: Absent} }
+// ProvenAbsent returns an absent fact.
+func ProvenAbsent[T any]() Fact[T] { return Fact[T]{State: Absent} }
 
 // Get returns the value and whether it is present.
 func (f Fact[T]) Get() (T, bool) { return f.Value, f.State == Present }

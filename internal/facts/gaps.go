@@ -19,7 +19,7 @@ const (
 	TopicInstallPlans Topic = "installplans"
 	TopicHolds        Topic = "holds"
 	TopicOtherGroups  Topic = "other-groups"
-	TopicInstaller    Topic = "installer"
+	TopicRelease      Topic = "release"
 	TopicKubeVersion  Topic = "kube-version"
 	TopicAPIs         Topic = "apis"
 	TopicCRDs         Topic = "crds"
@@ -65,22 +65,61 @@ func note[T any](list *gapList, fact Fact[T], topic Topic, object, what string) 
 // Images, catalogs' content and custom resources are the exceptions, since their own checks report them.
 func (s *Snapshot) Gaps() []NamedGap {
 	list := &gapList{}
+	if s.Subject.Installer == OLMv0 {
+		s.noteV0(list)
+	}
+	list.bundle = ""
+	note(list, s.Steps, TopicPlan, "", "which bundle OLM picks")
+	for _, name := range s.Unmatched {
+		list.gaps = append(list.gaps, NamedGap{Topic: TopicPlan, Bundle: name, What: "bundle " + name, Gap: Failed("no catalog that the gate can read has it")})
+	}
+	bundles := s.Bundles
+	if len(bundles) > 0 {
+		note(list, s.KubeVersion, TopicKubeVersion, "", "the Kubernetes version")
+		note(list, s.APIs, TopicAPIs, "", "served APIs")
+		note(list, s.ExistingCRDs, TopicCRDs, "", "existing CRDs")
+	} else if s.Reconfigured != nil {
+		bundles = []Bundle{*s.Reconfigured}
+	}
+	if len(bundles) > 0 {
+		note(list, s.Nodes, TopicNodes, "", "nodes")
+		list.notePodRules(&s.PodRules, "")
+	}
+	for i := range bundles {
+		b := &bundles[i]
+		list.bundle = b.Name
+		for _, lookup := range b.Lookups {
+			note(list, lookup.Found, TopicObjects, lookup.String(), lookup.String())
+		}
+		note(list, b.Content, TopicManifests, "", "the manifests of "+b.Describe())
+	}
+	return list.gaps
+}
+
+func (s *Snapshot) noteV0(list *gapList) {
 	if s.Subject.Kind == CatalogSourceSubject {
 		note(list, s.CatalogChange.Subscribers, TopicOperators, "", "who subscribes to it")
-		return list.gaps
+		return
 	}
 	s.noteNamespace(list)
 	if len(s.Bundles) > 0 || (s.Subject.Kind == OperatorGroupSubject && len(s.RunningBundles) > 0) {
 		note(list, s.OtherGroups, TopicOtherGroups, "", "overlapping OperatorGroups")
 	}
-	switch {
-	case len(s.Bundles) > 0:
-		s.noteBundles(list)
-	case s.Reconfigured != nil:
-		s.notePods(list)
-		list.noteBundle(s.Reconfigured)
+	if len(s.Bundles) == 0 {
+		return
 	}
-	return list.gaps
+	note(list, s.Release, TopicRelease, "", "OLM's version")
+	note(list, s.Copies, TopicOtherGroups, "", "copied CSVs")
+	note(list, s.GroupRights, TopicRights, "", "the rights of the group's service account")
+	for i := range s.Bundles {
+		list.bundle = s.Bundles[i].Name
+		list.notePodRules(&s.Bundles[i].UnpackRules, " in the catalog's namespace")
+		note(list, s.Bundles[i].NotUpgradeable, TopicCondition, "", "the OperatorCondition")
+	}
+	for _, b := range slices.Concat(s.Bundles, s.NeighbourBundles) {
+		list.bundle = b.Name
+		note(list, b.Unpack, TopicUnpack, "", "the unpack Job of "+b.Name)
+	}
 }
 
 func (s *Snapshot) noteNamespace(list *gapList) {
@@ -92,59 +131,21 @@ func (s *Snapshot) noteNamespace(list *gapList) {
 	note(list, s.Groups, TopicGroups, "", "OperatorGroups")
 	note(list, s.GroupAccount, TopicRights, "", "the group's service account")
 	note(list, s.Targets, TopicGroups, "", "the group's targets")
-	note(list, s.Neighbours, TopicOperators, "", "other Subscriptions")
+	note(list, s.OtherSubscriptions, TopicOperators, "", "other Subscriptions")
 	note(list, s.CSVs, TopicOperators, "", "installed operators")
-	note(list, s.Steps, TopicPlan, "", "which bundle OLM picks")
 	if s.Subject.Kind == SubscriptionSubject {
 		note(list, s.Listing, TopicPlan, "", "its PackageManifest")
 		note(list, s.Orphans, TopicInstallPlans, "", "InstallPlans")
 		note(list, s.DownAPIServices, TopicAPIs, "", "aggregated APIs")
 		note(list, s.InstallPlan, TopicInstallPlans, "", "its InstallPlan")
 	}
-	for _, name := range s.Unmatched {
-		list.gaps = append(list.gaps, NamedGap{Topic: TopicPlan, Bundle: name, What: "bundle " + name, Gap: Failed("no catalog that the gate can read has it")})
-	}
 	note(list, s.Holds, TopicHolds, "", "held upgrades")
-}
-
-func (s *Snapshot) noteBundles(list *gapList) {
-	note(list, s.Installer, TopicInstaller, "", "OLM's version")
-	note(list, s.Copies, TopicOtherGroups, "", "copied CSVs")
-	note(list, s.KubeVersion, TopicKubeVersion, "", "the Kubernetes version")
-	note(list, s.APIs, TopicAPIs, "", "served APIs")
-	note(list, s.ExistingCRDs, TopicCRDs, "", "existing CRDs")
-	note(list, s.GroupRights, TopicRights, "", "the rights of the group's service account")
-	s.notePods(list)
-	for i := range s.Bundles {
-		b := &s.Bundles[i]
-		list.noteBundle(b)
-		list.notePodRules(&b.UnpackRules, " in the catalog's namespace")
-		note(list, b.NotUpgradeable, TopicCondition, "", "the OperatorCondition")
-	}
-	for _, b := range slices.Concat(s.Bundles, s.NeighbourBundles) {
-		list.bundle = b.Name
-		note(list, b.Unpack, TopicUnpack, "", "the unpack Job of "+b.Name)
-	}
-}
-
-func (s *Snapshot) notePods(list *gapList) {
-	note(list, s.Nodes, TopicNodes, "", "nodes")
-	list.notePodRules(&s.PodRules, "")
 }
 
 func (list *gapList) notePodRules(rules *PodRules, where string) {
 	note(list, rules.Labels, TopicPodRules, "", "Pod Security"+where)
 	note(list, rules.LimitRanges, TopicPodRules, "", "LimitRanges"+where)
 	note(list, rules.Quotas, TopicPodRules, "", "ResourceQuotas"+where)
-}
-
-// noteBundle adds the gaps of a bundle, and makes it the one that the following gaps are about.
-func (list *gapList) noteBundle(b *Bundle) {
-	list.bundle = b.Name
-	for _, lookup := range b.Lookups {
-		note(list, lookup.Found, TopicObjects, lookup.String(), lookup.String())
-	}
-	note(list, b.Content, TopicManifests, "", "the manifests of "+b.Describe())
 }
 
 // CatalogUnread is the gap that a catalog leaves whose content the gate does not have.

@@ -59,6 +59,9 @@ type Image struct {
 	// NodeLate is set when a node was asked, and had not answered by the deadline.
 	NodeLate bool
 
+	// Held is set when a stored hold blames the image, so that nobody needs to wait for a node.
+	Held bool
+
 	Access    Access
 	Platforms Platforms
 }

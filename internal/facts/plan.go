@@ -1,15 +1,16 @@
 package facts
 
 import (
+	"context"
+
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Plan is what OLM will do about a subject. Every kind of subject comes down to one, and the bundle checks read nothing else of it.
+// Plan is what the installer will do about a subject.
 type Plan struct {
-	Namespace string
 	// Steps are the subject's own bundle, then its dependencies, then what shares their InstallPlan.
 	Steps Fact[[]Step]
 	// Refusal is set when OLM's resolver finds no solution.
@@ -21,9 +22,12 @@ type Plan struct {
 	Path Path
 }
 
-// Step is one bundle that OLM will install.
+// Step is one bundle that will be installed, with all that it takes to read that bundle and to build its pods.
 type Step struct {
 	Pick
+	BundleSource
+	// Render returns the Deployments that the installer makes of a CSV and a config. Both may be nil.
+	Render func(*operators.ClusterServiceVersion, *operators.SubscriptionConfig) []Workload
 	// Subscription names the one that asks for the bundle, if any, and Config is its spec.config.
 	Subscription string
 	Config       *operators.SubscriptionConfig
@@ -31,7 +35,47 @@ type Step struct {
 	Installed *operators.ClusterServiceVersion
 	// Unpacked is set when OLM is past pulling the bundle image.
 	Unpacked bool
+	// Begun is set once the installer has started on the bundle, so that the cluster's Deployments may be its own.
+	Begun bool
+	// EnvFromInDoubt is set when the installer may ignore the config's envFrom.
+	EnvFromInDoubt bool
+	// MaxOpenShift is the bundle's olm.maxOpenShiftVersion. It is looked up only for a cluster upgrade.
+	MaxOpenShift string
 }
+
+// BundleSource says where a bundle's manifests come from: the pick's image, or else Inline.
+type BundleSource struct {
+	// Origin is the catalog, which has named the images.
+	Origin Origin
+	// FallbackAccount, if set, names a service account in the origin's namespace whose secrets are used if the origin has none.
+	// sure is false if the installer may not do that after all.
+	FallbackAccount func(context.Context) (name string, sure bool)
+	// Inline are the manifests that the catalog embeds.
+	Inline []string
+	// Listed is the catalog's copy of the CSV, if it has one. It may lack the deployments.
+	Listed *operators.ClusterServiceVersion
+	// Unlisted says why the catalog's entry could not be read, if it could not.
+	Unlisted Gap
+}
+
+// Origin is whoever chose an image or an address, with the pull secrets that they gave.
+type Origin struct {
+	Trust     Trust
+	Namespace string
+	Secrets   []string
+}
+
+// Trust is how far the guard lets the names that someone chose lead.
+type Trust uint8
+
+const (
+	// Untrusted names reach public addresses and trusted hosts.
+	Untrusted Trust = iota
+	// AsTenant names also reach their namespace's Services and pods.
+	AsTenant
+	// AsGlobal names reach any private address, with the nodes' credentials.
+	AsGlobal
+)
 
 // Path is the way from one version to the head of its channel.
 type Path struct {

@@ -13,6 +13,19 @@ const (
 
 // Subject names the object that is judged.
 type Subject struct {
-	Kind            SubjectKind
+	Kind      SubjectKind
+	Installer Installer
+	// Namespace is the one that the object installs into or affects. It gives the mode.
 	Namespace, Name string
+	// Package is the one that the object asks for, if it asks for one.
+	Package string
 }
+
+// Installer is a controller that acts on subjects, with the words that fixes use for its settings.
+type Installer struct {
+	// ConfigField is where a user changes the operator's pods, and BundleSecrets where the bundle image's pull secrets are listed.
+	ConfigField, BundleSecrets string
+}
+
+// OLMv0 acts on Subscriptions, InstallPlans, CatalogSources and OperatorGroups.
+var OLMv0 = Installer{ConfigField: "spec.config", BundleSecrets: "the CatalogSource's spec.secrets"}

@@ -21,8 +21,8 @@ import (
 // request says who asks, and in which mode.
 func Decide(p *policy.Policy, request policy.Request, report engine.Report) (holds []facts.Hold, all policy.Decision) {
 	s := report.Facts
-	subs := slices.Clip(s.Neighbours.Value)
-	if s.Subscription != nil {
+	subs := slices.Clip(s.OtherSubscriptions.Value)
+	if s.Subject.Kind == facts.SubscriptionSubject {
 		subs = append(subs, *s.Subscription)
 		// One Manual Subscription makes every plan here wait for a person anyway.
 		if slices.ContainsFunc(subs, func(sub operators.Subscription) bool { return sub.Spec.InstallPlanApproval == operators.ApprovalManual }) {
@@ -35,7 +35,7 @@ func Decide(p *policy.Policy, request policy.Request, report engine.Report) (hol
 		if at := slices.IndexFunc(subs, func(sub operators.Subscription) bool { return sub.Name == hold.Subscription }); at >= 0 {
 			hold.Target, request.Bypass = facts.TargetOf(&subs[at]), subs[at].Annotations[v1alpha1.BypassAnnotation]
 		}
-		if p.Exempts(s.Namespace, "", hold.Target.Package) {
+		if p.Exempts(s.Subject.Namespace, "", hold.Target.Package) {
 			continue
 		}
 		d := p.Decide(request, slices.DeleteFunc(slices.Clone(report.Findings), func(f checks.Finding) bool { return f.Bundle != hold.Bundle }))
@@ -52,16 +52,17 @@ func Decide(p *policy.Policy, request policy.Request, report engine.Report) (hol
 
 // candidates returns the upgrades that were judged and have no plan yet, without their faults.
 func candidates(s *facts.Snapshot) (holds []facts.Hold) {
+	ofSubscription := s.Subject.Kind == facts.SubscriptionSubject
 	for i := range s.Bundles {
 		b := &s.Bundles[i]
-		planned := s.Subscription != nil && b.Unpacked
+		planned := ofSubscription && b.Unpacked
 		if b.Installed != nil && b.Reason == facts.Subscribed && !planned {
 			holds = append(holds, facts.Hold{Subscription: b.Subscription, Bundle: b.Name, Image: b.Image, Replaces: b.Replaces})
 		}
 	}
 	// The gate may have lost sight of the bundle itself.
 	for _, hold := range s.Holds.Value {
-		if slices.Contains(s.Unmatched, hold.Bundle) || s.Subscription != nil && !s.Resolved() && s.Subscription.Name == hold.Subscription {
+		if slices.Contains(s.Unmatched, hold.Bundle) || (ofSubscription && !s.Resolved() && s.Subject.Name == hold.Subscription) {
 			hold.Faults = nil
 			holds = append(holds, hold)
 		}

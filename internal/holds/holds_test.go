@@ -12,6 +12,7 @@ import (
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/gatepolicy"
 	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/pkg/policy"
 )
@@ -22,7 +23,10 @@ func brokenUpgrade() engine.Report {
 	step := facts.Step{Pick: facts.Pick{Name: "app.v2", Replaces: "app.v1", Reason: facts.Subscribed}, Subscription: "app", Installed: &operators.ClusterServiceVersion{}}
 	return engine.Report{
 		Findings: []checks.Finding{{Code: checks.ImageNotFound, Class: checks.Broken, Bundle: "app.v2", Culprit: "image", Summary: "today's words"}},
-		Facts:    &facts.Snapshot{Subject: facts.Subject{Kind: facts.InstallPlanSubject}, Neighbours: facts.Known([]operators.Subscription{sub}), Bundles: []facts.Bundle{{Step: step}}},
+		Facts: &facts.Snapshot{
+			Install: facts.Install{Subject: facts.Subject{Kind: facts.InstallPlanSubject}, Bundles: []facts.Bundle{{Step: step}}},
+			V0:      facts.V0{OtherSubscriptions: facts.Known([]operators.Subscription{sub})},
+		},
 	}
 }
 
@@ -45,12 +49,12 @@ func TestWhatIsHeld(t *testing.T) {
 		"an exempt package":     {func(s *state) { s.Exemptions.Packages = []string{"a*"} }, false},
 		"a code that is warned": {func(s *state) { s.Actions = map[string]v1alpha1.Action{"ImageNotFound": v1alpha1.ActionWarn} }, false},
 		"a bypass": {func(s *state) {
-			s.Facts.Neighbours.Value[0].Annotations = map[string]string{v1alpha1.BypassAnnotation: "now"}
+			s.Facts.OtherSubscriptions.Value[0].Annotations = map[string]string{v1alpha1.BypassAnnotation: "now"}
 		}, false},
 	} {
 		s := state{brokenUpgrade(), v1alpha1.GatePolicySpec{Mode: v1alpha1.ModeEnforce}}
 		test.change(&s)
-		p, problems := engine.CompilePolicy(s.GatePolicySpec)
+		p, problems := gatepolicy.Compile(s.GatePolicySpec)
 		require.Empty(t, problems)
 		held, _ := Decide(p, policy.Request{Mode: s.Mode}, s.Report)
 		assert.Equal(t, test.held, len(held) == 1, name)

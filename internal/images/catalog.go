@@ -7,35 +7,34 @@ import (
 	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/subgate/subgate/internal/facts"
 )
 
 // pullCatalog looks for a catalog's own image as its pod would.
-func (s *Session) pullCatalog(ctx context.Context, source *operators.CatalogSource) (at outcome) {
-	defer func() { at.Reference = source.Spec.Image }()
-	image, err := parseName(source.Spec.Image, s.settings().search)
+func (s *Session) pullCatalog(ctx context.Context, origin facts.Origin, written string) (at outcome) {
+	defer func() { at.Reference = written }()
+	image, err := parseName(written, s.settings().search)
 	if err != nil {
 		return outcome{Image: facts.Image{Status: facts.ImageInvalid, Reason: err.Error()}}
 	}
 	p := pull{
-		session: s, owner: s.catalogOwner(source), image: image, since: s.env.Since,
-		pod: s.catalogCredentials(ctx, source, s.env.Since), node: s.credentials(ctx, s.settings().nodeSecrets, s.env.Since),
+		session: s, owner: s.catalogOwner(origin), image: image, since: s.env.Since,
+		pod: s.catalogCredentials(ctx, origin, s.env.Since), node: s.credentials(ctx, s.settings().nodeSecrets, s.env.Since),
 	}
 	at = p.run(ctx)
 	if s.inspector.options.Probing {
-		at.Probe = p.probeFor(ctx, s.authorOf(source), use{reference: source.Spec.Image, pod: unpackPlacement}, corev1.PullAlways, &at.Image)
+		at.Probe = p.probeFor(ctx, origin, use{reference: written, pod: unpackPlacement}, corev1.PullAlways, &at)
 	}
 	return at
 }
 
 // CheckCatalogImage says what a node would get for a catalog's own image.
-func (s *Session) CheckCatalogImage(ctx context.Context, source *operators.CatalogSource) facts.Image {
-	found := s.pullCatalog(ctx, source).Image
+func (s *Session) CheckCatalogImage(ctx context.Context, origin facts.Origin, written string) facts.Image {
+	found := s.pullCatalog(ctx, origin, written).Image
 	// OLM pulls a tag every time, and a digest only if the node lacks it.
-	if image, err := parseName(source.Spec.Image, s.settings().search); err == nil && found.Status == facts.ImageMissing && strings.Contains(source.Spec.Image, "@") {
+	if image, err := parseName(written, s.settings().search); err == nil && found.Status == facts.ImageMissing && strings.Contains(written, "@") {
 		nodes, _ := s.nodes(ctx, time.Time{})
 		found.OnNode = holds(nodes, image)
 	}
@@ -43,11 +42,10 @@ func (s *Session) CheckCatalogImage(ctx context.Context, source *operators.Catal
 }
 
 // CatalogImage opens a catalog's own image, whose layers are fetched under ctx. It also returns what a node would get.
-func (s *Session) CatalogImage(ctx context.Context, source *operators.CatalogSource) (v1.Image, facts.Image, error) {
-	written := source.Spec.Image
-	switch at := s.pullCatalog(ctx, source); {
+func (s *Session) CatalogImage(ctx context.Context, origin facts.Origin, written string) (v1.Image, facts.Image, error) {
+	switch at := s.pullCatalog(ctx, origin, written); {
 	case at.found.Digest != "":
-		opened, err := s.catalogOwner(source).client.Image(ctx, at.repo, at.found, s.env.Since)
+		opened, err := s.catalogOwner(origin).client.Image(ctx, at.repo, at.found, s.env.Since)
 		if err != nil {
 			return nil, at.Image, fmt.Errorf("cannot read catalog image %s: %w", written, err)
 		}

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -93,6 +92,6 @@ func inNamespace(namespace string, names []string) (keys []types.NamespacedName)
 }
 
 // catalogCredentials are those of the catalog's pod and of the unpack Job.
-func (s *Session) catalogCredentials(ctx context.Context, source *operators.CatalogSource, since time.Time) credentials {
-	return s.credentials(ctx, inNamespace(source.Namespace, source.Spec.Secrets), since)
+func (s *Session) catalogCredentials(ctx context.Context, origin facts.Origin, since time.Time) credentials {
+	return s.credentials(ctx, inNamespace(origin.Namespace, origin.Secrets), since)
 }

@@ -36,19 +36,19 @@ type inspection struct {
 	done chan struct{}
 
 	mu      sync.Mutex
-	found   findings
+	found   inspected
 	expires time.Time
 }
 
-// findings are the fields of a facts.Bundle that an inspection fills. Their values are replaced, never changed.
-type findings struct {
+// inspected are the fields of a facts.Bundle that an inspection fills. Their values are replaced, never changed.
+type inspected struct {
 	content   facts.Fact[*facts.Content]
 	workloads []facts.Workload
 	images    []facts.Image
 	omissions []string
 }
 
-func (i *inspection) update(change func(*findings)) {
+func (i *inspection) update(change func(*inspected)) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	change(&i.found)
@@ -60,15 +60,13 @@ func (i *inspection) current() bool {
 	return i.expires.IsZero() || time.Now().Before(i.expires)
 }
 
-// Inspect fills the bundle's Content, Workloads and Images, and adds to its Omissions. It needs its Step and Listed, and inline when it has
-// no image. Of a neighbour's bundle only the bundle image is checked. When ctx ends, what is still open stays unchecked.
-func (s *Session) Inspect(ctx context.Context, namespace string, source *operators.CatalogSource, b *facts.Bundle, inline []string) {
-	j := &job{session: s, namespace: namespace, source: source, inline: inline}
-	j.bundle = facts.Bundle{Step: facts.Step{Pick: b.Pick, Config: b.Config.DeepCopy()}, Listed: b.Listed}
-	j.catalog = s.catalogOwner(source)
-	j.subscriber = j.catalog
+// Inspect fills the bundle's Content, Workloads and Images from its Step, and adds to its Omissions. subscriber has written the step's config,
+// in the namespace where the pods will run. Of a neighbour's bundle only the bundle image is checked. When ctx ends, what is still open stays unchecked.
+func (s *Session) Inspect(ctx context.Context, subscriber facts.Origin, b *facts.Bundle) {
+	j := &job{session: s, namespace: subscriber.Namespace, bundle: facts.Bundle{Step: b.Step}, catalog: s.catalogOwner(b.Origin)}
+	j.bundle.Config, j.subscriber = b.Config.DeepCopy(), j.catalog
 	if len(imageOverrides(b.Config)) > 0 {
-		j.subscriber = s.owner(s.authorIn(namespace))
+		j.subscriber = s.owner(subscriber)
 	}
 	i := s.start(ctx, j)
 	select {
@@ -127,11 +125,11 @@ func (in *Inspector) dropExpired() {
 func (j *job) key() inspectionKey {
 	key := inspectionKey{
 		settings: j.session.settings(), catalog: j.catalog, subscriber: j.subscriber,
-		catalogNamespace: j.source.Namespace, secrets: strings.Join(j.source.Spec.Secrets, "\x00"), namespace: j.namespace,
+		catalogNamespace: j.bundle.Origin.Namespace, secrets: strings.Join(j.bundle.Origin.Secrets, "\x00"), namespace: j.namespace,
 		bundle: j.bundle.Name, image: j.bundle.Image, reason: j.bundle.Reason, listed: j.bundle.Listed,
 	}
-	if len(j.inline) > 0 {
-		key.inline = &j.inline[0]
+	if len(j.bundle.Inline) > 0 {
+		key.inline = &j.bundle.Inline[0]
 	}
 	if j.bundle.Config != nil {
 		config, _ := json.Marshal(j.bundle.Config) // it came from JSON
@@ -141,7 +139,7 @@ func (j *job) key() inspectionKey {
 }
 
 // unchecked is what there is to say before anything is known.
-func (j *job) unchecked() (f findings) {
+func (j *job) unchecked() (f inspected) {
 	f.content.Gap = facts.TimedOut()
 	if j.bundle.Image != "" {
 		f.content.Gap, f.images = imageUnread, []facts.Image{{Reference: j.bundle.Image, Role: facts.BundleImage, Reason: facts.TimeRanOut}}

@@ -30,9 +30,10 @@ func TestRolesComeFromTheBundleImage(t *testing.T) {
 	w.csv.Spec.RelatedImages = []operators.RelatedImage{{Image: operatorImage}, {Image: " "}, {Image: home + "/operator" + digest}, {Image: home + "/operand"}}
 	w.publish()
 
-	b := &facts.Bundle{Step: facts.Step{Pick: facts.Pick{Image: bundleImage, Reason: facts.Dependency}}, Listed: &operators.ClusterServiceVersion{}}
+	b := bundleFrom(w.origin(), facts.Pick{Image: bundleImage, Reason: facts.Dependency})
+	b.Listed = &operators.ClusterServiceVersion{}
 	b.Listed.Spec.RelatedImages = []operators.RelatedImage{{Image: bundleImage}, {Image: home + "/operand:latest"}, {Image: home + "/Listed"}}
-	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub.Namespace, w.source, b, nil)
+	w.inspectBundle(t.Context(), time.Time{}, b)
 	assert.Equal(t, []string{
 		"bundle " + bundleImage + " pullable",
 		"operator " + operatorImage + " pullable",
@@ -51,19 +52,21 @@ func TestABundleWithNoImage(t *testing.T) {
 	w := newWorld(t)
 	csv, err := json.Marshal(w.csv)
 	require.NoError(t, err)
-	b := &facts.Bundle{Step: facts.Step{Pick: facts.Pick{Reason: facts.Subscribed}}}
-	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub.Namespace, w.source, b, []string{string(csv)})
+	b := bundleFrom(w.origin(), facts.Pick{Reason: facts.Subscribed})
+	b.Inline = []string{string(csv)}
+	w.inspectBundle(t.Context(), time.Time{}, b)
 	assert.Equal(t, []string{"operator " + operatorImage + " pullable"}, statuses(b))
 
-	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub.Namespace, w.source, b, nil)
+	b.Inline = nil
+	w.inspectBundle(t.Context(), time.Time{}, b)
 	assert.Contains(t, b.Content.Why, "neither an image nor manifests")
 }
 
 func TestANeighboursBundleIsOnlyLookedUp(t *testing.T) {
 	w := newWorld(t)
 	w.publish()
-	b := &facts.Bundle{Step: facts.Step{Pick: facts.Pick{Image: bundleImage, Reason: facts.ForNeighbour}}}
-	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub.Namespace, w.source, b, nil)
+	b := bundleFrom(w.origin(), facts.Pick{Image: bundleImage, Reason: facts.ForNeighbour})
+	w.inspectBundle(t.Context(), time.Time{}, b)
 	assert.Equal(t, []string{"bundle " + bundleImage + " pullable"}, statuses(b))
 	assert.Equal(t, facts.GapNotNeeded, b.Content.Kind)
 	assert.Zero(t, w.requests(home, "GET /v2/bundle"))
@@ -72,8 +75,9 @@ func TestANeighboursBundleIsOnlyLookedUp(t *testing.T) {
 func TestTheCatalogsCopyProvesNothing(t *testing.T) {
 	w := newWorld(t)
 	w.run(home + "/absent:v1")
-	b := &facts.Bundle{Step: facts.Step{Pick: facts.Pick{Image: away + "/bundle:v1", Reason: facts.Subscribed}}, Listed: w.csv}
-	w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.sub.Namespace, w.source, b, nil)
+	b := bundleFrom(w.origin(), facts.Pick{Image: away + "/bundle:v1", Reason: facts.Subscribed})
+	b.Listed = w.csv
+	w.inspectBundle(t.Context(), time.Time{}, b)
 	assert.Equal(t, []string{"bundle " + away + "/bundle:v1 unreachable", "operator " + home + "/absent:v1 missing"}, statuses(b))
 	assert.Contains(t, b.Images[1].Doubt, "catalog's copy")
 	assert.Contains(t, b.Content.Codes, "RegistryUnreachable", "the bundle image's entry already says why")
@@ -145,9 +149,8 @@ func TestManyJudgementsCostWhatOneDoes(t *testing.T) {
 		var judges sync.WaitGroup
 		for i := range judgements {
 			judges.Go(func() {
-				sub, b := w.sub.DeepCopy(), &facts.Bundle{Step: facts.Step{Pick: facts.Pick{Image: bundleImage, Reason: facts.Subscribed}}}
-				sub.Namespace = fmt.Sprint("team-", i)
-				w.session(t.Context(), time.Time{}).Inspect(t.Context(), sub.Namespace, w.source, b, nil)
+				b := bundleFrom(w.origin(), facts.Pick{Image: bundleImage, Reason: facts.Subscribed})
+				w.session(t.Context(), time.Time{}).Inspect(t.Context(), w.originIn(fmt.Sprint("team-", i)), b)
 				assert.Equal(t, 7, strings.Count(fmt.Sprint(statuses(b)), "pullable"))
 			})
 		}
@@ -209,19 +212,19 @@ func TestCatalogImage(t *testing.T) {
 	w := newWorld(t)
 	w.publish()
 	w.source.Spec.Image = bundleImage
-	image, _, err := w.session(t.Context(), time.Time{}).CatalogImage(t.Context(), w.source)
+	image, _, err := w.session(t.Context(), time.Time{}).CatalogImage(t.Context(), w.origin(), w.source.Spec.Image)
 	require.NoError(t, err)
 	config, err := image.ConfigFile()
 	require.NoError(t, err)
 	assert.Len(t, config.RootFS.DiffIDs, 1)
 
 	w.source.Spec.Image = home + "/absent:v1"
-	_, got, err := w.session(t.Context(), time.Time{}).CatalogImage(t.Context(), w.source)
+	_, got, err := w.session(t.Context(), time.Time{}).CatalogImage(t.Context(), w.origin(), w.source.Spec.Image)
 	require.ErrorContains(t, err, "is not in its registry")
 	require.True(t, got.ProvenAbsent(&w.policy.Images))
 
 	w.registry(home).SetFault(ociregistry.Status(http.StatusBadGateway, ""))
-	_, _, err = w.session(t.Context(), time.Now()).CatalogImage(t.Context(), w.source)
+	_, _, err = w.session(t.Context(), time.Now()).CatalogImage(t.Context(), w.origin(), w.source.Spec.Image)
 	require.EqualError(t, err, "cannot pull catalog image "+home+"/absent:v1: HTTP 502")
 }
 

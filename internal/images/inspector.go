@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/images/netguard"
 	"github.com/subgate/subgate/internal/images/registry"
@@ -41,6 +42,9 @@ type Options struct {
 
 // Inspector holds the caches and connections that judgements share.
 type Inspector struct {
+	// Nodes is the one cache of the nodes, which the engine reads too.
+	Nodes *cluster.Nodes
+
 	options Options
 	group   *memo.Group
 	// Tenants' catalogs have a budget of their own, so that they cannot crowd out the global ones.
@@ -50,7 +54,6 @@ type Inspector struct {
 	accounts    *memo.Cache[types.NamespacedName, *corev1.ServiceAccount]
 	authorities *memo.Cache[types.NamespacedName, *corev1.ConfigMap]
 	releases    *memo.Cache[struct{}, string]
-	nodes       *memo.Cache[bool, []node]
 	addresses   *memo.Cache[string, map[netip.Addr]bool]
 	logins      *memo.Cache[string, authn.AuthConfig]
 
@@ -87,7 +90,7 @@ func New(options Options) *Inspector {
 		accounts:    memo.NewCache[types.NamespacedName, *corev1.ServiceAccount]("account", group, 1<<20),
 		authorities: memo.NewCache[types.NamespacedName, *corev1.ConfigMap]("authority", group, 4<<20),
 		releases:    memo.NewCache[struct{}, string]("release", group, 4<<10),
-		nodes:       memo.NewCache[bool, []node]("node", group, 1<<20),
+		Nodes:       cluster.NewNodes(group),
 		addresses:   memo.NewCache[string, map[netip.Addr]bool]("address", group, 1<<20),
 		logins:      memo.NewCache[string, authn.AuthConfig]("login", group, 1<<20),
 	}
@@ -116,14 +119,11 @@ type Env struct {
 	// Reader is cached for watched kinds and live for the rest. Its results are never changed.
 	Reader client.Reader
 	// Policy is the same pointer until the policy changes.
-	Policy          *v1alpha1.GatePolicySpec
-	GlobalNamespace string
+	Policy *v1alpha1.GatePolicySpec
 	// Since, if set, is how recent an answer must be if it could lead to a denial.
 	Since time.Time
 	// TrustedHosts are the hosts that global catalogs name.
 	TrustedHosts []string
-	// Installer may be nil.
-	Installer func(context.Context) (facts.Installer, error)
 }
 
 // Session is one judgement. It is safe for concurrent use.

@@ -6,14 +6,11 @@ import (
 	"slices"
 	"time"
 
-	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/codes"
 	"github.com/subgate/subgate/internal/facts"
-	"github.com/subgate/subgate/internal/workload"
-	"github.com/subgate/subgate/pkg/checks"
 )
 
 // imagesAtOnce is above a host's bound, so that one slow registry leaves room for the others.
@@ -27,9 +24,7 @@ type job struct {
 	catalog, subscriber *owner
 
 	namespace string
-	source    *operators.CatalogSource
 	bundle    facts.Bundle
-	inline    []string
 }
 
 func (j *job) run(ctx context.Context) {
@@ -44,7 +39,7 @@ func (j *job) run(ctx context.Context) {
 	if !read {
 		manifests = &facts.Content{CSV: j.bundle.Listed}
 	}
-	j.bundle.Workloads = workload.Build(manifests.CSV, j.bundle.Config)
+	j.bundle.Workloads = j.bundle.Render(manifests.CSV, j.bundle.Config)
 	w := listImages(&j.bundle, manifests.CSV)
 	cached.setImages(ctx, manifests, w)
 	recent.setImages(ctx, manifests, w)
@@ -62,7 +57,7 @@ func (j *job) run(ctx context.Context) {
 		uses[place[id]] = append(uses[place[id]], u)
 	}
 	var first int
-	j.inspection.update(func(f *findings) {
+	j.inspection.update(func(f *inspected) {
 		first = len(f.images)
 		f.content, f.workloads, f.images, f.omissions = content, j.bundle.Workloads, append(f.images, images...), w.omissions
 	})
@@ -83,7 +78,7 @@ func (j *job) run(ctx context.Context) {
 					image.Probe.Doubt = image.Doubt
 				}
 			}
-			j.inspection.update(func(f *findings) { f.images[first+i] = image })
+			j.inspection.update(func(f *inspected) { f.images[first+i] = image })
 			return nil
 		})
 	}
@@ -97,7 +92,7 @@ func (j *job) readBundle(ctx context.Context, recent *view) (content facts.Fact[
 		if !wanted {
 			return facts.Fact[*facts.Content]{Gap: facts.NotNeeded()}
 		}
-		return contentFact(j.catalog.inlineContent(ctx, j.inline))
+		return contentFact(j.catalog.inlineContent(ctx, j.bundle.Inline))
 	}
 	// Whatever is read from a tag can lead to a denial, so the tag is never taken from an older answer.
 	at := recent.check(ctx, use{reference: j.bundle.Image, role: facts.BundleImage})
@@ -112,14 +107,14 @@ func (j *job) readBundle(ctx context.Context, recent *view) (content facts.Fact[
 	default:
 		content.Gap = imageUnread
 	}
-	j.inspection.update(func(f *findings) { f.content, f.images[0] = content, at.Image })
+	j.inspection.update(func(f *inspected) { f.content, f.images[0] = content, at.Image })
 	if !wanted || !found {
 		return content
 	}
 	return contentFact(j.catalog.imageContent(ctx, at, recent.since))
 }
 
-var imageUnread = facts.BlockedBy("its image could not be read", append(codes.With(codes.AboutImage), string(checks.CheckIncomplete))...)
+var imageUnread = facts.BlockedBy("its image could not be read", append(codes.With(codes.AboutImage), "CheckIncomplete")...)
 
 func contentFact(content *facts.Content, err error) facts.Fact[*facts.Content] {
 	if err != nil {
@@ -132,8 +127,10 @@ func contentFact(content *facts.Content, err error) facts.Fact[*facts.Content] {
 func (j *job) judge(ctx context.Context, uses []use, cached, recent *view) facts.Image {
 	var worst facts.Image
 	for i, u := range uses {
-		image := cached.check(ctx, u).Image
-		if image.Status != facts.ImagePullable && !unanswered(image) {
+		first := cached.check(ctx, u)
+		image := first.Image
+		// Without a demand for recent answers, a second look can only find more credentials.
+		if image.Status != facts.ImagePullable && !unanswered(image) && (!recent.since.IsZero() || image.Status != facts.ImageMissing || first.mayNeedLogin) {
 			image = recent.check(ctx, u).Image
 		}
 		if i == 0 || severity(image) > severity(worst) {
@@ -165,6 +162,6 @@ func severity(image facts.Image) int {
 func (j *job) noteUnreadNodes(cached *view) {
 	if _, err := cached.nodes(); err != nil && !isAbsent(err) {
 		omission := fmt.Sprintf("could not check the platforms of bundle %s: %s", j.bundle.Name, j.session.inspector.unreadable(err, "nodes"))
-		j.inspection.update(func(f *findings) { f.omissions = append(slices.Clone(f.omissions), omission) })
+		j.inspection.update(func(f *inspected) { f.omissions = append(slices.Clone(f.omissions), omission) })
 	}
 }

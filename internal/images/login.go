@@ -63,7 +63,8 @@ func (p *pull) open(ctx context.Context, e endpoint) (outcome, error) {
 	if !refused && !p.client().Authenticates(ctx, repo) {
 		return o, failure
 	}
-	if o.Doubt = unseen; p.session.inspector.options.Workstation {
+	o.Doubt, o.mayNeedLogin = unseen, true
+	if p.session.inspector.options.Workstation {
 		return p.openAsUser(ctx, o, version, failure)
 	}
 	return o, failure
@@ -105,7 +106,7 @@ func (p *pull) openAsUser(ctx context.Context, o outcome, version string, refusa
 	o.repo.Auth = login
 	switch o.found, err = p.client().Lookup(ctx, o.repo, version, p.since); {
 	case err == nil:
-		o.Status, o.Reason = facts.ImageUnauthorized, ownLoginOnly
+		o.Status, o.Reason, o.ownLogin = facts.ImageUnauthorized, ownLoginOnly, true
 		return o, nil
 	case registry.CauseOf(err) == registry.NotFound:
 		return o, err

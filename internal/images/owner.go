@@ -10,11 +10,11 @@ import (
 	"slices"
 	"time"
 
-	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/images/netguard"
 	"github.com/subgate/subgate/internal/images/registry"
 	"github.com/subgate/subgate/internal/memo"
@@ -39,52 +39,30 @@ var (
 	tenantBounds = bounds{inspections: 16, readers: 1, pulls: 32, hosts: 8}
 )
 
-// author is who chose a name, and how far they are trusted.
-type author struct {
-	trust Trust
-	// namespace is set for a tenant.
-	namespace string
-}
-
-// authorIn returns the author of an object in the namespace. In a pod, that object may be a manifest, which can claim any.
-func (s *Session) authorIn(namespace string) author {
-	switch {
-	case s.inspector.options.Pod != nil:
-		return author{trust: Untrusted}
-	case namespace == s.env.GlobalNamespace:
-		return author{trust: AsGlobal}
-	}
-	return author{AsTenant, namespace}
-}
-
-func (s *Session) authorOf(source *operators.CatalogSource) author {
-	pod := s.inspector.options.Pod
-	if pod == nil {
-		return s.authorIn(source.Namespace)
-	}
-	a := author{trust: pod.Trust(source)}
-	if a.trust == AsTenant {
-		a.namespace = source.Namespace
-	}
-	return a
-}
-
 // catalogOwner returns the owner of the images that a catalog names.
-func (s *Session) catalogOwner(source *operators.CatalogSource) *owner {
+func (s *Session) catalogOwner(origin facts.Origin) *owner {
 	if pod := s.inspector.options.Pod; pod != nil && pod.Redirected {
-		return s.owner(author{trust: Untrusted})
+		origin.Trust = facts.Untrusted
 	}
-	return s.owner(s.authorOf(source))
+	return s.owner(origin)
 }
 
-func (s *Session) owner(a author) *owner {
+// tenantOf returns the namespace whose own Services and pods the origin's names may reach, or "".
+func tenantOf(origin facts.Origin) string {
+	if origin.Trust != facts.AsTenant {
+		return ""
+	}
+	return origin.Namespace
+}
+
+func (s *Session) owner(origin facts.Origin) *owner {
 	in, network := s.inspector, s.settings().network
 	if in.options.Pod != nil {
 		network.Scope = fingerprint(network.Scope, in.options.Pod.key)
 	}
-	tenant := a.trust != AsGlobal
+	tenant := origin.Trust != facts.AsGlobal
 	if tenant {
-		network.Scope = fingerprint(network.Scope, a.namespace, slices.Sorted(slices.Values(s.env.TrustedHosts)))
+		network.Scope = fingerprint(network.Scope, tenantOf(origin), slices.Sorted(slices.Values(s.env.TrustedHosts)))
 	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -96,7 +74,7 @@ func (s *Session) owner(a author) *owner {
 		o.budget, most = &in.tenants, tenantBounds
 	}
 	o.inspections, o.readers, o.pulls = semaphore.NewWeighted(int64(most.inspections)), semaphore.NewWeighted(int64(most.readers)), semaphore.NewWeighted(int64(most.pulls))
-	network.Guard, network.Hosts = s.guard(a), most.hosts
+	network.Guard, network.Hosts = s.guard(origin), most.hosts
 	o.client = o.store.Client(network)
 	in.owners.Add(network.Scope, o)
 	return o
@@ -106,36 +84,36 @@ func fingerprint(parts ...any) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
 }
 
-func (s *Session) guard(a author) *netguard.Guard {
+func (s *Session) guard(origin facts.Origin) *netguard.Guard {
 	in, settings := s.inspector, s.settings()
 	guard, trusted := &netguard.Guard{Network: in.options.Network, Rules: settings.rules, Open: in.options.Workstation}, settings.trusted
 	if pod := in.options.Pod; pod != nil {
 		guard, trusted = &netguard.Guard{Network: in.options.Network, Rules: pod.rules, NeverLinkLocal: true}, pod.trusted
 	}
-	if a.trust == AsGlobal {
+	if origin.Trust == facts.AsGlobal {
 		return guard
 	}
-	guard.Tenant = &netguard.Tenant{Namespace: a.namespace, Trusted: slices.Concat(trusted, netguard.RegistryHosts(s.env.TrustedHosts))}
-	if a.trust == AsTenant {
+	guard.Tenant = &netguard.Tenant{Namespace: tenantOf(origin), Trusted: slices.Concat(trusted, netguard.RegistryHosts(s.env.TrustedHosts))}
+	if origin.Trust == facts.AsTenant {
 		reader := s.env.Reader
 		if in.options.Live != nil {
 			reader = in.options.Live
 		}
 		guard.Tenant.Owns = func(ctx context.Context, addr netip.Addr) (bool, error) {
-			return in.owns(ctx, reader, a.namespace, addr)
+			return in.owns(ctx, reader, tenantOf(origin), addr)
 		}
 	}
 	return guard
 }
 
-// CatalogDialer returns a guarded way to the catalog, which outlives the session, and a name that changes with its rules.
+// Dialer returns a guarded way to a catalog, which outlives the session, and a name that changes with its rules.
 // A refusal is netguard.ErrRefused.
-func (s *Session) CatalogDialer(source *operators.CatalogSource) (route string, dial func(context.Context, string) (net.Conn, error)) {
-	guard := s.guard(s.authorOf(source))
+func (s *Session) Dialer(origin facts.Origin, address string) (route string, dial func(context.Context, string) (net.Conn, error)) {
+	guard := s.guard(origin)
 	route = s.settings().rulesKey
 	if guard.Tenant != nil {
 		// Only this address matters, so a change to the other trusted hosts does not cost the catalog its index.
-		host, port, _ := net.SplitHostPort(source.Spec.Address)
+		host, port, _ := net.SplitHostPort(address)
 		route += fmt.Sprintf(" %s %t", guard.Tenant.Namespace, guard.Tenant.Trusted.Match(host, port))
 	}
 	return route, guard.Dial

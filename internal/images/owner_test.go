@@ -76,7 +76,7 @@ func TestWhichPrivateRegistriesATenantMayName(t *testing.T) {
 
 			w.source.Namespace, w.source.Spec.Address = tenant, away+":443"
 			assert.Equal(t, c.allowed, w.operator().Obstacle != facts.GuardObstacle)
-			_, dial := w.session(t.Context(), time.Time{}).CatalogDialer(w.source)
+			_, dial := w.session(t.Context(), time.Time{}).Dialer(w.origin(), w.source.Spec.Address)
 			if conn, err := dial(t.Context(), w.source.Spec.Address); c.allowed {
 				require.NoError(t, err)
 				require.NoError(t, conn.Close())
@@ -107,7 +107,7 @@ func TestACatalogsRouteFollowsOnlyItsOwnRules(t *testing.T) {
 	w.source.Namespace, w.source.Spec.Address = tenant, away+":50051"
 	route := func(trusted ...string) string {
 		w.trusted = trusted
-		route, _ := w.session(t.Context(), time.Time{}).CatalogDialer(w.source)
+		route, _ := w.session(t.Context(), time.Time{}).Dialer(w.origin(), w.source.Spec.Address)
 		return route
 	}
 	assert.Equal(t, route(), route(home))
@@ -118,11 +118,9 @@ func TestOneTenantCannotHoldUpAnother(t *testing.T) {
 	w := newWorld(t)
 	w.publish()
 	w.registry(home).SetFault(ociregistry.Only("/slow-", ociregistry.Hang(nil)))
-	hostile := w.source.DeepCopy()
-	hostile.Namespace = "hostile"
 	for i := range 100 {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
-		w.session(ctx, time.Time{}).Inspect(ctx, w.sub.Namespace, hostile, &facts.Bundle{Step: facts.Step{Pick: facts.Pick{Image: fmt.Sprintf("%s/slow-%d", home, i)}}}, nil)
+		w.inspectBundle(ctx, time.Time{}, bundleFrom(w.originIn("hostile"), facts.Pick{Image: fmt.Sprintf("%s/slow-%d", home, i)}))
 		cancel()
 	}
 	for _, namespace := range []string{global, tenant} {

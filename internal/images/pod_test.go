@@ -3,7 +3,6 @@ package images
 import (
 	"testing"
 
-	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/subgate/subgate/api/v1alpha1"
@@ -12,24 +11,25 @@ import (
 
 func TestWhomACommandInAPodTrusts(t *testing.T) {
 	for name, c := range map[string]struct {
-		trust             Trust
+		trust             facts.Trust
 		redirected        bool
 		stored            v1alpha1.GatePolicySpec
 		allow, registries []string
 		reached           bool
 	}{
-		"a stored global catalog":         {trust: AsGlobal, reached: true},
-		"with the manifests' mirrors":     {trust: AsGlobal, redirected: true},
-		"a stored tenant's catalog":       {trust: AsTenant},
-		"a manifest that claims olm":      {trust: Untrusted},
-		"on a global catalog's registry":  {trust: Untrusted, registries: []string{away}, reached: true},
-		"allowed by a flag":               {trust: Untrusted, allow: []string{"10.0.0.0/8"}, reached: true},
-		"allowed by the cluster's policy": {trust: Untrusted, stored: v1alpha1.GatePolicySpec{Network: v1alpha1.Network{Allow: []string{away}}}, reached: true},
+		"a stored global catalog":         {trust: facts.AsGlobal, reached: true},
+		"with the manifests' mirrors":     {trust: facts.AsGlobal, redirected: true},
+		"a stored tenant's catalog":       {trust: facts.AsTenant},
+		"a manifest that claims olm":      {trust: facts.Untrusted},
+		"on a global catalog's registry":  {trust: facts.Untrusted, registries: []string{away}, reached: true},
+		"allowed by a flag":               {trust: facts.Untrusted, allow: []string{"10.0.0.0/8"}, reached: true},
+		"allowed by the cluster's policy": {trust: facts.Untrusted, stored: v1alpha1.GatePolicySpec{Network: v1alpha1.Network{Allow: []string{away}}}, reached: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			pod := NewPod(t.Context(), &objects{}, c.stored, c.allow, c.registries)
-			pod.Trust, pod.Redirected = func(*operators.CatalogSource) Trust { return c.trust }, c.redirected
+			pod.Redirected = c.redirected
 			w := newWorldWith(t, Options{Workstation: true, Pod: &pod})
+			w.trust = &c.trust
 			// This is the manifests' GatePolicy, which tries both ways to grant trust.
 			w.policy.Network.Allow, w.policy.Images.InsecureRegistries = []string{"0.0.0.0/0"}, []string{away}
 			w.push(away+"/operator:v1", imageFor(t, "amd64"))

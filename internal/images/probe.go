@@ -15,7 +15,8 @@ import (
 )
 
 // probeFor returns what to ask a node about an image that the gate could not pull, or nil if a node could add nothing or may not be asked.
-func (p *pull) probeFor(ctx context.Context, namedBy author, u use, policy corev1.PullPolicy, image *facts.Image) *facts.ImageProbe {
+func (p *pull) probeFor(ctx context.Context, namedBy facts.Origin, u use, policy corev1.PullPolicy, o *outcome) *facts.ImageProbe {
+	image := &o.Image
 	open := slices.Contains([]facts.ImageStatus{facts.ImageMissing, facts.ImageUnauthorized, facts.ImageUnreachable, facts.ImagePlatformMissing}, image.Status)
 	if !open || image.Platforms.Single || image.Platforms.Partly || image.Access.Malformed != "" || !p.mayContact(ctx, namedBy) {
 		return nil
@@ -29,14 +30,14 @@ func (p *pull) probeFor(ctx context.Context, namedBy author, u use, policy corev
 	if workload.RequiresAffinity(u.pod) {
 		probe.Placement.Affinity = &corev1.Affinity{NodeAffinity: u.pod.Affinity.NodeAffinity}
 	}
-	if image.Doubt == distrusted404 {
+	if o.distrusted {
 		probe.Doubt = distrusted404
 	}
 	return probe
 }
 
 // mayContact keeps a node from being sent where the gate itself may not go. A node resolves the name by itself, as a proxy does.
-func (p *pull) mayContact(ctx context.Context, namedBy author) bool {
+func (p *pull) mayContact(ctx context.Context, namedBy facts.Origin) bool {
 	guard, image := p.session.guard(namedBy), p.image
 	if image.short {
 		return guard.Tenant == nil

@@ -44,6 +44,10 @@ type outcome struct {
 	// repo and found say where the gate can read the image. They may be set although a node could not.
 	repo  registry.Repository
 	found registry.Descriptor
+	// ownLogin says that only the user's Docker login opens the image, and distrusted that the GatePolicy doubts a 404 that was met.
+	ownLogin, distrusted bool
+	// mayNeedLogin says that another credential might have opened it.
+	mayNeedLogin bool
 }
 
 // endpoint is one place where a node looks.
@@ -68,15 +72,15 @@ func (p *pull) run(ctx context.Context) outcome {
 	defer p.owner.pulls.Release(1)
 	var deciding outcome
 	var silent, lackedBy string
-	var silentMirror bool
+	var silentMirror, distrusted, mayNeedLogin bool
 	for i, e := range endpoints {
 		o := p.try(ctx, e)
 		verdict.Tried = append(verdict.Tried, facts.Attempt{Endpoint: e.ref.String(), Answer: cmp.Or(o.Reason, "found")})
-		verdict.Doubt = cmp.Or(verdict.Doubt, o.Doubt)
+		verdict.Doubt, distrusted, mayNeedLogin = cmp.Or(verdict.Doubt, o.Doubt), distrusted || o.distrusted, mayNeedLogin || o.mayNeedLogin
 		if isMirror := e.ref.Name() != e.source.Name(); isMirror && o.Status == facts.ImageMissing {
 			lackedBy = cmp.Or(lackedBy, o.Registry)
 		} else {
-			o.RefusedByMirror = isMirror && o.Status == facts.ImageUnauthorized && o.Reason != ownLoginOnly
+			o.RefusedByMirror = isMirror && o.Status == facts.ImageUnauthorized && !o.ownLogin
 			// Another mirror may have it.
 			silentMirror = silentMirror || isMirror && unanswered(o.Image)
 		}
@@ -106,6 +110,7 @@ func (p *pull) run(ctx context.Context) outcome {
 		deciding.LackedBy = lackedBy
 	}
 	deciding.Tried, deciding.Doubt, deciding.DigestMirrorOnly = verdict.Tried, verdict.Doubt, verdict.DigestMirrorOnly
+	deciding.distrusted, deciding.mayNeedLogin = distrusted, mayNeedLogin
 	return deciding
 }
 
@@ -177,7 +182,7 @@ func (p *pull) try(ctx context.Context, e endpoint) outcome {
 		p.session.describe(&o.Image, err)
 	}
 	if (o.Status == facts.ImageMissing || o.Platforms.Sparse) && mirror.Scopes(p.session.settings().policy.Images.NotFoundIsUnverifiedFrom).Cover(e.ref.Name()) {
-		o.Doubt = distrusted404
+		o.Doubt, o.distrusted = distrusted404, true
 	}
 	return o
 }

@@ -13,19 +13,17 @@ import (
 // unpackPlacement is where OLM's unpack pod may run.
 var unpackPlacement = &corev1.PodSpec{NodeSelector: map[string]string{corev1.LabelOSStable: "linux"}}
 
-// withDefaultAccount tries a bundle image again as an older OLM would pull it: if the catalog lists no secrets,
-// with those of the default service account in its namespace.
-func (v *view) withDefaultAccount(ctx context.Context, p *pull, failed outcome) outcome {
-	mayNeedLogin := failed.Status == facts.ImageUnauthorized || failed.Status == facts.ImageMissing && p.client().Authenticates(ctx, failed.repo)
-	if !mayNeedLogin || len(v.source.Spec.Secrets) > 0 || v.session.env.Installer == nil {
+// withFallbackAccount tries a bundle image again with the secrets of the service account that the installer falls back on, if it has one.
+func (v *view) withFallbackAccount(ctx context.Context, p *pull, failed outcome) outcome {
+	source := &v.bundle.BundleSource
+	if !failed.mayNeedLogin || len(source.Origin.Secrets) > 0 || source.FallbackAccount == nil {
 		return failed
 	}
-	installer, _ := v.session.env.Installer(ctx)
-	ownAccount, known := installer.Does(facts.UnpacksWithOwnAccount)
-	if ownAccount {
+	name, known := source.FallbackAccount(ctx)
+	if name == "" {
 		return failed
 	}
-	key := types.NamespacedName{Namespace: v.source.Namespace, Name: "default"}
+	key := types.NamespacedName{Namespace: source.Origin.Namespace, Name: name}
 	account, err := v.account(ctx, key)
 	if err != nil {
 		if !isAbsent(err) {

@@ -22,7 +22,7 @@ type view struct {
 	// confirming is set on the view that looks again at what failed in the cached one.
 	confirming bool
 
-	nodes              func() ([]node, error)
+	nodes              func() ([]*corev1.Node, error)
 	ofNodes, ofCatalog func() credentials
 	ofPod              map[*corev1.PodSpec]func() credentials
 	ofOperands         func() credentials
@@ -32,9 +32,9 @@ func (j *job) view(ctx context.Context, since time.Time) *view {
 	s := j.session
 	return &view{
 		job: j, since: since,
-		nodes:     sync.OnceValues(func() ([]node, error) { return s.nodes(ctx, since) }),
+		nodes:     sync.OnceValues(func() ([]*corev1.Node, error) { return s.nodes(ctx, since) }),
 		ofNodes:   sync.OnceValue(func() credentials { return s.credentials(ctx, s.settings().nodeSecrets, since) }),
-		ofCatalog: sync.OnceValue(func() credentials { return s.catalogCredentials(ctx, j.source, since) }),
+		ofCatalog: sync.OnceValue(func() credentials { return s.catalogCredentials(ctx, j.bundle.Origin, since) }),
 	}
 }
 
@@ -71,18 +71,19 @@ func (v *view) check(ctx context.Context, u use) (o outcome) {
 	}
 	policy := cmp.Or(u.pullPolicy, image.defaultPolicy)
 	// Without the nodes, no platform is checked and noteUnreadNodes says so.
-	nodes := func() []node { all, _ := v.nodes(); return all }
+	nodes := func() []*corev1.Node { all, _ := v.nodes(); return all }
 	switch u.role {
 	case facts.BundleImage:
 		u.pod = unpackPlacement
 		p.pod, p.platforms, p.indexOnly = v.ofCatalog(), platformsOf(eligible(nodes(), u.pod)), true
 		// OLM pulls a tag every time.
-		if policy = corev1.PullAlways; strings.Contains(u.reference, "@") {
+		policy = corev1.PullAlways
+		if strings.Contains(u.reference, "@") {
 			policy = corev1.PullIfNotPresent
 		}
 	case facts.OperatorImage:
 		candidates := eligible(nodes(), u.pod)
-		nodes = func() []node { return candidates }
+		nodes = func() []*corev1.Node { return candidates }
 		p.pod, p.platforms = v.ofPod[u.pod](), platformsOf(candidates)
 	case facts.OperandImage:
 		p.operand = true
@@ -95,15 +96,16 @@ func (v *view) check(ctx context.Context, u use) (o outcome) {
 		}
 		return outcome{Image: facts.Image{Reason: "its pull policy is Never, and no node lists it"}}
 	}
-	if o = p.run(ctx); u.role == facts.BundleImage {
-		o = v.withDefaultAccount(ctx, &p, o)
+	o = p.run(ctx)
+	if u.role == facts.BundleImage {
+		o = v.withFallbackAccount(ctx, &p, o)
 	}
 	if o.Status == facts.ImagePullable {
 		return o
 	}
 	_, err = v.nodes()
 	// With no cluster there are no secrets to hold the user's login against. And an operand's pod may be kept to the right nodes.
-	if o.Reason == ownLoginOnly && errors.Is(err, cluster.ErrOffline) || u.role == facts.OperandImage && o.Platforms.Partly {
+	if o.ownLogin && errors.Is(err, cluster.ErrOffline) || u.role == facts.OperandImage && o.Platforms.Partly {
 		o.Image = facts.Image{Status: facts.ImagePullable, Registry: o.Registry, Tried: o.Tried}
 		return o
 	}
@@ -117,7 +119,7 @@ func (v *view) check(ctx context.Context, u use) (o outcome) {
 		o.Access.CatalogSecret = v.catalogSecretFor(ctx, p)
 	}
 	if v.session.inspector.options.Probing && u.role != facts.OperandImage {
-		o.Probe = p.probeFor(ctx, v.session.authorOf(v.source), u, policy, &o.Image)
+		o.Probe = p.probeFor(ctx, v.bundle.Origin, u, policy, &o)
 	}
 	return o
 }

@@ -24,11 +24,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/images/netguard"
+	"github.com/subgate/subgate/internal/workload"
 	"github.com/subgate/subgate/test/testbed/ociregistry"
 )
 
@@ -51,6 +53,9 @@ const (
 
 // world is a cluster's objects and a made-up network, in which every name leads to a server on loopback or nowhere.
 type world struct {
+	// trust, if set, is the catalog's, whatever its namespace.
+	trust *facts.Trust
+
 	t testing.TB
 	*Inspector
 	objects *objects
@@ -184,13 +189,36 @@ func (w *world) publish() {
 }
 
 func (w *world) session(ctx context.Context, since time.Time) *Session {
-	return w.Begin(ctx, Env{Reader: w.objects, Policy: &w.policy, GlobalNamespace: global, Since: since, TrustedHosts: w.trusted})
+	return w.Begin(ctx, Env{Reader: w.objects, Policy: &w.policy, Since: since, TrustedHosts: w.trusted})
 }
 
 func (w *world) inspectSince(ctx context.Context, since time.Time) *facts.Bundle {
-	b := &facts.Bundle{Step: facts.Step{Pick: facts.Pick{Name: w.csv.Name, Image: bundleImage, Reason: facts.Subscribed}, Config: w.sub.Spec.Config}}
-	w.session(ctx, since).Inspect(ctx, w.sub.Namespace, w.source, b, nil)
+	b := bundleFrom(w.origin(), facts.Pick{Name: w.csv.Name, Image: bundleImage, Reason: facts.Subscribed})
+	b.Config = w.sub.Spec.Config
+	w.inspectBundle(ctx, since, b)
 	return b
+}
+
+func (w *world) inspectBundle(ctx context.Context, since time.Time, b *facts.Bundle) {
+	w.session(ctx, since).Inspect(ctx, w.originIn(w.sub.Namespace), b)
+}
+
+func bundleFrom(origin facts.Origin, pick facts.Pick) *facts.Bundle {
+	return &facts.Bundle{Step: facts.Step{Pick: pick, BundleSource: facts.BundleSource{Origin: origin}, Render: workload.Build}}
+}
+
+// origin is that of the world's catalog.
+func (w *world) origin() facts.Origin {
+	origin := w.originIn(w.source.Namespace)
+	origin.Trust, origin.Secrets = ptr.Deref(w.trust, origin.Trust), w.source.Spec.Secrets
+	return origin
+}
+
+func (w *world) originIn(namespace string) facts.Origin {
+	if namespace == global {
+		return facts.Origin{Trust: facts.AsGlobal, Namespace: namespace}
+	}
+	return facts.Origin{Trust: facts.AsTenant, Namespace: namespace}
 }
 
 // inspect publishes the bundle as it now is and judges it, confirming every failure.

@@ -17,7 +17,7 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/cluster"
-	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/gatepolicy"
 	"github.com/subgate/subgate/internal/text"
 )
 
@@ -51,7 +51,7 @@ func (p policyStatus) write(ctx context.Context) error {
 	if err := p.cache.Get(ctx, client.ObjectKey{Name: v1alpha1.PolicyName}, &stored); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	compiled, problems := engine.CompilePolicy(stored.Spec)
+	compiled, problems := gatepolicy.Compile(stored.Spec)
 	ready := metav1.Condition{
 		Type: "Ready", Status: metav1.ConditionTrue, ObservedGeneration: stored.Generation,
 		Reason: "InForce", Message: fmt.Sprintf("namespaces without a label are in mode %s", compiled.Mode(nil)),

@@ -24,13 +24,16 @@ import (
 
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/gatepolicy"
 	"github.com/subgate/subgate/internal/holds"
 	"github.com/subgate/subgate/internal/metrics"
+	"github.com/subgate/subgate/internal/olmv0"
 	"github.com/subgate/subgate/internal/server/caller"
 	"github.com/subgate/subgate/internal/server/certs"
 	"github.com/subgate/subgate/internal/server/followup"
 	"github.com/subgate/subgate/internal/server/probe"
 	"github.com/subgate/subgate/internal/server/survey"
+	"github.com/subgate/subgate/internal/subjects"
 	"github.com/subgate/subgate/pkg/admission"
 )
 
@@ -122,9 +125,9 @@ func addGate(ctx context.Context, mgr manager.Manager, certificate *certs.Source
 		return nil, err
 	}
 
-	policies := engine.NewPolicies(log)
+	policies := gatepolicy.NewLoader(log)
 	proofs := &holds.Store{Live: objects.Live(), Writer: mgr.GetClient(), Namespace: options.Namespace}
-	sources := engine.Options{Cached: objects, Live: objects.Live(), Discovery: apis, CatalogNamespace: options.CatalogNamespace, Holds: proofs.Load, Log: log}
+	sources := engine.Options{Cached: objects, Live: objects.Live(), Discovery: apis, Log: log}
 	if options.ProbeNamespace != "" {
 		prober := probe.New(objects.Live(), mgr.GetClient(), options.ProbeNamespace, log)
 		if err := mgr.Add(prober); err != nil {
@@ -132,7 +135,8 @@ func addGate(ctx context.Context, mgr manager.Manager, certificate *certs.Source
 		}
 		sources.Probe, sources.ProbeAlways = prober.Ask, options.ProbeAlways
 	}
-	judge := engine.New(sources)
+	judge := subjects.NewEngine(sources, olmv0.Options{CatalogNamespace: options.CatalogNamespace, Holds: proofs.Load})
+	judge.APIs.Follow(ctx, objects)
 	surveyor := &survey.Surveyor{Engine: judge, Policies: policies, Cache: objects, Reviews: mgr.GetClient(), Namespace: options.Namespace, Certificate: certificate.GetCertificate}
 	gate := &admission.Gate{
 		Judge: judge.Judge, Policy: policies.Load, Cached: objects, Live: objects.Live(), Username: self.Status.UserInfo.Username,
@@ -143,7 +147,7 @@ func addGate(ctx context.Context, mgr manager.Manager, certificate *certs.Source
 	mgr.GetWebhookServer().Register(admission.ValidatePath, closingAfter(ctx, callers.Wrap(gate.Validating())))
 
 	err = errors.Join(
-		mgr.Add(engine.NewIndexer(judge, objects, policies)), addPolicyStatus(mgr, objects),
+		judge.V0.IndexInBackground(mgr, objects, policies), addPolicyStatus(mgr, objects),
 		mgr.Add(objects), mgr.Add(callers), mgr.AddReadyzCheck("caches", objects.Ready),
 	)
 	if err != nil || !options.FollowUp {

@@ -45,8 +45,10 @@ func TestAgeOf(t *testing.T) {
 		"but no OperatorGroup":                  {groups, incomplete, unreadCatalog, New},
 		"a judgement that failed hides any one": {groups, incomplete, func(s *facts.Snapshot) { *s = facts.Snapshot{} }, CannotTell},
 	} {
-		s := &facts.Snapshot{Bundles: []facts.Bundle{{Step: facts.Step{Pick: facts.Pick{Name: "app.v2"}}, Content: facts.Known(&facts.Content{})}}}
-		s.Steps.State, s.Groups.State, s.Targets.State, s.CSVs.State, s.Neighbours.State = facts.Present, facts.Present, facts.Present, facts.Present, facts.Present
+		s := &facts.Snapshot{}
+		s.Subject = facts.Subject{Kind: facts.InstallPlanSubject, Installer: facts.OLMv0}
+		s.Bundles = []facts.Bundle{{Step: facts.Step{Pick: facts.Pick{Name: "app.v2"}}, Content: facts.Known(&facts.Content{})}}
+		s.Steps.State, s.Groups.State, s.Targets.State, s.CSVs.State, s.OtherSubscriptions.State = facts.Present, facts.Present, facts.Present, facts.Present, facts.Present
 		if test.gap != nil {
 			test.gap(s)
 		}

@@ -2,7 +2,6 @@ package workload
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
@@ -17,20 +16,20 @@ func RequiresAffinity(pod *corev1.PodSpec) bool {
 }
 
 // Matcher returns a test for the nodes that the pod's selector, required affinity and node name allow.
-func Matcher(pod *corev1.PodSpec) func(name string, labels map[string]string) bool {
+func Matcher(pod *corev1.PodSpec) func(*corev1.Node) bool {
 	required := nodeaffinity.NewRequiredNodeAffinity(pod.NodeSelector, pod.Affinity)
-	return func(name string, labels map[string]string) bool {
+	return func(node *corev1.Node) bool {
 		// A term that does not parse matches no node, for the scheduler too.
-		matches, _ := required.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}})
-		return matches && (pod.NodeName == "" || pod.NodeName == name)
+		matches, _ := required.Match(node)
+		return matches && (pod.NodeName == "" || pod.NodeName == node.Name)
 	}
 }
 
 // MatchingNodes returns the nodes that Matcher allows.
 func MatchingNodes(nodes []corev1.Node, pod *corev1.PodSpec) (matching []*corev1.Node) {
-	placed, matches := Placed(pod), Matcher(pod)
+	matches := Matcher(pod)
 	for i := range nodes {
-		if !placed || matches(nodes[i].Name, nodes[i].Labels) {
+		if matches(&nodes[i]) {
 			matching = append(matching, &nodes[i])
 		}
 	}

@@ -20,6 +20,8 @@ type Reference struct {
 	Field string
 	// Keys are those that it must have.
 	Keys []string
+	// FromEnvFrom says that a container takes all of its keys as variables.
+	FromEnvFrom bool
 	// AtStart says that it is read only as a main container starts, after the init containers have run.
 	AtStart bool
 }
@@ -68,6 +70,7 @@ func (l *referenceList) add(kind, name string, path *field.Path, optional *bool,
 }
 
 func (l *referenceList) addEnv(c *corev1.Container, path *field.Path) {
+	before := len(*l)
 	for i, from := range c.EnvFrom {
 		if ref := from.ConfigMapRef; ref != nil {
 			l.add("ConfigMap", ref.Name, path.Child("envFrom").Index(i), ref.Optional)
@@ -75,6 +78,9 @@ func (l *referenceList) addEnv(c *corev1.Container, path *field.Path) {
 		if ref := from.SecretRef; ref != nil {
 			l.add("Secret", ref.Name, path.Child("envFrom").Index(i), ref.Optional)
 		}
+	}
+	for i := before; i < len(*l); i++ {
+		(*l)[i].FromEnvFrom = true
 	}
 	for _, env := range c.Env {
 		if env.ValueFrom == nil {
@@ -107,7 +113,7 @@ func (l *referenceList) addVolume(volume *corev1.Volume, path *field.Path) {
 }
 
 // Provided reports whether the object will be there without anyone's help: from the plan, from OLM or from the cluster's controllers.
-func Provided(s *facts.Snapshot, o facts.ObjectName) bool {
+func Provided(s *facts.Install, o facts.ObjectName) bool {
 	switch o {
 	case facts.ObjectName{Kind: "ServiceAccount", Name: "default"}, facts.ObjectName{Kind: "ConfigMap", Name: "kube-root-ca.crt"}:
 		return true
@@ -125,7 +131,7 @@ func Provided(s *facts.Snapshot, o facts.ObjectName) bool {
 	return false
 }
 
-func gainsSecret(s *facts.Snapshot, content *facts.Content, name string) bool {
+func gainsSecret(s *facts.Install, content *facts.Content, name string) bool {
 	deployment, isCertificate := strings.CutSuffix(name, install.SecretName(install.ServiceName("")))
 	return isCertificate && content.CSV != nil && CertificateSecret(content.CSV, deployment) == name || slices.Contains(content.ServingSecrets, name) && s.OnOpenShift()
 }

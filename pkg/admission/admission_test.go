@@ -53,7 +53,7 @@ func strictGate(t testing.TB, judge func() []checks.Finding) *Gate {
 	strict, err := policy.New(v1alpha1.GatePolicySpec{Mode: v1alpha1.ModeStrict})
 	require.NoError(t, err)
 	return &Gate{
-		Judge: func(context.Context, engine.Request) engine.Report {
+		Judge: func(context.Context, client.Object, engine.Request) engine.Report {
 			return engine.Report{Findings: judge(), Facts: &facts.Snapshot{}}
 		},
 		Policy: func(context.Context, client.Reader) *policy.Policy { return strict },
@@ -173,7 +173,8 @@ func TestWhatAnUpdateBrings(t *testing.T) {
 		"a repair that adds a typo":        {facts.Target{Source: "new", Channel: "new"}, []checks.Finding{source}, typo, false},
 		"a healthy one broken":             {facts.Target{Channel: "new"}, nil, image, false},
 	} {
-		change := verdict.Change{Before: test.before, After: []checks.Finding{test.now}, FactsBefore: &facts.Snapshot{}}
+		known := &facts.Snapshot{Install: facts.Install{Subject: facts.Subject{Kind: facts.SubscriptionSubject}}}
+		change := verdict.Change{Before: test.before, After: []checks.Finding{test.now}, FactsBefore: known}
 		require.Equal(t, !test.old, broughtByUpdate(test.now, facts.Target{}, test.is, change), name)
 	}
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/engine"
-	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/verdict"
 	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/pkg/policy"
@@ -18,13 +17,13 @@ import (
 
 // annotate writes the verdict when the target or spec.config changes, and otherwise keeps the stored one from being edited.
 func (g *Gate) annotate(ctx context.Context, r *review) outcome {
-	rules := g.rulesFor(ctx, g.Cached, r.AdmissionRequest, facts.TargetOf(r.sub).Package)
+	rules := g.rulesFor(ctx, g.Cached, r.AdmissionRequest, r.sub)
 	o := skip(rules.mode)
 	var want verdict.Annotations
 	switch {
 	case rules.mode == v1alpha1.ModeOff, !r.changesTarget() && r.UserInfo.Username == g.Username:
 		return o
-	case rules.policy.Exempts(r.Namespace, "", facts.TargetOf(r.sub).Package):
+	case rules.policy.Exempts(r.Namespace, "", r.sub.Spec.Package):
 		// Nobody keeps its verdict current, so none may stand.
 	case !r.changesTarget() && (!r.changesConfig() || rules.exempt):
 		want = verdict.In(r.old.Annotations)
@@ -33,7 +32,7 @@ func (g *Gate) annotate(ctx context.Context, r *review) outcome {
 	default:
 		request := r.judgement(rules)
 		request.Freshness = engine.Recent
-		report := g.judge(ctx, request)
+		report := g.judge(ctx, r.sub, request)
 		o.decision = allowed
 		want = verdict.Of(rules.policy.Decide(policy.Request{Mode: v1alpha1.ModeAudit}, report.Findings).Findings, report.Bundle)
 		// Only the follow-up controller ends a hold.

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -25,12 +24,10 @@ import (
 
 // endpoint speaks the admission protocol. controller-runtime's own handler answers a malformed review with a denial.
 type endpoint struct {
-	name   string
-	answer func(context.Context, *review) outcome
-	// others answer about the kinds other than Subscription.
-	others map[schema.GroupKind]handler
-	survey func(context.Context) []status.Item
-	log    logr.Logger
+	name     string
+	handlers map[schema.GroupKind]handler
+	survey   func(context.Context) []status.Item
+	log      logr.Logger
 }
 
 type handler func(context.Context, *admissionv1.AdmissionRequest) outcome
@@ -147,16 +144,9 @@ func (e *endpoint) handle(ctx context.Context, request *admissionv1.AdmissionReq
 	if asksForStatus(request) {
 		return e.answerStatus(ctx, request)
 	}
-	if other := e.others[kindOf(request)]; other != nil {
-		return other(ctx, request)
-	}
 	// A webhook configuration may be wider than ours.
-	if kindOf(request) != olmKind(operators.SubscriptionKind) || request.Operation != admissionv1.Create && request.Operation != admissionv1.Update {
-		return skip("")
+	if answer := e.handlers[kindOf(request)]; answer != nil {
+		return answer(ctx, request)
 	}
-	r, err := parseReview(request)
-	if err != nil {
-		return unreadable(err)
-	}
-	return e.answer(ctx, r)
+	return skip("")
 }

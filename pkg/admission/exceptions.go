@@ -32,7 +32,7 @@ func (g *Gate) denialExceptions(ctx context.Context, r *review, p *policy.Policy
 	if !facts.PastFirstInstall(cmp.Or(report.Facts.Subscription, r.sub), report.Facts.CSVs.Value) {
 		return nil
 	}
-	change := g.compareWith(ctx, engine.Request{Subject: engine.Subscription(r.old), Policy: p, DryRun: isDryRun(r.AdmissionRequest)}, report)
+	change := g.compareWith(ctx, r.old, engine.Request{Policy: p, DryRun: isDryRun(r.AdmissionRequest)}, report)
 	return func(f checks.Finding) bool {
 		// What spec.config does to an operator that runs is only ever warned of.
 		ofConfig := report.Facts.Reconfigured != nil && f.Bundle == report.Facts.Reconfigured.Name && f.Code != checks.InstallModeUnsupported
@@ -41,11 +41,11 @@ func (g *Gate) denialExceptions(ctx context.Context, r *review, p *policy.Policy
 }
 
 // compareWith returns a function that judges the state before a change, the first time that it is called.
-func (g *Gate) compareWith(ctx context.Context, before engine.Request, after engine.Report) func() verdict.Change {
+func (g *Gate) compareWith(ctx context.Context, before client.Object, request engine.Request, after engine.Report) func() verdict.Change {
 	return sync.OnceValue(func() verdict.Change {
 		// A fault that the watches have not seen yet would count as the change's.
-		before.Freshness = engine.Live
-		report := g.judge(ctx, before)
+		request.Freshness = engine.Live
+		report := g.judge(ctx, before, request)
 		return verdict.Change{Before: report.Findings, FactsBefore: report.Facts, After: after.Findings}
 	})
 }

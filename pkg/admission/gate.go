@@ -5,7 +5,6 @@ package admission
 import (
 	"context"
 	"net/http"
-	"time"
 
 	"github.com/go-logr/logr"
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
@@ -20,6 +19,7 @@ import (
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/status"
+	"github.com/subgate/subgate/internal/subjects"
 	"github.com/subgate/subgate/pkg/policy"
 )
 
@@ -37,7 +37,7 @@ const (
 
 // Gate is what the webhooks need from the rest of the server.
 type Gate struct {
-	Judge  func(context.Context, engine.Request) engine.Report
+	Judge  func(context.Context, client.Object, engine.Request) engine.Report
 	Policy func(context.Context, client.Reader) *policy.Policy
 	// Cached may lag. Live confirms whatever could lead to a denial.
 	Cached, Live client.Reader
@@ -50,14 +50,17 @@ type Gate struct {
 
 // Mutating returns the webhook that writes the verdict annotations.
 func (g *Gate) Mutating() http.Handler {
-	e := &endpoint{name: mutating, answer: g.annotate, log: g.Log}
+	e := &endpoint{name: mutating, log: g.Log, handlers: map[schema.GroupKind]handler{
+		olmKind(operators.SubscriptionKind): forSubscription(g.annotate),
+	}}
 	e.startSeries()
 	return e
 }
 
 // Validating returns the webhook that warns and denies.
 func (g *Gate) Validating() http.Handler {
-	e := &endpoint{name: validating, answer: g.validate, others: map[schema.GroupKind]handler{
+	e := &endpoint{name: validating, handlers: map[schema.GroupKind]handler{
+		olmKind(operators.SubscriptionKind):    forSubscription(g.validate),
 		policyKind:                             validatePolicy,
 		olmKind(operators.InstallPlanKind):     g.validateInstallPlan,
 		olmKind(operators.CatalogSourceKind):   g.validateCatalogSource,
@@ -82,42 +85,39 @@ func (r rules) skip() bool { return r.exempt || r.mode == v1alpha1.ModeOff }
 
 func (r rules) holding() bool { return r.policy.Enforces(r.mode, v1alpha1.InstallPlans) }
 
-// rulesFor takes the package that the request is about, if it is about one.
-func (g *Gate) rulesFor(ctx context.Context, reader client.Reader, r *admissionv1.AdmissionRequest, pkg string) rules {
-	p := g.Policy(ctx, reader)
+// rulesFor returns the policy, the mode and the exemption that hold for a request about an object.
+func (g *Gate) rulesFor(ctx context.Context, reader client.Reader, r *admissionv1.AdmissionRequest, object client.Object) rules {
+	p, subject := g.Policy(ctx, reader), subjects.Of(object)
 	var namespace corev1.Namespace
-	key := types.NamespacedName{Name: r.Namespace}
+	key := types.NamespacedName{Name: subject.Namespace}
 	err := reader.Get(ctx, key, &namespace)
 	if apierrors.IsNotFound(err) {
 		err = client.IgnoreNotFound(g.Live.Get(ctx, key, &namespace))
 	}
 
-	found := rules{policy: p, mode: p.Mode(namespace.Labels), exempt: p.Exempts(r.Namespace, r.UserInfo.Username, pkg), unread: err != nil}
+	found := rules{policy: p, mode: p.Mode(namespace.Labels), exempt: p.Exempts(subject.Namespace, r.UserInfo.Username, subject.Package), unread: err != nil}
 	if label, set := namespace.Labels[v1alpha1.ModeLabel]; set && !policy.IsMode(label) {
 		found.notice = "the namespace's " + v1alpha1.ModeLabel + " label is ignored: " + label + " is not off, audit, warn, enforce or strict"
 	}
 	// The label that could not be read might have relaxed the mode.
 	if err != nil && (found.mode == v1alpha1.ModeEnforce || found.mode == v1alpha1.ModeStrict) {
-		g.Log.Error(err, "cannot read the namespace's mode; denying only if the floor says so", "namespace", r.Namespace)
+		g.Log.Error(err, "cannot read the namespace's mode; denying only if the floor says so", "namespace", subject.Namespace)
 		found.mode = p.Mode(map[string]string{v1alpha1.ModeLabel: string(v1alpha1.ModeWarn)})
 	}
 	return found
 }
 
-// judge leaves a share of the deadline for the reads that come before a denial.
-func (g *Gate) judge(ctx context.Context, request engine.Request) engine.Report {
-	budget := request.Policy.Spec().Budgets.Check.Duration
-	if deadline, set := ctx.Deadline(); set {
-		budget = min(budget, time.Until(deadline)*9/10)
-	}
+// judge asks the engine within the policy's budget, and leaves time for the reads that come before a denial.
+func (g *Gate) judge(ctx context.Context, object client.Object, request engine.Request) engine.Report {
+	budget := min(request.Policy.Spec().Budgets.Check.Duration, engine.TimeLeft(ctx, engine.ShareOfMain))
 	ctx, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
-	return g.Judge(ctx, request)
+	return g.Judge(ctx, object, request)
 }
 
 // confirmingRules answers by the cached rules, and before a denial again by the live ones, which the same apply may have changed.
-func (g *Gate) confirmingRules(ctx context.Context, r *admissionv1.AdmissionRequest, pkg string, answer func(rules) outcome) outcome {
-	cached := g.rulesFor(ctx, g.Cached, r, pkg)
+func (g *Gate) confirmingRules(ctx context.Context, r *admissionv1.AdmissionRequest, object client.Object, answer func(rules) outcome) outcome {
+	cached := g.rulesFor(ctx, g.Cached, r, object)
 	if cached.skip() {
 		return skip(cached.mode)
 	}
@@ -125,7 +125,7 @@ func (g *Gate) confirmingRules(ctx context.Context, r *admissionv1.AdmissionRequ
 	if o.response.Allowed {
 		return o
 	}
-	switch live := g.rulesFor(ctx, g.Live, r, pkg); {
+	switch live := g.rulesFor(ctx, g.Live, r, object); {
 	case live.skip():
 		return skip(live.mode)
 	case live != cached:

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/subgate/subgate/api/v1alpha1"
-	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/gatepolicy"
 	"github.com/subgate/subgate/internal/text"
 )
 
@@ -22,10 +22,10 @@ func validatePolicy(_ context.Context, request *admissionv1.AdmissionRequest) ou
 	if err != nil {
 		return unreadable(err)
 	}
-	_, problems := engine.CompilePolicy(object.Spec)
+	_, problems := gatepolicy.Compile(object.Spec)
 	var stored []error
 	if old, err := parse[v1alpha1.GatePolicy](request.OldObject.Raw); err == nil {
-		_, stored = engine.CompilePolicy(old.Spec)
+		_, stored = gatepolicy.Compile(old.Spec)
 	}
 	var lines []string
 	for _, problem := range problems {

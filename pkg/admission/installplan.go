@@ -34,9 +34,9 @@ func (g *Gate) validateInstallPlan(ctx context.Context, r *admissionv1.Admission
 	if before == nil {
 		ctx, cancel := context.WithTimeout(ctx, planBudget)
 		defer cancel()
-		return g.confirmingRules(ctx, r, "", func(rules rules) outcome { return g.holdUpgrade(ctx, r, plan, rules) })
+		return g.confirmingRules(ctx, r, plan, func(rules rules) outcome { return g.holdUpgrade(ctx, r, plan, rules) })
 	}
-	return g.confirmingRules(ctx, r, "", func(rules rules) outcome { return g.judgeApproval(ctx, r, plan, rules) })
+	return g.confirmingRules(ctx, r, plan, func(rules rules) outcome { return g.judgeApproval(ctx, r, plan, rules) })
 }
 
 // planBudget bounds the answer about a new plan. OLM creates the plans of all namespaces under one lock.
@@ -56,11 +56,11 @@ func (g *Gate) holdUpgrade(ctx context.Context, r *admissionv1.AdmissionRequest,
 	if err == nil && !slices.ContainsFunc(subs, func(sub operators.Subscription) bool { return sub.Status.InstalledCSV != "" }) {
 		return skip(rules.mode)
 	}
-	report := g.judge(ctx, engine.Request{
-		Subject: engine.InstallPlan(plan), Policy: rules.policy, Freshness: engine.Live, Holding: true, Enforcing: true, DryRun: isDryRun(r),
+	report := g.judge(ctx, plan, engine.Request{
+		Policy: rules.policy, Freshness: engine.Live, Holding: true, Enforcing: true, DryRun: isDryRun(r),
 		CatalogWait: rules.policy.Spec().Budgets.CatalogWait.Duration,
 	})
-	held, d := holds.Decide(rules.policy, asker(r, rules.mode), report)
+	held, d := holds.Decide(rules.policy, policyRequest(r, rules.mode), report)
 	if stored := report.Facts.Holds; len(held) == 0 && stored.State == facts.Unknown && stored.Kind != facts.GapNotNeeded {
 		return unanswered("the stored holds could not be read")
 	}
@@ -78,13 +78,13 @@ func (g *Gate) judgeApproval(ctx context.Context, r *admissionv1.AdmissionReques
 		return unreadable(fmt.Errorf("its stored InstallPlan could not be read: %w", err))
 	}
 	plan.Status = stored.Status
-	report := g.judge(ctx, engine.Request{Subject: engine.InstallPlan(plan), Policy: rules.policy, Freshness: engine.Live, Enforcing: rules.holding(), DryRun: isDryRun(r)})
+	report := g.judge(ctx, plan, engine.Request{Policy: rules.policy, Freshness: engine.Live, Enforcing: rules.holding(), DryRun: isDryRun(r)})
 	s := report.Facts
-	request := asker(r, rules.mode)
-	request.Kind, request.Bypass = v1alpha1.InstallPlans, plan.Annotations[v1alpha1.BypassAnnotation]
+	request := policyRequest(r, rules.mode)
+	request.Bypass = plan.Annotations[v1alpha1.BypassAnnotation]
 	// A Subscription's own bypass speaks for its bundle.
 	request.Excused = func(f checks.Finding) bool {
-		return !rules.policy.Spec().ForbidBypass && slices.ContainsFunc(s.Neighbours.Value, func(sub operators.Subscription) bool {
+		return !rules.policy.Spec().ForbidBypass && slices.ContainsFunc(s.OtherSubscriptions.Value, func(sub operators.Subscription) bool {
 			return sub.Status.CurrentCSV == f.Bundle && strings.TrimSpace(sub.Annotations[v1alpha1.BypassAnnotation]) != ""
 		})
 	}

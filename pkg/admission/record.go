@@ -4,11 +4,13 @@ import (
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/codes"
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/metrics"
+	"github.com/subgate/subgate/internal/subjects"
 	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/pkg/checks"
 )
@@ -25,9 +27,11 @@ func (e *endpoint) startSeries() {
 			}
 		}
 	}
-	for kind := range e.others {
+	for kind := range e.handlers {
 		for _, d := range decisions {
-			metrics.ObjectDecisions.WithLabelValues(kind.Kind, string(d))
+			if e.countsByKind(kind) {
+				metrics.ObjectDecisions.WithLabelValues(kind.Kind, string(d))
+			}
 		}
 	}
 	for _, mode := range []v1alpha1.Mode{v1alpha1.ModeOff, v1alpha1.ModeAudit, v1alpha1.ModeWarn, v1alpha1.ModeEnforce, v1alpha1.ModeStrict} {
@@ -35,6 +39,12 @@ func (e *endpoint) startSeries() {
 			metrics.Decisions.WithLabelValues(e.name, string(mode), string(d))
 		}
 	}
+}
+
+// countsByKind reports whether a kind is one that asks for no operator. Its decisions have a metric of their own, and its findings are not counted.
+func (e *endpoint) countsByKind(kind schema.GroupKind) bool {
+	row := subjects.Named(kind)
+	return e.handlers[kind] != nil && (row == nil || !row.Installs)
 }
 
 // noteLateness tells the audit log that an answer may lack findings, since time ran out.
@@ -45,8 +55,8 @@ func (o *outcome) noteLateness(report engine.Report) {
 }
 
 func (e *endpoint) record(request *admissionv1.AdmissionRequest, o *outcome, took time.Duration) {
-	_, isOther := e.others[kindOf(request)]
-	if isOther {
+	byKind := e.countsByKind(kindOf(request))
+	if byKind {
 		metrics.ObjectDecisions.WithLabelValues(request.Kind.Kind, string(o.decision)).Inc()
 	} else {
 		metrics.Decisions.WithLabelValues(e.name, string(o.mode), string(o.decision)).Inc()
@@ -57,7 +67,7 @@ func (e *endpoint) record(request *admissionv1.AdmissionRequest, o *outcome, too
 		return
 	}
 	for _, f := range o.findings {
-		if !isOther {
+		if !byKind {
 			metrics.Findings.WithLabelValues(string(f.Code), string(f.Class)).Inc()
 		}
 	}

@@ -2,6 +2,7 @@ package admission
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/subjects"
 	"github.com/subgate/subgate/pkg/policy"
 )
 
@@ -34,20 +36,31 @@ func kindOf(request *admissionv1.AdmissionRequest) schema.GroupKind {
 	return schema.GroupKind{Group: request.Kind.Group, Kind: request.Kind.Kind}
 }
 
+// forSubscription turns a function of a parsed review into a handler.
+func forSubscription(answer func(context.Context, *review) outcome) handler {
+	return func(ctx context.Context, request *admissionv1.AdmissionRequest) outcome {
+		if request.Operation != admissionv1.Create && request.Operation != admissionv1.Update {
+			return skip("")
+		}
+		r, err := parseReview(request)
+		if err != nil {
+			return unreadable(err)
+		}
+		return answer(ctx, r)
+	}
+}
+
 func parseReview(request *admissionv1.AdmissionRequest) (*review, error) {
-	r := &review{AdmissionRequest: request}
-	var err error
-	if r.sub, err = parse[operators.Subscription](request.Object.Raw); err != nil {
-		return nil, fmt.Errorf("its object is not a Subscription: %w", err)
+	old, sub, err := parseChange[operators.Subscription](request)
+	if err != nil {
+		return nil, err
+	}
+	if sub.Spec == nil || (old != nil && old.Spec == nil) {
+		return nil, errors.New("its Subscription has no spec")
 	}
 	// The API server discards a submitted status only after the mutating webhooks have run.
-	r.sub.Status = operators.SubscriptionStatus{}
-	if request.Operation == admissionv1.Update {
-		if r.old, err = parse[operators.Subscription](request.OldObject.Raw); err != nil {
-			return nil, fmt.Errorf("its old object is not a Subscription: %w", err)
-		}
-		r.sub.Status = r.old.Status
-	}
+	sub.Status = cmp.Or(old, &operators.Subscription{}).Status
+	r := &review{request, sub, old}
 	r.Namespace = cmp.Or(r.Namespace, r.sub.Namespace)
 	if r.Namespace == "" {
 		return nil, errors.New("it names no namespace")
@@ -69,25 +82,23 @@ func (r *review) changesTarget() bool {
 }
 
 func (r *review) changesConfig() bool {
-	configOf := func(sub *operators.Subscription) *operators.SubscriptionConfig {
-		return cmp.Or(sub.Spec, &operators.SubscriptionSpec{}).Config
-	}
-	return r.old != nil && !equality.Semantic.DeepEqual(configOf(r.old), configOf(r.sub))
+	return r.old != nil && !equality.Semantic.DeepEqual(r.old.Spec.Config, r.sub.Spec.Config)
 }
 
 func (r *review) judgement(rules rules) engine.Request {
 	return engine.Request{
-		Subject: engine.Subscription(r.sub), Policy: rules.policy, Holding: rules.holding(),
+		Policy: rules.policy, Holding: rules.holding(),
 		Enforcing: r.changesTarget() && rules.policy.Enforces(rules.mode, ""),
-		Hurried:   true, DryRun: isDryRun(r.AdmissionRequest), AdoptsCSVs: rules.policy.AdoptsCSVs(r.UserInfo.Username),
+		Hurried:   true, DryRun: isDryRun(r.AdmissionRequest),
+		Assumptions: facts.Assumptions{AdoptsCSVs: rules.policy.AdoptsCSVs(r.UserInfo.Username)},
 	}
 }
 
 func isDryRun(r *admissionv1.AdmissionRequest) bool { return r.DryRun != nil && *r.DryRun }
 
-// asker says who asks, and how.
-func asker(r *admissionv1.AdmissionRequest, mode v1alpha1.Mode) policy.Request {
-	request := policy.Request{Mode: mode, User: r.UserInfo.Username, Update: r.Operation == admissionv1.Update, DryRun: isDryRun(r)}
+// policyRequest tells the policy who asks, and how.
+func policyRequest(r *admissionv1.AdmissionRequest, mode v1alpha1.Mode) policy.Request {
+	request := policy.Request{Kind: subjects.Named(kindOf(r)).EnforcedAs, Mode: mode, User: r.UserInfo.Username, Update: r.Operation == admissionv1.Update, DryRun: isDryRun(r)}
 	// Create, update and patch options share this field. Options that do not parse name no manager.
 	var options metav1.CreateOptions
 	if request.DryRun && json.Unmarshal(r.Options.Raw, &options) == nil {
@@ -100,12 +111,12 @@ func asker(r *admissionv1.AdmissionRequest, mode v1alpha1.Mode) policy.Request {
 func parseChange[T any](r *admissionv1.AdmissionRequest) (before, after *T, err error) {
 	if r.Operation != admissionv1.Create {
 		if before, err = parse[T](r.OldObject.Raw); err != nil {
-			return nil, nil, fmt.Errorf("its old object is no %s: %w", r.Kind.Kind, err)
+			return nil, nil, fmt.Errorf("its old object is not a valid %s: %w", r.Kind.Kind, err)
 		}
 	}
 	if r.Operation != admissionv1.Delete {
 		if after, err = parse[T](r.Object.Raw); err != nil {
-			return nil, nil, fmt.Errorf("its object is no %s: %w", r.Kind.Kind, err)
+			return nil, nil, fmt.Errorf("its object is not a valid %s: %w", r.Kind.Kind, err)
 		}
 	}
 	return before, after, nil

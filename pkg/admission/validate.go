@@ -5,22 +5,21 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/engine"
-	"github.com/subgate/subgate/internal/facts"
 )
 
 // validate warns about a Subscription whose target or spec.config changes, or denies it.
 func (g *Gate) validate(ctx context.Context, r *review) outcome {
 	var report engine.Report
 	var judgedBy rules
-	return g.confirmingRules(ctx, r.AdmissionRequest, facts.TargetOf(r.sub).Package, func(rules rules) outcome {
+	return g.confirmingRules(ctx, r.AdmissionRequest, r.sub, func(rules rules) outcome {
 		if !r.changesTarget() && !r.changesConfig() {
 			return skip(rules.mode)
 		}
 		// A new mode alone changes no finding.
 		if judgedBy.policy != rules.policy {
-			report, judgedBy = g.judge(ctx, validationRequest(r, rules)), rules
+			report, judgedBy = g.judge(ctx, r.sub, validationRequest(r, rules)), rules
 		}
-		request := asker(r.AdmissionRequest, rules.mode)
+		request := policyRequest(r.AdmissionRequest, rules.mode)
 		request.Bypass, request.Excused = r.sub.Annotations[v1alpha1.BypassAnnotation], g.denialExceptions(ctx, r, rules.policy, report)
 		d := rules.policy.Decide(request, report.Findings)
 		// Validation comes before storage, so our answer would hide AlreadyExists.

@@ -11,7 +11,7 @@ import (
 )
 
 // deprecations passes on the catalog's notices, which OLM shows only after the install.
-func deprecations(_ *facts.Snapshot, b *facts.Bundle) []Finding {
+func deprecations(b *facts.Bundle) []Finding {
 	if len(b.Deprecations) == 0 {
 		return nil
 	}

@@ -13,10 +13,10 @@ import (
 
 // servedAPIs finds APIs that a bundle ships objects of, or requires, and that neither the cluster nor the plan provides.
 // A shipped one fails the InstallPlan; a required one leaves the CSV Pending.
-func servedAPIs(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
+func servedAPIs(s *facts.Install, b *facts.Bundle) (findings []Finding) {
 	cluster, known := s.APIs.Get()
 	var removed, absent, undiscovered []string
-	for _, api := range neededAPIs(b) {
+	for _, api := range neededAPIs(s, b) {
 		doomed := s.ClusterUpgrade != nil && removedBy(api, s.ClusterUpgrade.Kubernetes)
 		if !doomed && (!known || slices.Contains(cluster.Versions[api.GroupKind()], api.Version) || planProvides(s, b, api)) {
 			continue
@@ -45,18 +45,17 @@ func servedAPIs(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
 	return findings
 }
 
-func neededAPIs(b *facts.Bundle) []schema.GroupVersionKind {
-	var needed []schema.GroupVersionKind
-	csv := b.CSV()
-	if csv == nil {
-		return nil
-	}
-	for _, api := range csv.Spec.NativeAPIs {
-		needed = append(needed, schema.GroupVersionKind(api))
+// neededAPIs returns those of the bundle's manifests, and under OLM v0 those that it waits for.
+func neededAPIs(s *facts.Install, b *facts.Bundle) (needed []schema.GroupVersionKind) {
+	csv, waits := b.CSV(), s.Subject.Installer == facts.OLMv0
+	if csv != nil && waits {
+		for _, api := range csv.Spec.NativeAPIs {
+			needed = append(needed, schema.GroupVersionKind(api))
+		}
 	}
 	content, known := b.Content.Get()
 	// What an installed operator shipped is stored by now, and the API server converts it.
-	if !known || b.Reason == facts.Running {
+	if csv == nil || !known || b.Reason == facts.Running {
 		return needed
 	}
 	for _, object := range content.Objects {
@@ -64,16 +63,16 @@ func neededAPIs(b *facts.Bundle) []schema.GroupVersionKind {
 			needed = append(needed, object.GroupVersionKind)
 		}
 	}
-	// OLM also waits for each CRD that the CSV owns, at the version that it lists last, whether or not the bundle ships it.
+	// OLM v0 also waits for each CRD that the CSV owns, at the version that it lists last, whether or not the bundle ships it.
 	for _, owned := range csv.GetAllCRDDescriptions() {
-		if csv.OwnsCRD(owned.Name) && !content.Ships("CustomResourceDefinition", owned.Name) {
+		if waits && csv.OwnsCRD(owned.Name) && !content.Ships("CustomResourceDefinition", owned.Name) {
 			needed = append(needed, facts.OwnedCRD(owned))
 		}
 	}
 	return needed
 }
 
-func planProvides(s *facts.Snapshot, needer *facts.Bundle, api schema.GroupVersionKind) bool {
+func planProvides(s *facts.Install, needer *facts.Bundle, api schema.GroupVersionKind) bool {
 	for _, b := range slices.Concat(s.Bundles, s.NeighbourBundles, []facts.Bundle{*needer}) {
 		content, known := b.Content.Get()
 		// A bundle's own claim to an API counts only until its manifests show otherwise.

@@ -11,9 +11,6 @@ import (
 // catalogChange says whether a new or changed CatalogSource will serve, and whom it blocks if not.
 func catalogChange(s *facts.Snapshot) []Finding {
 	change := s.CatalogChange
-	if change == nil {
-		return nil
-	}
 	subscribers := text.List(change.Subscribers.Value, 3)
 	if change.Deleted {
 		if subscribers == "" {

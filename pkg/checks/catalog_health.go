@@ -42,13 +42,13 @@ func catalogHealth(s *facts.Snapshot) []Finding {
 		if !subscribed && f.Class.AtLeast(Waiting) {
 			f.Code = OtherCatalogUnhealthy
 			f.Summary = fmt.Sprintf("unrelated catalog %s blocks every install %s; it %s", c.Key(), reach(s, c), health.Reason)
-			if c.Source.Namespace != s.Namespace {
+			if c.Source.Namespace != s.Subject.Namespace {
 				f.restsOn = globalCatalogsVisible
 			}
 		}
 		if skipped, known := cataloghealth.Skipped(c, s); skipped {
 			f.Code, f.Class, f.restsOn = OtherCatalogUnhealthy, Advisory, 0
-			f.Summary = fmt.Sprintf("unrelated catalog %s %s; %s skips it, but a later one will stop at it", c.Key(), health.Reason, s.Installer.Value)
+			f.Summary = fmt.Sprintf("unrelated catalog %s %s; %s skips it, but a later one will stop at it", c.Key(), health.Reason, s.Release.Value)
 		} else if !known {
 			f.Code, f.Class, f.Fix = OtherCatalogUnhealthy, Unverified, "repair it, or set spec.olm.version in the GatePolicy"
 			f.Summary = fmt.Sprintf("unrelated catalog %s %s; older OLMs skip it, and newer ones install nothing", c.Key(), health.Reason)

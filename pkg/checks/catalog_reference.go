@@ -18,7 +18,7 @@ func catalogReference(s *facts.Snapshot) []Finding {
 		return nil
 	}
 	global, globalKnown := s.GlobalNamespace.Get()
-	own := s.Namespace
+	own := s.Subject.Namespace
 	notVisible := func(summary, fix string) []Finding {
 		return []Finding{{Code: CatalogNotVisible, Class: Broken, Culprit: source.String(), Summary: summary, Fix: fix}}
 	}

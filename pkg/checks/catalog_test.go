@@ -20,7 +20,7 @@ func TestCatalogs(t *testing.T) {
 	dead := func(namespace string) func(*facts.Snapshot) {
 		return func(s *facts.Snapshot) {
 			c := servingCatalog(namespace, "dead")
-			c.Source.Spec.Address, c.Source.Status, c.Packages = "", operators.CatalogSourceStatus{}, facts.Missing[[]string]()
+			c.Source.Spec.Address, c.Source.Status, c.Packages = "", operators.CatalogSourceStatus{}, facts.ProvenAbsent[[]string]()
 			s.Catalogs.Value = append(s.Catalogs.Value, c)
 		}
 	}
@@ -72,7 +72,7 @@ func TestRefusals(t *testing.T) {
 		"neighbour": {refused(facts.Refusal{Cause: facts.NoCatalog, AlreadyStuck: true, Culprit: neighbour(metav1.Time{})}),
 			[]string{`Broken NamespaceBlocked: this namespace is already stuck on Subscription "other": its catalog team/later is missing`}},
 		"neighbour from the same apply": {refused(facts.Refusal{Cause: facts.NoCatalog, AlreadyStuck: true, Culprit: neighbour(metav1.Time{})}, func(s *facts.Snapshot) {
-			s.Neighbours = facts.Known([]operators.Subscription{*neighbour(metav1.Now())})
+			s.OtherSubscriptions = facts.Known([]operators.Subscription{*neighbour(metav1.Now())})
 		}), []string{"Waiting NamespaceBlocked"}},
 		"copied from a dependency": {func(s *facts.Snapshot) { s.Orphans = facts.Known([]string{"etcd"}) }, []string{"Broken ResolutionFailed: the olm.generated-by annotation"}},
 	})

@@ -10,7 +10,7 @@ import (
 )
 
 // clusterUpgrade finds an installed operator that does not support the cluster's next version, and the upgrade that does.
-func clusterUpgrade(s *facts.Snapshot) []Finding {
+func clusterUpgrade(s *facts.Install) []Finding {
 	if s.ClusterUpgrade == nil || len(s.RunningBundles) == 0 {
 		return nil
 	}
@@ -19,7 +19,7 @@ func clusterUpgrade(s *facts.Snapshot) []Finding {
 	for _, sentence := range installed.Omissions {
 		findings = append(findings, Finding{Code: CheckIncomplete, Class: Unverified, Summary: sentence})
 	}
-	obstacle := obstacleTo(s.ClusterUpgrade, installed)
+	obstacle := obstacleTo(s, installed)
 	if obstacle == "" {
 		return findings
 	}
@@ -37,7 +37,7 @@ func clusterUpgrade(s *facts.Snapshot) []Finding {
 		if early := kubeVersion(&now, &b); len(early) > 0 && needsNewerCluster == "" {
 			needsNewerCluster = ", but on the way " + early[0].Summary
 		}
-		if obstacleTo(s.ClusterUpgrade, &b) == "" {
+		if obstacleTo(s, &b) == "" {
 			f.Bundle, f.Fix = b.Name, "upgrade it to "+b.Name+" first"+needsNewerCluster
 			break
 		}
@@ -46,7 +46,8 @@ func clusterUpgrade(s *facts.Snapshot) []Finding {
 }
 
 // obstacleTo completes "bundle X ...", or is empty if the bundle supports the new cluster.
-func obstacleTo(upgrade *facts.ClusterUpgrade, b *facts.Bundle) string {
+func obstacleTo(s *facts.Install, b *facts.Bundle) string {
+	upgrade := s.ClusterUpgrade
 	if upgrade.OpenShift > 0 && b.MaxOpenShift != "" {
 		switch limit, err := semver.ParseTolerant(b.MaxOpenShift); {
 		case err != nil:
@@ -55,7 +56,7 @@ func obstacleTo(upgrade *facts.ClusterUpgrade, b *facts.Bundle) string {
 			return fmt.Sprintf("has the %s %s, which blocks the upgrade to %s", facts.MaxOpenShiftProperty, b.MaxOpenShift, upgrade)
 		}
 	}
-	for _, api := range neededAPIs(b) {
+	for _, api := range neededAPIs(s, b) {
 		if removedBy(api, upgrade.Kubernetes) {
 			return fmt.Sprintf("needs %s (%s), which %s does not serve", api.Kind, api.GroupVersion(), upgrade)
 		}

@@ -24,7 +24,7 @@ type faults []string
 func (f *faults) add(format string, args ...any) { *f = append(*f, fmt.Sprintf(format, args...)) }
 
 // validBundle finds what OLM or the API server refuses on any cluster.
-func validBundle(s *facts.Snapshot, b *facts.Bundle) []Finding {
+func validBundle(s *facts.Install, b *facts.Bundle) []Finding {
 	content, known := b.Content.Get()
 	if !known || content.CSV == nil {
 		return nil
@@ -125,7 +125,7 @@ func (f *faults) inConversion(csv *operators.ClusterServiceVersion, path string,
 }
 
 // inOwnedCRDs goes by the last entry for each CRD, which is the only one that OLM waits for.
-func (f *faults) inOwnedCRDs(s *facts.Snapshot, b *facts.Bundle) {
+func (f *faults) inOwnedCRDs(s *facts.Install, b *facts.Bundle) {
 	content := b.Content.Value
 	for _, described := range content.CSV.GetAllCRDDescriptions() {
 		shipped := slices.ContainsFunc(content.CRDs, func(crd apiextensionsv1.CustomResourceDefinition) bool { return crd.Name == described.Name })

@@ -48,7 +48,7 @@ func weaken(f Finding, s *facts.Snapshot) Finding {
 	if b := bundleNamed(s, f.Bundle); restsOn(pickedBundle) && b != nil {
 		// No other catalog can come before the first choice from the one that is subscribed to.
 		source := b.Catalog
-		if !b.FirstChoice || s.Subscription != nil && s.Source().Name == "" {
+		if !b.FirstChoice || (s.Subject.Kind == subscription && s.Source().Name == "") {
 			source = anyCatalog
 		}
 		if anyRolling(s, source) {
@@ -59,7 +59,8 @@ func weaken(f Finding, s *facts.Snapshot) Finding {
 		}
 	}
 	if groups, known := s.Groups.Get(); restsOn(globalCatalogsVisible) && len(groups) == 0 {
-		if atMostWaiting(); !known {
+		atMostWaiting()
+		if !known {
 			f.Class = Unverified
 		}
 		f.Detail += " An OperatorGroup that hides the global catalogs would not be blocked."
@@ -94,8 +95,8 @@ func refusalCatalogs(s *facts.Snapshot) []types.NamespacedName {
 	case facts.NoCatalog, facts.NoPackage, facts.NoChannel, facts.NoStartingCSV:
 		return catalogs
 	case facts.Duplicate:
-		if i := slices.IndexFunc(s.Neighbours.Value, func(n operators.Subscription) bool { return n.Name == r.Other }); i >= 0 {
-			return append(catalogs, facts.SourceOf(&s.Neighbours.Value[i]))
+		if i := slices.IndexFunc(s.OtherSubscriptions.Value, func(n operators.Subscription) bool { return n.Name == r.Other }); i >= 0 {
+			return append(catalogs, facts.SourceOf(&s.OtherSubscriptions.Value[i]))
 		}
 	}
 	return []types.NamespacedName{anyCatalog}

@@ -48,7 +48,7 @@ var finalReasons = []operators.ConditionReason{operators.CSVReasonComponentFaile
 
 // failedCSV passes on OLM's own word about a CSV that has failed, when no check has found the cause.
 func failedCSV(s *facts.Snapshot, found []Finding) []Finding {
-	if s.Subscription == nil || failsForward(s) || slices.ContainsFunc(found, func(f Finding) bool { return f.Class.AtLeast(Waiting) }) {
+	if s.Subject.Kind != subscription || failsForward(s) || slices.ContainsFunc(found, func(f Finding) bool { return f.Class.AtLeast(Waiting) }) {
 		return nil
 	}
 	status := &s.Subscription.Status

@@ -32,7 +32,7 @@ func earlierProofs(s *facts.Snapshot, found []Finding) (findings []Finding) {
 
 // mayStillBeNext reports whether the gate cannot see which bundle comes next, and nothing says that it is another.
 func mayStillBeNext(s *facts.Snapshot, hold *facts.Hold) bool {
-	if sub := s.Subscription; sub != nil {
+	if sub := s.Subscription; s.Subject.Kind == subscription {
 		return !s.Resolved() && sub.Name == hold.Subscription && sub.Status.InstalledCSV == hold.Replaces && facts.TargetOf(sub) == hold.Target
 	}
 	return slices.Contains(s.Unmatched, hold.Bundle)

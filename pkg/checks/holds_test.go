@@ -95,7 +95,7 @@ func TestOnlyAnOperatorGroupHidesCatalogsFromItsNeighbours(t *testing.T) {
 	for kind, want := range map[facts.SubjectKind]string{facts.OperatorGroupSubject: "broken", facts.InstallPlanSubject: Pass} {
 		s := healthySnapshot()
 		s.Groups.Value[0].Annotations = map[string]string{"olm.operatorframework.io/exclude-global-namespace-resolution": "true"}
-		s.Subject.Kind, s.Neighbours.Value, s.Subscription = kind, []operators.Subscription{*s.Subscription}, nil
+		s.Subject.Kind, s.OtherSubscriptions.Value, s.Subscription = kind, []operators.Subscription{*s.Subscription}, nil
 		require.Equal(t, want, Verdict(Run(s)), kind)
 	}
 }

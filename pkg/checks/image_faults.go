@@ -11,15 +11,16 @@ import (
 )
 
 // faultOf words what is wrong with one image.
-func faultOf(image *facts.Image, policy *v1alpha1.Images) imageFault {
+func faultOf(s *facts.Install, image *facts.Image) imageFault {
 	var f imageFault
+	policy := &s.ImagePolicy
 	switch image.Status {
 	case facts.ImageMissing:
 		f = missingImage(image, policy)
 	case facts.ImagePlatformMissing:
-		f = missingPlatform(image, policy)
+		f = missingPlatform(s, image)
 	case facts.ImageUnauthorized:
-		f = refusedImage(image, policy)
+		f = refusedImage(s, image)
 	case facts.ImageUnreachable:
 		f = unreachableRegistry(image)
 	case facts.ImageBlocked:
@@ -31,7 +32,7 @@ func faultOf(image *facts.Image, policy *v1alpha1.Images) imageFault {
 		return imageFault{code: CheckIncomplete, class: Unverified, problem: "unchecked: " + image.Reason, fix: tryAgain}
 	}
 	if image.ByNode {
-		f = nodeFault(image, f)
+		f = nodeFault(s, image, f)
 	}
 	f.registry, f.class = image.Registry, imageClass(f.class, image, policy)
 	if image.DigestMirrorOnly && image.Status != facts.ImagePlatformMissing {
@@ -49,13 +50,13 @@ func faultOf(image *facts.Image, policy *v1alpha1.Images) imageFault {
 }
 
 // nodeFault words a kubelet's failure. Only a missing image is final: a secret may still be linked, and a registry may come back.
-func nodeFault(image *facts.Image, own imageFault) imageFault {
+func nodeFault(s *facts.Install, image *facts.Image, own imageFault) imageFault {
 	f := imageFault{code: own.code, class: Waiting}
 	switch image.Status {
 	case facts.ImageMissing:
 		f.class, f.problem, f.fix = Broken, "not found, as a node has confirmed", "mirror it or pick another bundle"
 	case facts.ImageUnauthorized:
-		f.problem, f.fix = "refused to a node too", "check that the repository exists, and link a pull secret "+secretHolder(image)
+		f.problem, f.fix = "refused to a node too", "check that the repository exists, and link a pull secret "+secretHolder(s, image)
 	case facts.ImagePlatformMissing:
 		if len(image.Platforms.Lacking) > 0 {
 			return own
@@ -104,7 +105,7 @@ func alsoTried(image *facts.Image) string {
 	return "; also tried " + text.List(others, 3)
 }
 
-func missingPlatform(image *facts.Image, policy *v1alpha1.Images) imageFault {
+func missingPlatform(s *facts.Install, image *facts.Image) imageFault {
 	p := &image.Platforms
 	nodes := "the nodes' platform"
 	if p.Partly {
@@ -113,7 +114,7 @@ func missingPlatform(image *facts.Image, policy *v1alpha1.Images) imageFault {
 	f := imageFault{
 		code: ImagePlatformMissing, class: Broken,
 		problem: fmt.Sprintf("not built for %s, %s", text.List(p.Lacking, 3), nodes),
-		fix:     "pick another bundle, or steer the pod to other nodes with spec.config.nodeSelector",
+		fix:     "pick another bundle, or steer the pod to other nodes with " + s.Subject.Installer.ConfigField + ".nodeSelector",
 	}
 	if len(p.Offered) > 0 {
 		f.problem += " (only " + text.List(p.Offered, 4) + ")"
@@ -127,7 +128,7 @@ func missingPlatform(image *facts.Image, policy *v1alpha1.Images) imageFault {
 	if p.Sparse {
 		f.problem = fmt.Sprintf("incomplete in %s, which lacks the manifest for %s, %s", image.Registry, text.List(p.Lacking, 3), nodes)
 		f.fix = "mirror it again with that platform"
-		if policy.NotFoundIsUnverified {
+		if s.ImagePolicy.NotFoundIsUnverified {
 			f.class = Unverified
 		}
 	}
@@ -156,15 +157,15 @@ func unreachableRegistry(image *facts.Image) imageFault {
 	return f
 }
 
-func refusedImage(image *facts.Image, policy *v1alpha1.Images) imageFault {
+func refusedImage(s *facts.Install, image *facts.Image) imageFault {
 	access := &image.Access
 	f := imageFault{
 		code: ImageUnauthorized, class: Unverified,
 		problem: fmt.Sprintf("refused by %s (%s%s)", image.Registry, image.Reason, alsoTried(image)),
-		fix:     "link a pull secret " + secretHolder(image),
+		fix:     "link a pull secret " + secretHolder(s, image),
 		note:    "Many registries answer so for a repository that does not exist.",
 	}
-	if policy.NodesHoldNoCredentials {
+	if s.ImagePolicy.NodesHoldNoCredentials {
 		f.class = Waiting
 	} else {
 		f.note += " Nodes may hold credentials that the gate cannot see."
@@ -188,7 +189,7 @@ func refusedImage(image *facts.Image, policy *v1alpha1.Images) imageFault {
 		f.fix = "link the secret again once the CSV exists"
 	case access.CatalogSecret != "":
 		f.problem = fmt.Sprintf("private: the catalog's secret %s opens it, but OLM does not give that to operator pods", access.CatalogSecret)
-		f.fix = "link a copy " + secretHolder(image)
+		f.fix = "link a copy " + secretHolder(s, image)
 	case len(access.Absent) > 0:
 		f.fix = "create secret " + text.List(access.Absent, 2)
 	}
@@ -196,10 +197,10 @@ func refusedImage(image *facts.Image, policy *v1alpha1.Images) imageFault {
 }
 
 // secretHolder says where a secret for the image belongs.
-func secretHolder(image *facts.Image) string {
+func secretHolder(s *facts.Install, image *facts.Image) string {
 	switch {
 	case image.Role == facts.BundleImage:
-		return "in the CatalogSource's spec.secrets"
+		return "in " + s.Subject.Installer.BundleSecrets
 	case image.Role == facts.OperandImage:
 		return "to the pods that will run it"
 	case image.Access.Account != "":

@@ -21,13 +21,13 @@ const (
 
 // imageFindings reports the images that a node could not pull, a finding for each registry and cause.
 // OLM stalls on the bundle image and on the operator's own; an operand only matters once someone uses the operator.
-func imageFindings(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
+func imageFindings(s *facts.Install, b *facts.Bundle) (findings []Finding) {
 	var groups []*imageGroup
 	for _, image := range b.Images {
 		if image.Status == facts.ImagePullable {
 			continue
 		}
-		fault := faultOf(&image, &s.ImagePolicy)
+		fault := faultOf(s, &image)
 		at := slices.IndexFunc(groups, func(g *imageGroup) bool { return g.imageFault == fault })
 		if at < 0 {
 			at, groups = len(groups), append(groups, &imageGroup{imageFault: fault})

@@ -15,7 +15,8 @@ import (
 func findingsOfImages(policy v1alpha1.Images, reason facts.PickReason, images ...facts.Image) []Finding {
 	b := bundleOf(facts.Pick{Name: "app.v1", Reason: reason})
 	b.Images = images
-	return ofEachBundle(imageFindings)(&facts.Snapshot{Assumptions: facts.Assumptions{ImagePolicy: policy}, Bundles: []facts.Bundle{b}})
+	in := &facts.Install{Subject: facts.Subject{Installer: facts.OLMv0}, Assumptions: facts.Assumptions{ImagePolicy: policy}, Bundles: []facts.Bundle{b}}
+	return ofEachBundle(in, func(b *facts.Bundle) []Finding { return imageFindings(in, b) })
 }
 
 func imageWith(status facts.ImageStatus, role facts.Role, name string) facts.Image {

@@ -54,7 +54,8 @@ func incomplete(s *facts.Snapshot, found []Finding) []Finding {
 		}
 	}
 
-	// The refusal that an OperatorPolicy will lift is advice, and still the cause of what could not be looked at.
+	// A blocked gap needs no finding of its own if one that is shown gives its cause. Advice gives none, except UnownedCSV,
+	// which is only advice under an OperatorPolicy and still keeps the resolver from picking a bundle.
 	shown := slices.DeleteFunc(slices.Concat(found, findings), func(f Finding) bool {
 		return f.Class == Advisory && f.Code != UnownedCSV || slices.Contains(s.Ignored, string(f.Code))
 	})

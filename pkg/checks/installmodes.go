@@ -28,10 +28,10 @@ func installModes(s *facts.Snapshot, b *facts.Bundle) []Finding {
 	if len(targets) == 0 {
 		return nil
 	}
-	if err = modes.Supports(s.Namespace, targets); err == nil {
+	if err = modes.Supports(s.Subject.Namespace, targets); err == nil {
 		return nil
 	}
-	f.Summary = fmt.Sprintf("OperatorGroup %q targets %s, but %s supports %s", s.Group().Name, describeTargets(s.Namespace, targets), b.Describe(), supportedModes(csv))
+	f.Summary = fmt.Sprintf("OperatorGroup %q targets %s, but %s supports %s", s.Group().Name, describeTargets(s.Subject.Namespace, targets), b.Describe(), supportedModes(csv))
 	f.Detail, f.Fix = "OLM will say: "+err.Error(), "change the group's targets, or use another namespace"
 	return []Finding{f}
 }

@@ -29,8 +29,8 @@ func manifestKinds(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
 	var never, tooNew, maybe []string
 	for _, object := range content.Objects {
 		name := fmt.Sprintf("%s %q", object.Kind, object.Name)
-		if behaviour, late := facts.LateKinds[object.Kind]; late && s.Installer.State == facts.Present {
-			if installs, known := s.Installer.Value.Does(behaviour); !known {
+		if behaviour, late := facts.LateKinds[object.Kind]; late && s.Release.State == facts.Present {
+			if installs, known := s.Release.Value.Does(behaviour); !known {
 				maybe = append(maybe, name)
 			} else if !installs {
 				tooNew = append(tooNew, name)
@@ -46,7 +46,7 @@ func manifestKinds(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
 		}
 	}
 	report(never, Broken, "OLM does not install", "pick another bundle")
-	report(tooNew, Broken, s.Installer.Value.String()+" does not install", "upgrade OLM or pick another bundle")
+	report(tooNew, Broken, s.Release.Value.String()+" does not install", "upgrade OLM or pick another bundle")
 	report(maybe, Unverified, "older OLMs do not install, and it is not known whether this one does", "watch the InstallPlan")
 	return findings
 }

@@ -11,7 +11,7 @@ import (
 
 // kubeVersion checks minKubeVersion with the parser that OLM uses, which refuses "1.25".
 // OLM leaves such a CSV Pending and does not fall back to an older bundle.
-func kubeVersion(s *facts.Snapshot, b *facts.Bundle) []Finding {
+func kubeVersion(s *facts.Install, b *facts.Bundle) []Finding {
 	csv := b.CSV()
 	if csv == nil || csv.Spec.MinKubeVersion == "" {
 		return nil

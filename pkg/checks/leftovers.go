@@ -46,11 +46,11 @@ func leftovers(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
 	}
 	for _, api := range content.CSV.Spec.APIServiceDefinitions.Owned {
 		name := facts.ObjectName{Kind: "APIService", Name: api.GetName()}
-		if existing, found := b.Found(name).Get(); found && existing.OwnerNamespace != s.Namespace {
+		if existing, found := b.Found(name).Get(); found && existing.OwnerNamespace != s.Subject.Namespace {
 			report(Waiting, name, "OLM takes over only one that an operator in this namespace owns", "delete that APIService; its API is then gone until this operator serves it")
 		}
 	}
-	changed := deploymentSelectors(s, b)
+	changed := deploymentSelectors(b)
 	for i := range b.Workloads {
 		w := &b.Workloads[i]
 		// What the installed version made has a finding of its own, and must not be deleted.

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/subgate/subgate/internal/facts"
-	"github.com/subgate/subgate/internal/workload"
 )
 
 // inManifests finds what the API server refuses in the objects beside the CSV. Each fails the InstallPlan for good.
@@ -77,29 +76,4 @@ func crdFault(crd *apiextensionsv1.CustomResourceDefinition) string {
 		return "spec.versions repeats a name"
 	}
 	return ""
-}
-
-// validDeployments finds a Deployment that the API server refuses, and tells whether the bundle or spec.config is the cause.
-func validDeployments(_ *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
-	if b.Content.State != facts.Present {
-		return nil
-	}
-	for i := range b.Workloads {
-		w := &b.Workloads[i]
-		errs := workload.Validate(w)
-		if len(errs) == 0 {
-			continue
-		}
-		f := Finding{
-			Code: DeploymentInvalid, Class: Broken, Culprit: w.Name, Fix: "pick another bundle, and tell its authors",
-			Summary: fmt.Sprintf("deployment %q of %s is invalid: %s", w.Name, b.Describe(), strings.TrimPrefix(errs[0].Error(), "spec.template.spec.")),
-			Detail:  errs[:min(len(errs), 10)].ToAggregate().Error(),
-		}
-		if len(workload.Validate(&workload.Build(b.CSV(), nil)[i])) == 0 {
-			f.Summary = fmt.Sprintf("spec.config makes deployment %q invalid: %s", w.Name, strings.TrimPrefix(errs[0].Error(), "spec.template.spec."))
-			f.Fix = "correct spec.config"
-		}
-		findings = append(findings, f)
-	}
-	return findings
 }

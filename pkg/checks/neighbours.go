@@ -38,7 +38,7 @@ func orphanedSubscription(s *facts.Snapshot) []Finding {
 func neighbourUnpack(s *facts.Snapshot) (findings []Finding) {
 	for i := range s.NeighbourBundles {
 		b := &s.NeighbourBundles[i]
-		for _, cause := range slices.Concat(imageFindings(s, b), unpackJob(s, b)) {
+		for _, cause := range slices.Concat(imageFindings(&s.Install, b), unpackJob(b)) {
 			f := Finding{
 				Code: NamespaceBlocked, Class: cause.Class, Bundle: b.Name, Culprit: cause.Culprit, Detail: cause.Detail, restsOn: pickedBundle,
 				Summary: fmt.Sprintf("the plan for this namespace waits on %s: %s", neighbourOf(s, b), cause.Summary),
@@ -59,11 +59,11 @@ func neighbourUnpack(s *facts.Snapshot) (findings []Finding) {
 }
 
 func neighbourOf(s *facts.Snapshot, b *facts.Bundle) string {
-	at := slices.IndexFunc(s.Neighbours.Value, func(n operators.Subscription) bool { return n.Spec.Package == b.Package })
+	at := slices.IndexFunc(s.OtherSubscriptions.Value, func(n operators.Subscription) bool { return n.Spec.Package == b.Package })
 	if at < 0 {
 		return b.Name + ", a dependency of another Subscription"
 	}
-	return fmt.Sprintf("Subscription %q", s.Neighbours.Value[at].Name)
+	return fmt.Sprintf("Subscription %q", s.OtherSubscriptions.Value[at].Name)
 }
 
 // manualApproval warns that one Manual Subscription makes every plan in the namespace Manual.
@@ -72,8 +72,8 @@ func manualApproval(s *facts.Snapshot) []Finding {
 		return nil
 	}
 	var manual []string
-	for i := range s.Neighbours.Value {
-		if n := &s.Neighbours.Value[i]; n.Spec.InstallPlanApproval == operators.ApprovalManual {
+	for i := range s.OtherSubscriptions.Value {
+		if n := &s.OtherSubscriptions.Value[i]; n.Spec.InstallPlanApproval == operators.ApprovalManual {
 			manual = append(manual, n.Name)
 		}
 	}

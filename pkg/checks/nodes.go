@@ -12,7 +12,7 @@ import (
 )
 
 // matchingNodes finds an operator pod that no node can run. It is only advice, since an autoscaler may add the node.
-func matchingNodes(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
+func matchingNodes(s *facts.Install, b *facts.Bundle) (findings []Finding) {
 	nodes, known := s.Nodes.Get()
 	for i := range b.Workloads {
 		w := &b.Workloads[i]
@@ -20,7 +20,7 @@ func matchingNodes(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
 			findings = append(findings, Finding{
 				Code: NoMatchingNode, Class: Advisory, Culprit: w.Name,
 				Summary: fmt.Sprintf("no node matches the %s of deployment %q in %s", placementRule(w.Pod()), w.Name, b.Describe()),
-				Fix:     "label a node, or change spec.config",
+				Fix:     "label a node, or change " + s.Subject.Installer.ConfigField,
 			})
 		}
 	}
@@ -42,7 +42,7 @@ func placementRule(pod *corev1.PodSpec) string {
 }
 
 // schedulable finds a pod for which the matching nodes have no place even when empty. An autoscaler may add one that has.
-func schedulable(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) []Finding {
+func schedulable(s *facts.Install, b *facts.Bundle, w *facts.Workload) []Finding {
 	report := func(why, fix string) []Finding {
 		return []Finding{{Code: PodUnschedulable, Class: Advisory, Fix: fix, Summary: fmt.Sprintf("deployment %q of %s cannot be scheduled: %s", w.Name, b.Describe(), why)}}
 	}
@@ -50,7 +50,7 @@ func schedulable(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) []Findin
 		return report(fmt.Sprintf("schedulingGates holds it until something removes %q", gates[0].Name), "install what removes that gate")
 	}
 	pod, count := admittedPod(s, b, w), max(workload.Needed(w), 1)
-	if existingDeployment(b, w).State == facts.Present && workload.Surges(w) && (b.Installed != nil || !begun(s, b)) {
+	if existingDeployment(b, w).State == facts.Present && workload.Surges(w) && (b.Installed != nil || !b.Begun) {
 		count++
 	}
 	nodes := workload.MatchingNodes(s.Nodes.Value, &pod.Spec)
@@ -62,19 +62,19 @@ func schedulable(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) []Findin
 		return report("its nodes are out of service, with the taint "+o.Taint.Key, "repair or uncordon one")
 	case o.Taint != nil:
 		toleration := corev1.Toleration{Key: o.Taint.Key, Operator: corev1.TolerationOpExists, Effect: o.Taint.Effect}
-		return report("it does not tolerate the taint "+o.Taint.ToString(), setConfig(b, "tolerations", []corev1.Toleration{toleration}))
+		return report("it does not tolerate the taint "+o.Taint.ToString(), setConfig(s, b, "tolerations", []corev1.Toleration{toleration}))
 	case o.Resource != "" && o.Most.IsZero():
-		return report(fmt.Sprintf("it requests %s, which no node has", o.Resource), "add such a node, or replace spec.config.resources")
+		return report(fmt.Sprintf("it requests %s, which no node has", o.Resource), "add such a node, or replace "+s.Subject.Installer.ConfigField+".resources")
 	case o.Resource != "":
 		return report(fmt.Sprintf("it requests %s %s, and no node has more than %s", &o.Asked, o.Resource, &o.Most),
-			fmt.Sprintf("lower spec.config.resources.requests.%s, which defaults to the limit", o.Resource))
+			fmt.Sprintf("lower %s.resources.requests.%s, which defaults to the limit", s.Subject.Installer.ConfigField, o.Resource))
 	case o.TopologyKey != "":
 		return report(fmt.Sprintf("topologySpreadConstraints needs the label %s, which no node has", o.TopologyKey), "label the nodes")
 	case o.Apart == "hostPort":
 		return report(fmt.Sprintf("it needs %d pods at once, and its hostPort leaves room for %d", count, o.Places), "add a node")
 	case o.Apart != "":
 		return report(fmt.Sprintf("it needs %d pods at once, and its %s leaves room for %d", count, o.Apart, o.Places),
-			"add a node, or "+setConfig(b, "affinity", corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{}}))
+			"add a node, or "+setConfig(s, b, "affinity", corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{}}))
 	}
 	return nil
 }

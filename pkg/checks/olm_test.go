@@ -63,6 +63,6 @@ func TestStoredVersionsAgreeWithOLM(t *testing.T) {
 		s.ExistingCRDs.Value = map[string]facts.ExistingCRD{"": {StoredVersions: existing.Status.StoredVersions}}
 		s.Bundles[0].Content.Value.CRDs = []apiextensionsv1.CustomResourceDefinition{shipped}
 		safe, _ := crdlib.SafeStorageVersionUpgrade(&existing, &shipped)
-		require.Equal(t, safe, len(storedVersions(s, &s.Bundles[0])) == 0, "%v over %v", shipped.Spec.Versions, existing.Status.StoredVersions)
+		require.Equal(t, safe, len(storedVersions(&s.Install, &s.Bundles[0])) == 0, "%v over %v", shipped.Spec.Versions, existing.Status.StoredVersions)
 	}
 }

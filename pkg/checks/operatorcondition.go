@@ -8,7 +8,7 @@ import (
 )
 
 // operatorCondition finds an operator that has asked not to be upgraded. OLM leaves the new CSV Pending until that ends.
-func operatorCondition(_ *facts.Snapshot, b *facts.Bundle) []Finding {
+func operatorCondition(b *facts.Bundle) []Finding {
 	reason, refuses := b.NotUpgradeable.Get()
 	if !refuses {
 		return nil

@@ -18,7 +18,7 @@ import (
 // Without one, OLM makes no plan and puts no condition on the Subscription.
 func operatorGroup(s *facts.Snapshot) []Finding {
 	groups, known := s.Groups.Get()
-	namespace := s.Namespace
+	namespace := s.Subject.Namespace
 	switch {
 	case !known:
 		return nil

@@ -43,7 +43,7 @@ func groupOverlap(s *facts.Snapshot, b *facts.Bundle) []Finding {
 func rivalGroup(s *facts.Snapshot, b *facts.Bundle) []Finding {
 	for _, api := range b.OwnedAPIs() {
 		for i := range s.OtherGroups.Value {
-			if other := &s.OtherGroups.Value[i]; slices.Contains(facts.GroupAPIs(other), api) && facts.GroupsOverlap(s.Namespace, s.Targets.Value, other) {
+			if other := &s.OtherGroups.Value[i]; slices.Contains(facts.GroupAPIs(other), api) && facts.GroupsOverlap(s.Subject.Namespace, s.Targets.Value, other) {
 				return []Finding{{
 					Code: APIConflict, Class: Broken, Culprit: api, Fix: "use that operator, or separate the groups' targets",
 					Summary: fmt.Sprintf("%s provides %s, and so does an operator of OperatorGroup %s/%s, whose namespaces overlap this group's",

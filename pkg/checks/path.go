@@ -33,9 +33,6 @@ func upgradePath(s *facts.Snapshot) []Finding {
 	return []Finding{f}
 }
 
-// hopChecks hold for a later upgrade as they do today, since the upgrades before it do not change their outcome.
-var hopChecks = []bundleCheck{imageFindings, bundleSize, validBundle, validDeployments, manifestKinds, servedAPIs, installModes, kubeVersion, deploymentSelectors}
-
 // laterUpgrades finds the first broken hop after the next one. With Automatic approval, OLM goes there without a pause.
 func laterUpgrades(s *facts.Snapshot, found []Finding) []Finding {
 	unchecked := facts.Failed(fmt.Sprintf("there are more than the limit of %d", len(s.LaterBundles)))
@@ -43,10 +40,13 @@ func laterUpgrades(s *facts.Snapshot, found []Finding) []Finding {
 	for i := range s.LaterBundles {
 		b := &s.LaterBundles[i]
 		var causes []Finding
-		for _, check := range hopChecks {
-			causes = append(causes, check(s, b)...)
+		for _, r := range table {
+			if r.laterToo && r.holdsFor(s.Subject) {
+				causes = append(causes, r.bundle(s, b)...)
+			}
 		}
-		if Sort(causes); len(causes) > 0 && causes[0].Class == Broken {
+		Sort(causes)
+		if len(causes) > 0 && causes[0].Class == Broken {
 			return []Finding{{
 				Code: LaterUpgradeBroken, Class: Advisory, Bundle: b.Name, Culprit: string(causes[0].Code), Detail: causes[0].Detail, Fix: causes[0].Fix,
 				Summary: fmt.Sprintf("a later upgrade, to %s, will stall: %s", b.Name, causes[0].Summary),

@@ -3,7 +3,6 @@ package checks
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -12,7 +11,7 @@ import (
 )
 
 // podReferences finds an object that a pod needs, and that neither exists nor comes with the plan.
-func podReferences(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) (findings []Finding) {
+func podReferences(s *facts.Install, b *facts.Bundle, w *facts.Workload) (findings []Finding) {
 	reported := sets.New[facts.ObjectName]()
 	for _, reference := range workload.References(w.Pod()) {
 		problem, fix := lack(b, reference)
@@ -53,14 +52,13 @@ func lack(b *facts.Bundle, reference workload.Reference) (problem, fix string) {
 }
 
 // mayNotStall says why the install may finish with no one's help, if it may.
-func mayNotStall(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload, reference workload.Reference) string {
+func mayNotStall(s *facts.Install, b *facts.Bundle, w *facts.Workload, reference workload.Reference) string {
 	others := len(s.NeighbourBundles) - 1
 	for i := range s.Bundles {
 		others += max(len(s.Bundles[i].Workloads), 1)
 	}
-	appliesEnvFrom, _ := s.Installer.Value.Does(facts.AppliesEnvFrom)
 	switch {
-	case !appliesEnvFrom && b.Config != nil && len(b.Config.EnvFrom) > 0 && strings.Contains(fmt.Sprint(reference.Field), "envFrom"):
+	case b.EnvFromInDoubt && reference.FromEnvFrom:
 		return "OLM before v0.28 ignores spec.config.envFrom."
 	case workload.Needed(w) == 0:
 		return "OLM does not wait for this pod, since the Deployment allows all of its pods to be unavailable."

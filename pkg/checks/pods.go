@@ -13,24 +13,33 @@ import (
 	"github.com/subgate/subgate/internal/workload"
 )
 
-// A podCheck reads one Deployment that has pods to run.
-type podCheck func(*facts.Snapshot, *facts.Bundle, *facts.Workload) []Finding
-
-// ofEachPod passes over a bundle whose manifests are unknown, since a catalog's copy of a CSV may be cut down.
-func ofEachPod(inner podCheck) check {
-	return ofEachBundle(func(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
-		for i := range b.Workloads {
-			if w := &b.Workloads[i]; runsPods(b, w) {
-				for _, f := range inner(s, b, w) {
-					f.Culprit = w.Name + "/" + f.Culprit
-					findings = append(findings, f)
-				}
-			}
-		}
-		return findings
-	})
+// podFindings follows each Deployment's pods through admission, scheduling and start.
+func podFindings(s *facts.Install) []Finding {
+	ofEachPod := func(check func(*facts.Install, *facts.Bundle, *facts.Workload) []Finding) []Finding {
+		return ofEachBundle(s, func(b *facts.Bundle) []Finding {
+			return ofEachWorkload(b, func(w *facts.Workload) []Finding { return check(s, b, w) })
+		})
+	}
+	return slices.Concat(
+		ofEachPod(podReferences), ofEachPod(limitRanges), ofEachPod(podSecurity), ofEachPod(unspecifiedResources), quotaRoom(s),
+		ofEachBundle(s, func(b *facts.Bundle) []Finding { return matchingNodes(s, b) }), ofEachPod(schedulable),
+	)
 }
 
+// ofEachWorkload runs a check on each Deployment that has pods to run.
+func ofEachWorkload(b *facts.Bundle, check func(*facts.Workload) []Finding) (findings []Finding) {
+	for i := range b.Workloads {
+		if w := &b.Workloads[i]; runsPods(b, w) {
+			for _, f := range check(w) {
+				f.Culprit = w.Name + "/" + f.Culprit
+				findings = append(findings, f)
+			}
+		}
+	}
+	return findings
+}
+
+// runsPods is false for a bundle whose manifests are unknown, since a catalog's copy of a CSV may be cut down.
 func runsPods(b *facts.Bundle, w *facts.Workload) bool {
 	return b.Content.State == facts.Present && !w.ScaledDown() && len(w.Pod().Containers) > 0
 }
@@ -39,18 +48,10 @@ func existingDeployment(b *facts.Bundle, w *facts.Workload) facts.Fact[facts.Exi
 	return b.Found(facts.ObjectName{Kind: "Deployment", Name: w.Name})
 }
 
-// begun reports whether the Deployments on the cluster may be the bundle's new ones: OLM has created its CSV, or applied its new spec.config.
-func begun(s *facts.Snapshot, b *facts.Bundle) bool {
-	if b.Reason == facts.Running {
-		return slices.ContainsFunc(b.Lookups, func(l facts.Lookup) bool { return l.Found.Value.OldPods || l.Found.Value.Refused })
-	}
-	return facts.FindCSV(s.CSVs.Value, b.Name) != nil
-}
-
 // admittedPod returns one of the Deployment's pods as the API server would store it.
-func admittedPod(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) *corev1.Pod {
+func admittedPod(s *facts.Install, b *facts.Bundle, w *facts.Workload) *corev1.Pod {
 	pod := workload.Defaulted(w.Pod(), s.PodRules.LimitRanges.Value)
-	pod.Namespace, pod.Labels = s.Namespace, w.Template.Labels
+	pod.Namespace, pod.Labels = s.Subject.Namespace, w.Template.Labels
 	class := b.Found(facts.ObjectName{Kind: "RuntimeClass", Name: ptr.Deref(pod.Spec.RuntimeClassName, "")}).Value
 	if class.Overhead != nil {
 		pod.Spec.Overhead = class.Overhead.PodFixed
@@ -69,9 +70,9 @@ func asYAML(value any) string {
 	return string(encoded)
 }
 
-// setConfig words a fix in spec.config. A dependency has no Subscription until OLM makes one.
-func setConfig(b *facts.Bundle, name string, value any) string {
-	fix := fmt.Sprintf("set spec.config.%s: %s", name, asYAML(value))
+// setConfig words a fix in the subject's config. A dependency has no Subscription until OLM makes one.
+func setConfig(s *facts.Install, b *facts.Bundle, name string, value any) string {
+	fix := fmt.Sprintf("set %s.%s: %s", s.Subject.Installer.ConfigField, name, asYAML(value))
 	if b.Reason == facts.Dependency {
 		return fmt.Sprintf("subscribe to %s yourself and %s", b.Package, fix)
 	}

@@ -27,7 +27,7 @@ func withPod(change func(*facts.Workload)) func(*facts.Snapshot) {
 		w.Selector, w.Template.Spec.Containers = &metav1.LabelSelector{MatchLabels: w.Template.Labels}, []corev1.Container{{Name: "manager"}}
 		change(&w)
 		b := &s.Bundles[0]
-		b.Workloads, b.Lookups = []facts.Workload{w}, []facts.Lookup{{ObjectName: facts.ObjectName{Kind: "Deployment", Name: "etcd"}, Found: facts.Missing[facts.Existing]()}}
+		b.Workloads, b.Lookups = []facts.Workload{w}, []facts.Lookup{{ObjectName: facts.ObjectName{Kind: "Deployment", Name: "etcd"}, Found: facts.ProvenAbsent[facts.Existing]()}}
 	}
 }
 
@@ -52,14 +52,14 @@ func TestPodsWhereNoOneNodeClusterCanShowIt(t *testing.T) {
 	full := func(s *facts.Snapshot) { s.PodRules.Quotas = fullQuota() }
 	running := func(refused bool) func(*facts.Snapshot) {
 		return func(s *facts.Snapshot) {
-			s.CSVs.Value = []operators.ClusterServiceVersion{{ObjectMeta: metav1.ObjectMeta{Name: "etcd.v1"}}}
+			s.Bundles[0].Begun = true
 			s.Bundles[0].Lookups[0].Found = facts.Known(facts.Existing{Selector: s.Bundles[0].Workloads[0].Selector, Refused: refused})
 		}
 	}
 	needsSecret := changes(withPod(func(w *facts.Workload) {
 		w.Pod().Containers[0].EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "tls"}}}}
 	}), func(s *facts.Snapshot) {
-		s.Bundles[0].Lookups = append(s.Bundles[0].Lookups, facts.Lookup{ObjectName: facts.ObjectName{Kind: "Secret", Name: "tls"}, Found: facts.Missing[facts.Existing]()})
+		s.Bundles[0].Lookups = append(s.Bundles[0].Lookups, facts.Lookup{ObjectName: facts.ObjectName{Kind: "Secret", Name: "tls"}, Found: facts.ProvenAbsent[facts.Existing]()})
 	})
 	nodes := func(all ...corev1.Node) func(*facts.Snapshot) { return func(s *facts.Snapshot) { s.Nodes.Value = all } }
 	tainted := corev1.Node{Spec: corev1.NodeSpec{Taints: []corev1.Taint{{Key: "infra", Effect: corev1.TaintEffectNoSchedule}}}}

@@ -11,7 +11,7 @@ import (
 )
 
 // podSecurity finds a pod that its namespace's level forbids. It is advice, since an exemption or a mutating webhook may let it in.
-func podSecurity(s *facts.Snapshot, _ *facts.Bundle, w *facts.Workload) []Finding {
+func podSecurity(s *facts.Install, _ *facts.Bundle, w *facts.Workload) []Finding {
 	level := workload.EnforcedLevel(s.PodRules.Labels.Value)
 	checked := level
 	if s.OnOpenShift() && level.Level == psapi.LevelRestricted {

@@ -16,7 +16,7 @@ import (
 )
 
 // limitRanges finds a pod whose requests or limits a LimitRange refuses.
-func limitRanges(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) (findings []Finding) {
+func limitRanges(s *facts.Install, b *facts.Bundle, w *facts.Workload) (findings []Finding) {
 	ranges := s.PodRules.LimitRanges.Value
 	for i := range ranges {
 		pod := admittedPod(s, b, w)
@@ -38,7 +38,7 @@ func limitRanges(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) (finding
 }
 
 // resourcesFix returns a spec.config.resources under which the pod passes every LimitRange and sets what the quotas ask for, or "".
-func resourcesFix(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) string {
+func resourcesFix(s *facts.Install, b *facts.Bundle, w *facts.Workload) string {
 	rules := &s.PodRules
 	var required []corev1.ResourceName
 	pod := admittedPod(s, b, w)
@@ -51,12 +51,12 @@ func resourcesFix(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) string 
 	resources := workload.Fitting(pod, rules.LimitRanges.Value, required)
 	config := ptr.Deref(b.Config, operators.SubscriptionConfig{})
 	config.Resources = &resources
-	for _, changed := range workload.Build(b.CSV(), &config) {
+	for _, changed := range b.Render(b.CSV(), &config) {
 		if changed.Name == w.Name && objection(admittedPod(s, b, &changed), rules) != "" {
 			return ""
 		}
 	}
-	return setConfig(b, "resources", resources)
+	return setConfig(s, b, "resources", resources)
 }
 
 // objection words the first thing that the rules have against a Defaulted pod, however much room the quotas have. It is empty if there is none.
@@ -85,7 +85,7 @@ func listResources(names []corev1.ResourceName) string {
 }
 
 // unspecifiedResources finds containers that leave out what a quota counts.
-func unspecifiedResources(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) (findings []Finding) {
+func unspecifiedResources(s *facts.Install, b *facts.Bundle, w *facts.Workload) (findings []Finding) {
 	// A LimitRange that could not be read may fill them in.
 	for i := 0; i < len(s.PodRules.Quotas.Value) && !s.PodRules.LimitRanges.Unreadable(); i++ {
 		q, pod := &s.PodRules.Quotas.Value[i], admittedPod(s, b, w)
@@ -101,7 +101,7 @@ func unspecifiedResources(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload)
 }
 
 // quotaRoom finds a quota with too little left for all that the plan brings.
-func quotaRoom(s *facts.Snapshot) (findings []Finding) {
+func quotaRoom(s *facts.Install) (findings []Finding) {
 	for i := 0; i < len(s.PodRules.Quotas.Value) && len(s.Bundles) > 0; i++ {
 		q := &s.PodRules.Quotas.Value[i]
 		var usage corev1.ResourceList
@@ -114,7 +114,7 @@ func quotaRoom(s *facts.Snapshot) (findings []Finding) {
 				Summary: fmt.Sprintf("ResourceQuota %q has no room for %s: %s", q.Name, s.Bundles[0].Describe(), why),
 			}
 			if class == Advisory && len(quota.Intersection(workload.Exceeded(q, usage), workload.ComputeResources)) > 0 {
-				f.Fix = "raise its spec.hard, or ask for less in spec.config.resources"
+				f.Fix = "raise its spec.hard, or ask for less in " + s.Subject.Installer.ConfigField + ".resources"
 			}
 			findings = append(findings, f)
 		}
@@ -137,7 +137,7 @@ func shortage(q *corev1.ResourceQuota, usage corev1.ResourceList) (Class, string
 }
 
 // bundleUsage returns the least that the bundle has yet to add to a quota's count.
-func bundleUsage(s *facts.Snapshot, b *facts.Bundle, q *corev1.ResourceQuota) (usage corev1.ResourceList) {
+func bundleUsage(s *facts.Install, b *facts.Bundle, q *corev1.ResourceQuota) (usage corev1.ResourceList) {
 	objects := map[string]int{}
 	for i := range b.Workloads {
 		w := &b.Workloads[i]
@@ -148,7 +148,7 @@ func bundleUsage(s *facts.Snapshot, b *facts.Bundle, q *corev1.ResourceQuota) (u
 			objects["deployments.apps"]++
 			objects["replicasets.apps"]++
 		case existing.State == facts.Unknown:
-		case begun(s, b) && existing.Value.Refused, !begun(s, b) && workload.Surges(w):
+		case b.Begun && existing.Value.Refused, !b.Begun && workload.Surges(w):
 			pods = 1
 		}
 		if pod := admittedPod(s, b, w); runsPods(b, w) && workload.Counts(q, pod) {
@@ -159,7 +159,7 @@ func bundleUsage(s *facts.Snapshot, b *facts.Bundle, q *corev1.ResourceQuota) (u
 		return usage
 	}
 	// After an earlier version, or once the plan runs, most of the manifests exist already.
-	if content, known := b.Content.Get(); known && b.Installed == nil && !begun(s, b) {
+	if content, known := b.Content.Get(); known && b.Installed == nil && !b.Begun {
 		for _, object := range content.Objects {
 			plural, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind)
 			objects[plural.GroupResource().String()]++

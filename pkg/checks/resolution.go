@@ -116,7 +116,7 @@ func alreadyStuck(s *facts.Snapshot, r *facts.Refusal) Finding {
 	if r.Culprit != nil {
 		f.Summary = fmt.Sprintf("this namespace is already stuck on Subscription %q: %s", r.Culprit.Name, stuckBecause(r))
 		f.Fix = "repair that Subscription"
-		if slices.ContainsFunc(s.Neighbours.Value, func(n operators.Subscription) bool { return n.Name == r.Culprit.Name && n.Status.CurrentCSV == "" }) {
+		if slices.ContainsFunc(s.OtherSubscriptions.Value, func(n operators.Subscription) bool { return n.Name == r.Culprit.Name && n.Status.CurrentCSV == "" }) {
 			f.Fix = "repair or delete that Subscription, which has installed nothing"
 		}
 		// The neighbour's catalog may come later in the same apply, just as this Subscription's may.
@@ -132,7 +132,7 @@ func awaitsCatalog(s *facts.Snapshot, r *facts.Refusal) bool {
 	namespace := r.Culprit.Spec.CatalogSourceNamespace
 	visible := namespace == s.Subscription.Namespace || namespace == s.GlobalNamespace.Value && !s.GlobalCatalogsHidden()
 	// The culprit is the resolver's copy, which has only what resolution reads.
-	return visible && slices.ContainsFunc(s.Neighbours.Value, func(n operators.Subscription) bool {
+	return visible && slices.ContainsFunc(s.OtherSubscriptions.Value, func(n operators.Subscription) bool {
 		return n.Name == r.Culprit.Name && n.Status.CurrentCSV == "" && s.Now.Sub(n.CreationTimestamp.Time) < applyWindow
 	})
 }

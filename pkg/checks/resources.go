@@ -35,7 +35,7 @@ func customResources(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
 			continue
 		}
 		f.Culprit = r.CRD
-		if validates, _ := s.Installer.Value.Does(facts.ValidatesEachVersion); f.Class.AtLeast(Waiting) && !validates && !r.AlwaysValidated() {
+		if validates, _ := s.Release.Value.Does(facts.ValidatesEachVersion); f.Class.AtLeast(Waiting) && !validates && !r.AlwaysValidated() {
 			f.Class, f.Fix = Unverified, "OLM before v0.26 may skip that check; to be sure, "+f.Fix
 		}
 		// One version that fails is enough to say of a CRD.
@@ -56,9 +56,9 @@ func grantListing(r *facts.Resources) string {
 func invalidResources(s *facts.Snapshot, b *facts.Bundle, r *facts.Resources) Finding {
 	f := Finding{
 		Code: CustomResourceInvalid, Class: Broken, Fix: "correct them first, or wait for a release that accepts them",
-		Summary: fmt.Sprintf("the schema of %s in %s refuses %s", r.CRD, b.Describe(), describeInvalid(s.Namespace, r)),
+		Summary: fmt.Sprintf("the schema of %s in %s refuses %s", r.CRD, b.Describe(), describeInvalid(s.Subject.Namespace, r)),
 	}
-	switch trusts, known := s.Installer.Value.Does(facts.TrustsConversionWebhooks); {
+	switch trusts, known := s.Release.Value.Does(facts.TrustsConversionWebhooks); {
 	case r.Converted && !known:
 		f.Class, f.Fix = Unverified, "OLM leaves that to the new conversion webhook only since v0.28; correct them to be sure"
 	case r.Converted && trusts:

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/workload"
 )
 
 func servingCatalog(namespace, name string) facts.Catalog {
@@ -37,7 +38,7 @@ func noRules() facts.PodRules {
 func bundleOf(pick facts.Pick) facts.Bundle {
 	pick.Catalog = community
 	return facts.Bundle{
-		Step: facts.Step{Pick: pick}, Unpack: facts.Missing[facts.UnpackJob](), NotUpgradeable: facts.Missing[string](),
+		Step: facts.Step{Pick: pick, Render: workload.Build}, Unpack: facts.ProvenAbsent[facts.UnpackJob](), NotUpgradeable: facts.ProvenAbsent[string](),
 		UnpackRules: noRules(),
 		Content: facts.Known(&facts.Content{CSV: &operators.ClusterServiceVersion{ObjectMeta: metav1.ObjectMeta{Name: pick.Name}, Spec: operators.ClusterServiceVersionSpec{
 			InstallStrategy: operators.NamedInstallStrategy{StrategyName: "deployment"},
@@ -51,38 +52,43 @@ func healthySnapshot() *facts.Snapshot {
 	crd := schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
 	etcd := bundleOf(facts.Pick{Name: "etcd.v1", Reason: facts.Subscribed, FirstChoice: true})
 	etcd.CSV().Spec.CustomResourceDefinitions.Owned = []operators.CRDDescription{{Name: "clusters.etcd.test", Version: "v1", Kind: "Cluster"}}
-	etcd.Lookups = []facts.Lookup{{Found: facts.Missing[facts.Existing]()}}
+	etcd.Lookups = []facts.Lookup{{Found: facts.ProvenAbsent[facts.Existing]()}}
 	etcd.Resources = []facts.Resources{{Invalid: facts.Known(facts.InvalidResources{})}}
 	etcd.Content.Value.Objects = []facts.Object{{GroupVersionKind: crd, Name: "clusters.etcd.test"}}
 	return &facts.Snapshot{
-		Now: time.Now(), Subject: facts.Subject{Kind: facts.SubscriptionSubject, Namespace: "team", Name: "etcd"}, Assumptions: facts.Assumptions{GracePeriod: time.Minute},
-		Subscription: &operators.Subscription{
-			ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "etcd"},
-			Spec:       &operators.SubscriptionSpec{Package: "etcd", Channel: "stable", CatalogSource: "community", CatalogSourceNamespace: "olm"},
+		Install: facts.Install{
+			Now: time.Now(), Subject: facts.Subject{Kind: facts.SubscriptionSubject, Installer: facts.OLMv0, Namespace: "team", Name: "etcd", Package: "etcd"},
+			Assumptions:  facts.Assumptions{GracePeriod: time.Minute},
+			PodRules:     noRules(),
+			Bundles:      []facts.Bundle{etcd},
+			KubeVersion:  facts.Known("v1.30.2-gke.100"),
+			APIs:         facts.Known(&facts.APIs{Versions: map[schema.GroupKind][]string{crd.GroupKind(): {"v1"}}, Failed: map[schema.GroupVersion]bool{}}),
+			Nodes:        facts.Known([]corev1.Node{{}}),
+			ExistingCRDs: facts.Known[map[string]facts.ExistingCRD](nil),
 		},
-		InstallPlan:     facts.Missing[*operators.InstallPlan](),
-		Holds:           facts.Known[[]facts.Hold](nil),
-		GlobalNamespace: facts.Known("olm"),
-		Catalogs:        facts.Known([]facts.Catalog{servingCatalog("olm", "community")}),
-		Groups:          facts.Known([]operatorsv1.OperatorGroup{{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "group"}}}),
-		GroupAccount:    facts.Known(facts.Account{}),
-		GroupRights:     facts.Known(facts.Rights{Cluster: []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"*"}}}}),
-		PodRules:        noRules(),
-		Targets:         facts.Known([]string{"team"}),
-		Neighbours:      facts.Known[[]operators.Subscription](nil),
-		CSVs:            facts.Known[[]operators.ClusterServiceVersion](nil),
-		Listing:         facts.Known(facts.PackageListing{Channels: []string{"stable"}}),
-		Orphans:         facts.Known[[]string](nil),
-		DownAPIServices: facts.Known[[]string](nil),
-		Plan:            facts.Plan{Namespace: "team", Steps: facts.Known([]facts.Step{etcd.Step})},
-		Bundles:         []facts.Bundle{etcd},
-		Installer:       facts.Known(facts.Installer{Version: &semver.Version{Minor: 46}}),
-		KubeVersion:     facts.Known("v1.30.2-gke.100"),
-		APIs:            facts.Known(&facts.APIs{Versions: map[schema.GroupKind][]string{crd.GroupKind(): {"v1"}}, Failed: map[schema.GroupVersion]bool{}}),
-		Nodes:           facts.Known([]corev1.Node{{}}),
-		OtherGroups:     facts.Known[[]operatorsv1.OperatorGroup](nil),
-		Copies:          facts.Known[map[string]string](nil),
-		ExistingCRDs:    facts.Known[map[string]facts.ExistingCRD](nil),
+		Plan: facts.Plan{Steps: facts.Known([]facts.Step{etcd.Step})},
+		V0: facts.V0{
+			Subscription: &operators.Subscription{
+				ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "etcd"},
+				Spec:       &operators.SubscriptionSpec{Package: "etcd", Channel: "stable", CatalogSource: "community", CatalogSourceNamespace: "olm"},
+			},
+			InstallPlan:        facts.ProvenAbsent[*operators.InstallPlan](),
+			Holds:              facts.Known[[]facts.Hold](nil),
+			GlobalNamespace:    facts.Known("olm"),
+			Catalogs:           facts.Known([]facts.Catalog{servingCatalog("olm", "community")}),
+			Groups:             facts.Known([]operatorsv1.OperatorGroup{{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "group"}}}),
+			GroupAccount:       facts.Known(facts.Account{}),
+			GroupRights:        facts.Known(facts.Rights{Cluster: []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"*"}}}}),
+			Targets:            facts.Known([]string{"team"}),
+			OtherSubscriptions: facts.Known[[]operators.Subscription](nil),
+			CSVs:               facts.Known[[]operators.ClusterServiceVersion](nil),
+			Listing:            facts.Known(facts.PackageListing{Channels: []string{"stable"}}),
+			Orphans:            facts.Known[[]string](nil),
+			DownAPIServices:    facts.Known[[]string](nil),
+			Release:            facts.Known(facts.Release{Version: &semver.Version{Minor: 46}}),
+			OtherGroups:        facts.Known[[]operatorsv1.OperatorGroup](nil),
+			Copies:             facts.Known[map[string]string](nil),
+		},
 	}
 }
 
@@ -108,10 +114,10 @@ func TestEveryUnknownFactIsReported(t *testing.T) {
 	require.Empty(t, Run(healthySnapshot()))
 	var paths []string
 	eachFact("", reflect.ValueOf(healthySnapshot()).Elem(), func(path string, _ reflect.Value) { paths = append(paths, path) })
-	require.Contains(t, paths, ".Bundles.Content")
+	require.Contains(t, paths, ".Install.Bundles.Content")
 
 	// These only tell why a catalog does not serve. Without them it counts as starting, which cataloghealth tests.
-	evidence := []string{".Catalogs.Pods", ".Catalogs.ConfigMap"}
+	evidence := []string{".V0.Catalogs.Pods", ".V0.Catalogs.ConfigMap"}
 	for _, blanked := range slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(evidence, path) }) {
 		for _, gap := range []facts.Gap{{}, facts.TimedOut(), facts.Failed("forbidden"), facts.BlockedBy("nothing says why", "ImageNotFound")} {
 			s := healthySnapshot()
@@ -185,7 +191,7 @@ func fallback(s *facts.Snapshot) { s.Bundles[0].FirstChoice = false }
 
 func unreadCatalog(s *facts.Snapshot) {
 	unread := servingCatalog("olm", "unread")
-	unread.Packages = facts.Missing[[]string]()
+	unread.Packages = facts.ProvenAbsent[[]string]()
 	s.Catalogs.Value, s.Doubts.UnreadCatalogs = append(s.Catalogs.Value, unread), []types.NamespacedName{unread.Key()}
 }
 
@@ -213,11 +219,11 @@ func TestAnIgnoredFindingAccountsForNoGap(t *testing.T) {
 }
 
 func TestAPanicInOneCheckSparesTheOthers(t *testing.T) {
-	findings := run([]check{
-		func(*facts.Snapshot) []Finding { panic("index\nout of range") },
-		func(*facts.Snapshot) []Finding {
+	findings := run([]row{
+		{installers: every, subject: func(*facts.Snapshot) []Finding { panic("index\nout of range") }},
+		{installers: every, subject: func(*facts.Snapshot) []Finding {
 			return []Finding{{Code: Deprecated, Class: Advisory, Summary: "a\x1b[2J\nb"}}
-		},
+		}},
 	}, healthySnapshot())
 	require.Len(t, findings, 2)
 	require.Equal(t, "a check failed inside the gate: index out of range", findings[0].Summary)

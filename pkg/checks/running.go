@@ -22,11 +22,16 @@ func runningOperators(s *facts.Snapshot) (findings []Finding) {
 			findings = append(findings, f)
 		}
 	}
-	if s.Subject.Kind != facts.OperatorGroupSubject || !s.GlobalCatalogsHidden() {
-		return findings
+	return findings
+}
+
+// hiddenCatalogs finds the Subscriptions whose global catalog an OperatorGroup hides.
+func hiddenCatalogs(s *facts.Snapshot) (findings []Finding) {
+	if !s.GlobalCatalogsHidden() {
+		return nil
 	}
-	for i := range s.Neighbours.Value {
-		if sub := &s.Neighbours.Value[i]; sub.Spec.CatalogSourceNamespace != s.Namespace && sub.Spec.CatalogSourceNamespace != "" {
+	for i := range s.OtherSubscriptions.Value {
+		if sub := &s.OtherSubscriptions.Value[i]; sub.Spec.CatalogSourceNamespace != s.Subject.Namespace && sub.Spec.CatalogSourceNamespace != "" {
 			findings = append(findings, Finding{
 				Code: CatalogNotVisible, Class: Broken, Culprit: sub.Name, Fix: "remove its exclude-global-namespace-resolution annotation",
 				Summary: fmt.Sprintf("OperatorGroup %q hides catalog %s from Subscription %q", s.Group().Name, facts.SourceOf(sub), sub.Name),

@@ -12,7 +12,7 @@ import (
 
 // deploymentSelectors finds an upgrade that changes the one field of a Deployment that cannot change.
 // OLM updates a Deployment of the same name in place, and the API server refuses.
-func deploymentSelectors(_ *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
+func deploymentSelectors(b *facts.Bundle) (findings []Finding) {
 	if b.Installed == nil || b.Content.State != facts.Present {
 		return nil
 	}

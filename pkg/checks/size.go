@@ -7,7 +7,7 @@ import (
 )
 
 // bundleSize finds manifests that do not fit the ConfigMap into which OLM unpacks them.
-func bundleSize(s *facts.Snapshot, b *facts.Bundle) []Finding {
+func bundleSize(s *facts.Install, b *facts.Bundle) []Finding {
 	// The cluster's opm may be built with another gzip, which gives a slightly different size.
 	const margin = facts.UnpackLimit / 50
 	content, known := b.Content.Get()

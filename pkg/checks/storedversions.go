@@ -13,7 +13,7 @@ const deleteUnusedCRD = "delete that CRD, which has no resources in any namespac
 
 // storedVersions finds a CRD that would drop a version in which the cluster has stored objects. CRDs outlive their
 // operator, so a reinstall meets this as well as an upgrade. OLM fails the InstallPlan for good.
-func storedVersions(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
+func storedVersions(s *facts.Install, b *facts.Bundle) (findings []Finding) {
 	content, known := b.Content.Get()
 	if !known {
 		return nil

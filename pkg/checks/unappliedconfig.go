@@ -9,7 +9,6 @@ import (
 
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
-	"github.com/subgate/subgate/internal/workload"
 )
 
 // Scaled to zero, a Deployment is available, so that OLM looks at its hash. With none, OLM writes it anew, replicas included.
@@ -17,16 +16,23 @@ const rewriteDeployment = `{"metadata":{"labels":{"` + install.DeploymentSpecHas
 
 // unappliedConfig finds a Deployment that is stuck on a fault which spec.config removes. OLM compares only an available one with what it
 // should be. It made this one before spec.config was changed, or, in a race, before the Subscription named the CSV.
-func unappliedConfig(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) []Finding {
-	existing, csv := existingDeployment(b, w).Value, facts.FindCSV(s.CSVs.Value, b.Name)
-	if b.Reason != facts.Subscribed || existing.Pod == nil || existing.Available || csv == nil || !hasMadeDeployments(csv) {
+func unappliedConfig(s *facts.Snapshot, b *facts.Bundle) []Finding {
+	if csv := facts.FindCSV(s.CSVs.Value, b.Name); b.Reason != facts.Subscribed || csv == nil || !hasMadeDeployments(csv) {
+		return nil
+	}
+	return ofEachWorkload(b, func(w *facts.Workload) []Finding { return stuckWithoutConfig(&s.Install, b, w) })
+}
+
+func stuckWithoutConfig(s *facts.Install, b *facts.Bundle, w *facts.Workload) []Finding {
+	existing := existingDeployment(b, w).Value
+	if existing.Pod == nil || existing.Available {
 		return nil
 	}
 	stuck := *w
 	stuck.Template.Spec = *existing.Pod
 	if existing.OldPods && b.Installed == nil {
 		// After its timeout OLM does update the Deployment, but the anti-affinity of the first pods still keeps the new ones out.
-		for _, bare := range workload.Build(b.CSV(), nil) {
+		for _, bare := range b.Render(b.CSV(), nil) {
 			if bare.Name == w.Name {
 				stuck.Pod().Affinity = bare.Pod().Affinity
 			}
@@ -38,7 +44,7 @@ func unappliedConfig(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) []Fi
 			return []Finding{{
 				Code: ConfigNotApplied, Class: Advisory, Detail: fault.Summary + ".",
 				Summary: "OLM has not applied spec.config to a stuck deployment",
-				Fix:     fmt.Sprintf("run: kubectl -n %s patch deploy %s -p '%s'", text.Quote(s.Namespace), text.Quote(w.Name), rewriteDeployment),
+				Fix:     fmt.Sprintf("run: kubectl -n %s patch deploy %s -p '%s'", text.Quote(s.Subject.Namespace), text.Quote(w.Name), rewriteDeployment),
 			}}
 		}
 	}
@@ -51,11 +57,8 @@ func hasMadeDeployments(csv *operators.ClusterServiceVersion) bool {
 }
 
 // podFaults returns what would keep the pods from running if the bundle had only this Deployment.
-func podFaults(s *facts.Snapshot, b *facts.Bundle, w *facts.Workload) (findings []Finding) {
-	alone := s.Installing(*b)
-	alone.Bundles[0].Workloads = []facts.Workload{*w}
-	for _, check := range podChecks {
-		findings = append(findings, check(alone)...)
-	}
-	return findings
+func podFaults(s *facts.Install, b *facts.Bundle, w *facts.Workload) []Finding {
+	s = s.Only(*b)
+	s.Bundles[0].Workloads = []facts.Workload{*w}
+	return podFindings(s)
 }

@@ -24,7 +24,7 @@ var restingOn = map[facts.Topic][]Code{
 	facts.TopicInstallPlans: {NamespaceBlocked, ResolutionFailed, InstallFailed},
 	facts.TopicHolds:        {UpgradeHeld},
 	facts.TopicOtherGroups:  {APIConflict, InstallModeUnsupported},
-	facts.TopicInstaller:    {KindUnsupported, OtherCatalogUnhealthy, UnpackPodRefused},
+	facts.TopicRelease:      {KindUnsupported, OtherCatalogUnhealthy, UnpackPodRefused},
 	facts.TopicKubeVersion:  {KubeVersionUnsupported},
 	facts.TopicAPIs:         {APINotServed, APIServiceUnavailable},
 	facts.TopicCRDs:         {CRDVersionDropped, CustomResourceInvalid, CustomResourceUnlistable, LeftoverConflict},
@@ -45,6 +45,9 @@ var restingOn = map[facts.Topic][]Code{
 // Undecided reports whether a judgement could neither prove a fault nor rule it out, because a fact that this very fault rests on is unknown.
 // s and found are the judgement's facts and findings. The fault comes from another judgement, of an earlier or a later state.
 func Undecided(fault Finding, s *facts.Snapshot, found []Finding) bool {
+	if s.Subject.Kind == "" {
+		return true // The judgement itself has failed.
+	}
 	b := anyBundleNamed(s, fault.Bundle)
 	if at := slices.IndexFunc(found, fault.SameFault); at >= 0 {
 		outdated := b != nil && anyRolling(s, b.Catalog) && found[at].Class == Waiting

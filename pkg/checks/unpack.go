@@ -14,7 +14,7 @@ import (
 
 // unpackJob finds an earlier Job that failed to unpack the bundle. OLM goes by that Job for as long as it exists,
 // so mirroring the image is not enough.
-func unpackJob(_ *facts.Snapshot, b *facts.Bundle) []Finding {
+func unpackJob(b *facts.Bundle) []Finding {
 	job := b.Unpack.Value
 	// While the image is still missing, that is the cause.
 	if job.Failure == "" || (len(b.Images) > 0 && b.Images[0].Status == facts.ImageMissing) {
@@ -39,9 +39,9 @@ func unpackPod(s *facts.Snapshot, b *facts.Bundle) []Finding {
 		return nil
 	}
 	if class == Unverified {
-		return []Finding{notChecked(string(facts.TopicInstaller), "OLM's unpack pod under Pod Security", facts.Failed(why))}
+		return []Finding{notChecked(string(facts.TopicRelease), "OLM's unpack pod under Pod Security", facts.Failed(why))}
 	}
-	if b.Catalog.Namespace != s.Namespace {
+	if b.Catalog.Namespace != s.Subject.Namespace {
 		// A tenant is told nothing of the objects there.
 		why, fix = "its quotas or limits do not allow it", "ask the cluster's administrator"
 	}
@@ -65,10 +65,10 @@ func unpackObstacle(s *facts.Snapshot, b *facts.Bundle) (class Class, why, fix s
 			return Advisory, why, "admit a pod that requests 10m of CPU and 50Mi of memory, and give it limits with a LimitRange"
 		}
 	}
-	if !workload.UnpacksUnderRestriction(s, b) || s.Installer.State != facts.Present {
+	if !workload.UnpacksUnderRestriction(s, b) || s.Release.State != facts.Present {
 		return "", "", ""
 	}
-	unpacker := s.Installer.Value.Unpacker
+	unpacker := s.Release.Value.Unpacker
 	if unpacker == nil {
 		return Unverified, "the catalog operator's flags are not known", ""
 	}

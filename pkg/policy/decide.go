@@ -12,7 +12,7 @@ import (
 // Request is who asks, and how.
 type Request struct {
 	Mode v1alpha1.Mode
-	// Kind is empty for a Subscription.
+	// Kind is the entry of spec.alsoEnforce that the object needs in order to be denied. It is empty for a kind that needs none.
 	Kind v1alpha1.EnforcedKind
 	User string
 	// FieldManager is chosen by the client, so it excuses only dry runs, which store nothing.
@@ -60,7 +60,7 @@ func (p *Policy) Decide(r Request, findings []checks.Finding) Decision {
 	return d
 }
 
-// Enforces reports whether an object of the kind can be denied in that mode. An empty kind is Subscription.
+// Enforces reports whether an object of the kind can be denied in that mode. An empty kind needs no entry in spec.alsoEnforce.
 func (p *Policy) Enforces(mode v1alpha1.Mode, kind v1alpha1.EnforcedKind) bool {
 	return rank(mode) >= rank(v1alpha1.ModeEnforce) && (kind == "" || slices.Contains(p.spec.AlsoEnforce, kind))
 }

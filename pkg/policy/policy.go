@@ -3,7 +3,6 @@ package policy
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/codes"
@@ -52,26 +52,28 @@ var defaultUsers = v1alpha1.Users{
 // Default returns the policy of a cluster with no GatePolicy.
 func Default() *Policy { return compile(v1alpha1.GatePolicySpec{}) }
 
-// New validates the modes and actions of a spec, and fills in its defaults.
+// New fills in the defaults of a spec. It leaves out each mode and action that is not valid, and the error names those.
 func New(spec v1alpha1.GatePolicySpec) (*Policy, error) {
+	spec = *spec.DeepCopy()
 	var errs []error
-	for _, mode := range []v1alpha1.Mode{spec.Mode, spec.MinimumMode} {
-		if mode != "" && rank(mode) < 0 {
-			errs = append(errs, fmt.Errorf("mode %q is not one of %v", mode, modesFromMildest))
+	for _, mode := range []*v1alpha1.Mode{&spec.Mode, &spec.MinimumMode} {
+		if *mode != "" && rank(*mode) < 0 {
+			errs = append(errs, fmt.Errorf("mode %q is not one of %v", *mode, modesFromMildest))
+			*mode = ""
 		}
 	}
 	for _, code := range slices.Sorted(maps.Keys(spec.Actions)) {
-		if codes.Of(code).Code == "" {
+		switch action := spec.Actions[code]; {
+		case codes.Of(code).Code == "":
 			errs = append(errs, fmt.Errorf("spec.actions: %q is not a finding code", code))
-		}
-		if action := spec.Actions[code]; action != v1alpha1.ActionIgnore && action != v1alpha1.ActionWarn && action != v1alpha1.ActionDeny {
+		case action != v1alpha1.ActionIgnore && action != v1alpha1.ActionWarn && action != v1alpha1.ActionDeny:
 			errs = append(errs, fmt.Errorf("spec.actions.%s: %q is not Ignore, Warn or Deny", code, action))
+		default:
+			continue
 		}
+		delete(spec.Actions, code)
 	}
-	if err := errors.Join(errs...); err != nil {
-		return nil, err
-	}
-	return compile(*spec.DeepCopy()), nil
+	return compile(spec), utilerrors.NewAggregate(errs)
 }
 
 // The longest budgets, which are also the defaults. They leave time to answer within a webhook's 10 seconds.

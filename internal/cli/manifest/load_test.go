@@ -245,7 +245,7 @@ func TestOpenClusterManagement(t *testing.T) {
 		"testdata/policies.yaml:66 Subscription logs/raw",
 	}, described(set.Objects))
 	assert.Equal(t, Delete, set.Objects[1].Intent)
-	assert.True(t, set.Objects[2].OpenSource)
+	assert.True(t, set.Objects[2].AnySource)
 	assert.Equal(t, 58, set.Objects[2].Field("channel").Line)
 	assert.Equal(t, CreateIfNone, set.Objects[3].Intent)
 	assert.Len(t, set.Subscriptions(), 3)

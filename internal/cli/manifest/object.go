@@ -154,7 +154,7 @@ func (l *loader) typed(name string, v value, in scope) {
 	if !k.clusterScoped {
 		object.SetNamespace(cmp.Or(object.GetNamespace(), in.namespace))
 	}
-	l.add(name, Object{Object: object, Location: v.at, Intent: in.intent, InPolicy: in.inPolicy, Merges: in.inPolicy && !in.exact, OpenSource: in.openSource, specLines: specLines(v), setAt: patchedFields(v, in)})
+	l.add(name, Object{Object: object, Location: v.at, Intent: in.intent, InPolicy: in.inPolicy, Merges: in.inPolicy && !in.exact, AnySource: in.openSource, specLines: specLines(v), setAt: patchedFields(v, in)})
 }
 
 // Past this many, more messages help nobody.

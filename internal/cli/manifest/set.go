@@ -66,8 +66,8 @@ type Object struct {
 	Intent   Intent
 	// InPolicy marks an object of a policy. Merges says that its controller leaves alone the fields that it does not give.
 	InPolicy, Merges bool
-	// OpenSource marks an OperatorPolicy's Subscription that leaves its controller to find the catalog.
-	OpenSource bool
+	// AnySource marks an OperatorPolicy's Subscription that leaves its controller to find the catalog.
+	AnySource bool
 
 	// Versions are the CSVs that an OperatorPolicy approves. None means all.
 	Versions []string

@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"net"
 	"slices"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	configv1 "github.com/openshift/api/config/v1"
 	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
@@ -21,7 +22,7 @@ import (
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/facts/cataloghealth"
-	"github.com/subgate/subgate/internal/images"
+	"github.com/subgate/subgate/internal/olmv0"
 	"github.com/subgate/subgate/internal/text"
 )
 
@@ -135,7 +136,7 @@ func (r *Runner) load(ctx context.Context, catalog *localCatalog, given Catalog)
 	case source.Spec.Address != "":
 		return nil, nil
 	}
-	image, pulled, err := r.engine.Images(ctx, r.policy).CatalogImage(ctx, source)
+	image, pulled, err := r.pulls(ctx).CatalogImage(ctx, r.engine.V0.OriginOf(ctx, source), source.Spec.Image)
 	catalog.image = pulled
 	var server *localcatalog.Server
 	var digest v1.Hash
@@ -157,6 +158,10 @@ func (r *Runner) load(ctx context.Context, catalog *localCatalog, given Catalog)
 	return server, err
 }
 
+func (r *Runner) pulls(ctx context.Context) engine.Pulls {
+	return r.engine.V0.Images(ctx, r.policy, engine.Reads{Reader: r.view})
+}
+
 func contentFolder(source *operators.CatalogSource) string {
 	if config := source.Spec.GrpcPodConfig; config != nil && config.ExtractContent != nil {
 		return config.ExtractContent.CatalogDir
@@ -165,21 +170,21 @@ func contentFolder(source *operators.CatalogSource) string {
 }
 
 // reach tells the engine how to get at a catalog. A nil route is the webhook's own way.
-func (r *Runner) reach(ctx context.Context, source *operators.CatalogSource) (*engine.Route, error) {
+func (r *Runner) reach(ctx context.Context, source *operators.CatalogSource) (*olmv0.Route, error) {
 	catalog := r.local[client.ObjectKeyFromObject(source)]
 	switch {
 	case catalog == nil && (!r.PortForward || r.Cluster == nil || !hasContent(source)):
 		return nil, nil
 	case catalog != nil && catalog.err != nil:
-		return &engine.Route{Standalone: true, Image: catalog.image}, catalog.err
+		return &olmv0.Route{Standalone: true, Image: catalog.image}, catalog.err
 	case catalog != nil && catalog.server != nil:
-		return &engine.Route{Dial: catalog.server.Dial, Content: catalog.content, Standalone: true}, nil
+		return &olmv0.Route{Dial: catalog.server.Dial, Content: catalog.content, Standalone: true}, nil
 	}
-	_, direct := r.engine.Images(ctx, r.policy).CatalogDialer(source)
 	// The engine has no real address to pass for a standalone catalog.
-	address := facts.CatalogAddress(source)
+	address, origin := facts.CatalogAddress(source), r.engine.V0.OriginOf(ctx, source)
+	_, direct := r.pulls(ctx).Dialer(origin, address)
 	// A port-forward goes round the guard.
-	forward := r.PortForward && (r.pod == nil || r.pod.Trust(source) != images.Untrusted)
+	forward := r.PortForward && origin.Trust != facts.Untrusted
 	dial := func(ctx context.Context, _ string) (net.Conn, error) {
 		if !forward {
 			return direct(ctx, address)
@@ -196,5 +201,5 @@ func (r *Runner) reach(ctx context.Context, source *operators.CatalogSource) (*e
 			return target.Dial(forwarding, r.Cluster.Config)
 		}
 	}
-	return &engine.Route{Dial: dial, Standalone: catalog != nil}, nil
+	return &olmv0.Route{Dial: dial, Standalone: catalog != nil}, nil
 }

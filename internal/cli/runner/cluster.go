@@ -2,16 +2,11 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"reflect"
-	"sync"
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -49,55 +44,5 @@ func Connect(ctx context.Context, config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{Config: config, Reader: &sharingReader{reader: reader, answers: map[string]*answer{}}, Discovery: apis}, nil
-}
-
-// Every Subscription asks for the same nodes, catalogs and mirror sets. This is still short enough to see a catalog turn READY.
-const answerLifetime = 2 * time.Second
-
-// sharingReader lets the Subscriptions of one run share recent answers.
-type sharingReader struct {
-	reader  client.Reader
-	mu      sync.Mutex
-	answers map[string]*answer
-}
-
-type answer struct {
-	mu      sync.Mutex
-	object  runtime.Object
-	err     error
-	expires time.Time
-}
-
-func (s *sharingReader) Get(ctx context.Context, key client.ObjectKey, into client.Object, opts ...client.GetOption) error {
-	return s.share(key.String(), into, func() error { return s.reader.Get(ctx, key, into, opts...) })
-}
-
-func (s *sharingReader) List(ctx context.Context, into client.ObjectList, opts ...client.ListOption) error {
-	options := (&client.ListOptions{}).ApplyOptions(opts)
-	return s.share(options.Namespace+options.AsListOptions().String(), into, func() error { return s.reader.List(ctx, into, opts...) })
-}
-
-func (s *sharingReader) share(request string, into runtime.Object, read func() error) error {
-	request = fmt.Sprintf("%T %s %s", into, into.GetObjectKind().GroupVersionKind(), request)
-	s.mu.Lock()
-	a := s.answers[request]
-	if a == nil {
-		a = &answer{}
-		s.answers[request] = a
-	}
-	s.mu.Unlock()
-
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	// Asking for a kind that the cluster lacks repeats discovery, so that answer is kept for good.
-	if a.object != nil && (time.Now().Before(a.expires) || meta.IsNoMatchError(a.err)) {
-		reflect.ValueOf(into).Elem().Set(reflect.ValueOf(a.object.DeepCopyObject()).Elem())
-		return a.err
-	}
-	err := read()
-	if !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, context.Canceled) {
-		a.object, a.err, a.expires = into.DeepCopyObject(), err, time.Now().Add(answerLifetime)
-	}
-	return err
+	return &Cluster{Config: config, Reader: newSharingReader(reader), Discovery: apis}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/cli/manifest"
 	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/codes"
@@ -105,4 +106,15 @@ func (r *Runner) pastFirstInstall(ctx context.Context, sub *operators.Subscripti
 	// A CSV that cannot be read counts as one that has worked.
 	csvs, _ := cluster.CSVs(ctx, r.view, sub.Namespace)
 	return facts.PastFirstInstall(sub, csvs)
+}
+
+// unjudged is the result for a Subscription that cannot be completed here.
+func (r *Runner) unjudged(remark manifest.Remark) Judgement {
+	f := checks.Finding{
+		Code: checks.CheckIncomplete, Class: checks.Unverified, Summary: "this Subscription was not judged: " + remark.Message,
+		Fix: "run kubectl subgate audit on a cluster that it has reached",
+	}
+	fails := r.FailOn.ReachedBy(f.Class)
+	findings := []report.Finding{{Finding: f, Line: remark.Line, Fails: fails}}
+	return Judgement{Result: report.Result{Location: remark.Location, Verdict: checks.Verdict([]checks.Finding{f}), Failed: fails, Findings: findings}, Facts: &facts.Snapshot{}}
 }

@@ -9,7 +9,7 @@ import (
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"golang.org/x/sync/errgroup"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/internal/cli/imageset"
@@ -65,7 +65,7 @@ func (r *Runner) JudgeSet(ctx context.Context) ([]Judgement, error) {
 		return nil, err
 	}
 	for _, object := range objects {
-		if object.OpenSource {
+		if object.AnySource {
 			r.chooseSource(ctx, object.Object.(*operators.Subscription))
 		}
 	}
@@ -172,15 +172,14 @@ func (r *Runner) result(ctx context.Context, s subject, outcome engine.Report, f
 	return result
 }
 
-func (r *Runner) ask(ctx context.Context, sub *operators.Subscription, skipImages bool) engine.Report {
+func (r *Runner) ask(ctx context.Context, object client.Object, skipImages bool) engine.Report {
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
-	return r.engine.Judge(ctx, engine.Request{
-		Subject: engine.Subscription(sub), Policy: r.policy, CatalogWait: r.CatalogWait, SkipImages: skipImages, AllImages: r.AllImages,
+	return r.engine.Judge(ctx, object, engine.Request{Policy: r.policy, CatalogWait: r.CatalogWait, SkipImages: skipImages, AllImages: r.AllImages, Assumptions: facts.Assumptions{
 		Unbuilt:    slices.ContainsFunc(r.Catalogs, func(c Catalog) bool { return c.Bundle }),
-		AdoptsCSVs: metav1.HasLabel(sub.ObjectMeta, facts.OperatorPolicyLabel),
+		AdoptsCSVs: labels.Set(object.GetLabels()).Has(facts.OperatorPolicyLabel),
 		// Without a cluster, or with manifests left out, what is absent from the set may exist all the same.
 		AllObjectsApplied: r.Cluster != nil && r.Set != nil && !r.Set.Partial,
 		Offline:           r.Cluster == nil, GlobalNamespaceGuessed: r.globalIsGuessed, ClusterUpgrade: r.ClusterUpgrade,
-	})
+	}})
 }

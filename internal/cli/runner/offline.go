@@ -121,6 +121,6 @@ func dropUnknownCatalogSubscriptions(objects []manifest.Object) []manifest.Objec
 	}
 	return slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool {
 		sub, ok := object.Object.(*operators.Subscription)
-		return ok && sub.Spec != nil && !object.OpenSource && !known[facts.SourceOf(sub)]
+		return ok && sub.Spec != nil && !object.AnySource && !known[facts.SourceOf(sub)]
 	})
 }

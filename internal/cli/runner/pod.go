@@ -14,7 +14,8 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/cli/overlay"
-	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/gatepolicy"
 	"github.com/subgate/subgate/internal/images"
 	"github.com/subgate/subgate/pkg/policy"
 )
@@ -35,20 +36,6 @@ func (r *Runner) guardPod(ctx context.Context) *images.Pod {
 		}
 	}
 	pod := images.NewPod(ctx, stored, *storedPolicy.Spec(), allow, registries)
-
-	declared := r.declaredCatalogs(ctx)
-	pod.Trust = func(source *operators.CatalogSource) images.Trust {
-		key := client.ObjectKeyFromObject(source)
-		switch {
-		case r.given[key].Image != "":
-			return images.AsGlobal
-		case declared[key]:
-			return images.Untrusted
-		case key.Namespace == r.global:
-			return images.AsGlobal
-		}
-		return images.AsTenant
-	}
 	pod.Redirected = !equality.Semantic.DeepEqual(r.policy.Spec().Images.Mirrors, storedPolicy.Spec().Images.Mirrors) || r.changes(ctx, namesImages)
 	if !sets.New(allow...).Insert(storedPolicy.Spec().Network.Allow...).HasAll(r.policy.Spec().Network.Allow...) {
 		r.Notes = append(r.Notes, "in a pod, network.allow counts only in the cluster's own GatePolicy; pass --network-allow to add to it")
@@ -56,12 +43,29 @@ func (r *Runner) guardPod(ctx context.Context) *images.Pod {
 	return &pod
 }
 
+// trustInPod returns a function that says who stands behind a catalog. Manifests can claim any namespace, so they earn no trust.
+func (r *Runner) trustInPod(ctx context.Context) func(*operators.CatalogSource) facts.Trust {
+	declared := r.declaredCatalogs(ctx)
+	return func(source *operators.CatalogSource) facts.Trust {
+		key := client.ObjectKeyFromObject(source)
+		switch {
+		case r.given[key].Image != "":
+			return facts.AsGlobal
+		case declared[key]:
+			return facts.Untrusted
+		case key.Namespace == r.global:
+			return facts.AsGlobal
+		}
+		return facts.AsTenant
+	}
+}
+
 func readStoredPolicy(ctx context.Context, stored client.Reader) *policy.Policy {
 	var object v1alpha1.GatePolicy
 	if err := stored.Get(ctx, client.ObjectKey{Name: v1alpha1.PolicyName}, &object); err != nil {
 		return policy.Default()
 	}
-	compiled, _ := engine.CompilePolicy(object.Spec)
+	compiled, _ := gatepolicy.Compile(object.Spec)
 	return compiled
 }
 

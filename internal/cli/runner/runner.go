@@ -21,7 +21,9 @@ import (
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
-	"github.com/subgate/subgate/internal/images"
+	"github.com/subgate/subgate/internal/gatepolicy"
+	"github.com/subgate/subgate/internal/olmv0"
+	"github.com/subgate/subgate/internal/subjects"
 	"github.com/subgate/subgate/pkg/policy"
 )
 
@@ -62,9 +64,8 @@ type Runner struct {
 	Notes []string
 
 	view     *overlay.Overlay
-	engine   *engine.Engine
+	engine   *subjects.Engine
 	policy   *policy.Policy
-	pod      *images.Pod
 	mirrored []imageset.Configuration
 	local    map[client.ObjectKey]*localCatalog
 	given    map[client.ObjectKey]Catalog
@@ -93,7 +94,7 @@ func (r *Runner) open(ctx context.Context) (err error) {
 		}
 	}
 	var live client.Reader = offlineUnder(objects)
-	options := engine.Options{Log: logr.Discard(), Workstation: true, Reach: r.reach}
+	options := engine.Options{Log: logr.Discard(), Workstation: true}
 	if r.Cluster != nil {
 		live, options.Discovery = r.Cluster.Reader, r.Cluster.Discovery
 	}
@@ -110,12 +111,12 @@ func (r *Runner) open(ctx context.Context) (err error) {
 	if r.policy, err = r.readPolicy(ctx); err != nil {
 		return err
 	}
+	v0 := olmv0.Options{CatalogNamespace: r.global, Reach: r.reach}
 	if r.InPod {
-		r.pod = r.guardPod(ctx)
-		options.Pod = r.pod
+		options.Pod, v0.Trust = r.guardPod(ctx), r.trustInPod(ctx)
 	}
-	options.Cached, options.Live, options.CatalogNamespace = r.view, r.view, r.global
-	r.engine = r.engines.New(options)
+	options.Cached, options.Live = r.view, r.view
+	r.engine = r.parent.Fork(options, v0)
 	return nil
 }
 
@@ -142,7 +143,7 @@ func (r *Runner) readPolicy(ctx context.Context) (*policy.Policy, error) {
 	case err != nil:
 		return nil, fmt.Errorf("reading the GatePolicy: %w", err)
 	}
-	compiled, problems := engine.CompilePolicy(object.Spec)
+	compiled, problems := gatepolicy.Compile(object.Spec)
 	if source, inSet := r.view.Manifest(&object); inSet && len(problems) > 0 {
 		return nil, fmt.Errorf("%s: the GatePolicy is unusable: %w", source.Location, errors.Join(problems...))
 	}

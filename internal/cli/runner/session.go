@@ -11,13 +11,16 @@ import (
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/memo"
+	"github.com/subgate/subgate/internal/olmv0"
+	"github.com/subgate/subgate/internal/subjects"
 )
 
 // Session is what the Runners of one command share, so that each catalog is read once. It is safe for concurrent use.
 type Session struct {
 	// Cluster is nil when there is none.
 	Cluster *Cluster
-	engines *engine.Family
+	// parent holds what the Runners' engines share.
+	parent *subjects.Engine
 	// lifetime ends with Close.
 	lifetime context.Context
 	end      context.CancelFunc
@@ -35,7 +38,7 @@ func NewSession(ctx context.Context, c *Cluster) *Session {
 	if c != nil {
 		options.Discovery = c.Discovery
 	}
-	s.engines = engine.NewFamily(options)
+	s.parent = subjects.NewEngine(options, olmv0.Options{})
 	s.discoveredGlobal = sync.OnceValue(func() string {
 		work := memo.NewGroup(logr.Discard())
 		defer work.Close()
@@ -59,7 +62,7 @@ func (s *Session) serve(content string, start func() (*localcatalog.Server, erro
 // Close stops the catalogs' servers and removes their files.
 func (s *Session) Close() {
 	s.end()
-	s.engines.Close()
+	s.parent.Close()
 	for _, started := range s.servers {
 		if server, err := started(); err == nil {
 			server.Close()

@@ -166,7 +166,7 @@ func Skipped(c *facts.Catalog, s *facts.Snapshot) (skipped, known bool) {
 	if !Clientless(c) || c.Key() == s.Source() {
 		return false, true
 	}
-	waits, known := s.Installer.Value.Does(facts.WaitsForClientlessCatalogs)
+	waits, known := s.Release.Value.Does(facts.WaitsForClientlessCatalogs)
 	return known && !waits, known
 }
 

@@ -77,7 +77,7 @@ func gateGets(status facts.ImageStatus) trait {
 }
 
 func assess(c *facts.Catalog, now time.Time, grace time.Duration) Health {
-	return Assess(c, &facts.Snapshot{Now: now, Assumptions: facts.Assumptions{GracePeriod: grace}})
+	return Assess(c, &facts.Snapshot{Install: facts.Install{Now: now, Assumptions: facts.Assumptions{GracePeriod: grace}}})
 }
 
 // fromConfigMap gives the ConfigMap's version now. The pod was made from version 1.

@@ -48,15 +48,15 @@ type sharedProperty struct {
 type origin struct{ pkg, channel, bundleNotice string }
 
 type provision struct {
-	trait Trait
-	pkg   string
+	capability Capability
+	pkg        string
 }
 
 func newBuilder(key types.NamespacedName, tenant bool) *builder {
 	return &builder{
 		index: &Index{
 			key: key, tenant: tenant,
-			entries: map[string][]*cache.Entry{}, providers: map[Trait][]string{}, served: map[string]Digest{},
+			entries: map[string][]*cache.Entry{}, providers: map[Capability][]string{}, served: map[string]Digest{},
 		},
 		packages:   map[string]*api.Package{},
 		strings:    map[string]string{},
@@ -115,7 +115,7 @@ func (b *builder) keep(e *cache.Entry) {
 	}
 
 	pkg := e.Package()
-	b.provide(PackageTrait(pkg), pkg)
+	b.provide(PackageCapability(pkg), pkg)
 	properties := make([]*api.Property, len(e.Properties))
 	for i, p := range e.Properties {
 		properties[i] = b.property(p, pkg)
@@ -141,7 +141,7 @@ func (b *builder) text(s string) string {
 	return s
 }
 
-// property returns the shared copy of a package's property, and notes the trait that it declares.
+// property returns the shared copy of a package's property, and notes the capability that it declares.
 func (b *builder) property(p *api.Property, pkg string) *api.Property {
 	shared, known := b.properties[[2]string{p.Type, p.Value}]
 	if !known {
@@ -149,8 +149,8 @@ func (b *builder) property(p *api.Property, pkg string) *api.Property {
 		b.index.size += int64(propertyCost + len(p.Value))
 	}
 	if shared.pkg != pkg {
-		if trait, ok := TraitOf(p); ok {
-			b.provide(trait, pkg)
+		if capability, ok := CapabilityOf(p); ok {
+			b.provide(capability, pkg)
 		}
 		b.properties[[2]string{shared.property.Type, shared.property.Value}] = sharedProperty{shared.property, pkg}
 	}
@@ -171,7 +171,7 @@ func (b *builder) origin(info *cache.OperatorSourceInfo) *cache.OperatorSourceIn
 	return info
 }
 
-func (b *builder) provide(t Trait, pkg string) {
+func (b *builder) provide(t Capability, pkg string) {
 	if _, ok := b.provides[provision{t, pkg}]; ok {
 		return
 	}

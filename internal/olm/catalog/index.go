@@ -18,7 +18,7 @@ type Index struct {
 
 	names, hosts []string
 	entries      map[string][]*cache.Entry
-	providers    map[Trait][]string
+	providers    map[Capability][]string
 	// served holds a hash of each GetPackage reply, to compare with the live catalog.
 	served map[string]Digest
 }
@@ -44,11 +44,11 @@ func (x *Index) BundleHosts() []string { return x.hosts }
 // Entries returns a package's channel entries, sorted by channel and name.
 func (x *Index) Entries(pkg string) []*cache.Entry { return x.entries[pkg] }
 
-// Providers returns the sorted names of the packages in which some bundle has the trait.
-func (x *Index) Providers(t Trait) []string { return x.providers[t] }
+// Providers returns the sorted names of the packages in which some bundle has the capability.
+func (x *Index) Providers(t Capability) []string { return x.providers[t] }
 
-// Trait is something that a bundle can be required by: its package, an API or a label.
-type Trait struct {
+// Capability is something that a bundle can be required by: its package, an API or a label.
+type Capability struct {
 	// Type is the type of the property that declares it.
 	Type string
 	// Name is the package, the label or the API's kind.
@@ -56,32 +56,36 @@ type Trait struct {
 	Group, Version string
 }
 
-// PackageTrait is the trait of belonging to a package.
-func PackageTrait(name string) Trait { return Trait{Type: registry.PackageType, Name: name} }
-
-// LabelTrait is the trait of having an olm.label.
-func LabelTrait(label string) Trait { return Trait{Type: registry.LabelType, Name: label} }
-
-// APITrait is the trait of providing an API.
-func APITrait(group, version, kind string) Trait {
-	return Trait{Type: registry.GVKType, Name: kind, Group: group, Version: version}
+// PackageCapability is the capability of belonging to a package.
+func PackageCapability(name string) Capability {
+	return Capability{Type: registry.PackageType, Name: name}
 }
 
-// TraitOf returns the trait that a property declares. Like OLM, it ignores a property that does not parse.
-func TraitOf(p *api.Property) (Trait, bool) {
+// LabelCapability is the capability of having an olm.label.
+func LabelCapability(label string) Capability {
+	return Capability{Type: registry.LabelType, Name: label}
+}
+
+// APICapability is the capability of providing an API.
+func APICapability(group, version, kind string) Capability {
+	return Capability{Type: registry.GVKType, Name: kind, Group: group, Version: version}
+}
+
+// CapabilityOf returns the capability that a property declares. Like OLM, it ignores a property that does not parse.
+func CapabilityOf(p *api.Property) (Capability, bool) {
 	switch p.Type {
 	case registry.PackageType:
 		var v registry.PackageProperty
 		err := json.Unmarshal([]byte(p.Value), &v)
-		return PackageTrait(v.PackageName), err == nil
+		return PackageCapability(v.PackageName), err == nil
 	case registry.GVKType:
 		var v registry.GVKProperty
 		err := json.Unmarshal([]byte(p.Value), &v)
-		return APITrait(v.Group, v.Version, v.Kind), err == nil
+		return APICapability(v.Group, v.Version, v.Kind), err == nil
 	case registry.LabelType:
 		var v registry.LabelProperty
 		err := json.Unmarshal([]byte(p.Value), &v)
-		return LabelTrait(v.Label), err == nil
+		return LabelCapability(v.Label), err == nil
 	}
-	return Trait{}, false
+	return Capability{}, false
 }

@@ -105,7 +105,7 @@ func TestIndexHoldsWhatTheResolverNeeds(t *testing.T) {
 
 	assert.Equal(t, []string{"db", "web"}, index.Packages())
 	assert.Equal(t, []string{"registry.test:5000"}, index.BundleHosts())
-	assert.Equal(t, []string{"db"}, index.Providers(APITrait("example.com", "v1", "Table")))
+	assert.Equal(t, []string{"db"}, index.Providers(APICapability("example.com", "v1", "Table")))
 	entries := index.Entries("db")
 	require.Len(t, entries, 3)
 	fast, old, head := entries[0], entries[1], entries[2]

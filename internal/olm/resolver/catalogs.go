@@ -21,23 +21,23 @@ type visibleCatalogs struct {
 	limits   limits
 	searches *lru.Cache[key, searched]
 
-	packages  map[packageKey]*packageEntries
-	parsed    map[[2]string]*requirement // nil for one that does not parse
-	suppliers map[*requirement][]*packageEntries
-	matches   map[*requirement][]*cache.Entry
-	traits    map[*cache.Entry][]catalog.Trait
-	apis      map[*api.Property]catalog.Trait
+	packages     map[packageKey]*packageEntries
+	parsed       map[[2]string]*requirement // nil for one that does not parse
+	suppliers    map[*requirement][]*packageEntries
+	matches      map[*requirement][]*cache.Entry
+	capabilities map[*cache.Entry][]catalog.Capability
+	apis         map[*api.Property]catalog.Capability
 }
 
 func newVisibleCatalogs(ctx context.Context, ns *namespace, b *budget) *visibleCatalogs {
 	return &visibleCatalogs{
 		ctx: ctx, ns: ns, limits: b.limits, searches: b.searches,
-		packages:  map[packageKey]*packageEntries{},
-		parsed:    map[[2]string]*requirement{},
-		suppliers: map[*requirement][]*packageEntries{},
-		matches:   map[*requirement][]*cache.Entry{},
-		traits:    map[*cache.Entry][]catalog.Trait{},
-		apis:      map[*api.Property]catalog.Trait{},
+		packages:     map[packageKey]*packageEntries{},
+		parsed:       map[[2]string]*requirement{},
+		suppliers:    map[*requirement][]*packageEntries{},
+		matches:      map[*requirement][]*cache.Entry{},
+		capabilities: map[*cache.Entry][]catalog.Capability{},
+		apis:         map[*api.Property]catalog.Capability{},
 	}
 }
 
@@ -68,7 +68,7 @@ func (w *visibleCatalogs) packageEntries(index *catalog.Index, pkg string) *pack
 // namesakes returns the packages whose bundles OLM counts as of a package: its own, and any that claim to be in a property.
 func (w *visibleCatalogs) namesakes(index *catalog.Index, pkg string) []*packageEntries {
 	var packages []*packageEntries
-	for _, name := range index.Providers(catalog.PackageTrait(pkg)) {
+	for _, name := range index.Providers(catalog.PackageCapability(pkg)) {
 		packages = append(packages, w.packageEntries(index, name))
 	}
 	return packages
@@ -122,8 +122,8 @@ func (w *visibleCatalogs) suppliersOf(r *requirement) []*packageEntries {
 				return !slices.ContainsFunc(c.Index.Entries(pkg), func(e *cache.Entry) bool { return w.meets(e, r) })
 			})
 		} else {
-			for _, trait := range r.traits {
-				packages = append(packages, c.Index.Providers(trait)...)
+			for _, capability := range r.capabilities {
+				packages = append(packages, c.Index.Providers(capability)...)
 			}
 			slices.Sort(packages)
 		}
@@ -172,29 +172,29 @@ func (w *visibleCatalogs) rankedOffers(r *requirement, from cache.SourceKey) []*
 	return entries
 }
 
-// exclusiveTraits returns what only one bundle in a namespace may have: its package, then its APIs.
-func (w *visibleCatalogs) exclusiveTraits(e *cache.Entry) []catalog.Trait {
-	traits, known := w.traits[e]
+// exclusiveCapabilities returns what only one bundle in a namespace may have: its package, then its APIs.
+func (w *visibleCatalogs) exclusiveCapabilities(e *cache.Entry) []catalog.Capability {
+	capabilities, known := w.capabilities[e]
 	if known {
-		return traits
+		return capabilities
 	}
 	if e.Package() != "" {
-		traits = append(traits, catalog.PackageTrait(e.Package()))
+		capabilities = append(capabilities, catalog.PackageCapability(e.Package()))
 	}
 	for _, p := range e.Properties {
-		if p.Type == registry.GVKType && w.api(p) != (catalog.Trait{}) {
-			traits = append(traits, w.api(p))
+		if p.Type == registry.GVKType && w.api(p) != (catalog.Capability{}) {
+			capabilities = append(capabilities, w.api(p))
 		}
 	}
-	w.traits[e] = traits
-	return traits
+	w.capabilities[e] = capabilities
+	return capabilities
 }
 
 // api parses each property once, since the versions of a package share them.
-func (w *visibleCatalogs) api(p *api.Property) catalog.Trait {
+func (w *visibleCatalogs) api(p *api.Property) catalog.Capability {
 	if _, known := w.apis[p]; !known {
-		if trait, ok := catalog.TraitOf(p); ok {
-			w.apis[p] = trait
+		if capability, ok := catalog.CapabilityOf(p); ok {
+			w.apis[p] = capability
 		}
 	}
 	return w.apis[p]

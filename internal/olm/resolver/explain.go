@@ -163,11 +163,11 @@ func (o *obstacle) refusal() *facts.Refusal {
 		r.Reason = fmt.Sprintf("bundle %s has the property olm.deprecated, which forbids installing it", o.candidate.Name)
 	case !o.holder.isDependency && o.holder.owner.sub == nil:
 		r = &facts.Refusal{Cause: facts.Leftover, Bundle: o.candidate.Name, Other: o.holder.entry.Name}
-		if o.trait.Type == registry.GVKType {
-			r.API = apiName(o.trait)
+		if o.capability.Type == registry.GVKType {
+			r.API = apiName(o.capability)
 		}
-	case o.trait.Type == registry.GVKType:
-		r = &facts.Refusal{Cause: facts.SharedAPI, Bundle: o.candidate.Name, API: apiName(o.trait), Other: o.holder.entry.Name}
+	case o.capability.Type == registry.GVKType:
+		r = &facts.Refusal{Cause: facts.SharedAPI, Bundle: o.candidate.Name, API: apiName(o.capability), Other: o.holder.entry.Name}
 	case o.requirement == nil:
 		r = &facts.Refusal{Cause: facts.Duplicate, Bundle: o.candidate.Name, Other: o.holder.owner.sub.Name}
 	case o.holder.isDependency:

@@ -30,8 +30,8 @@ const (
 	// maxPending bounds the resolutions that run or wait for one namespace.
 	maxPending = 256
 	// The solver says "at most one of these" with a sorting network, of about this many terms for each.
-	termsPerTrait = 30
-	bytesPerTerm  = 50
+	termsPerCapability = 30
+	bytesPerTerm       = 50
 )
 
 func overLimit(format string, args ...any) error {
@@ -59,7 +59,7 @@ func (p *problem) checkFormula() (terms int) {
 		reach(m.candidates)
 	}
 	for i := 0; i < len(queue); i++ {
-		terms += termsPerTrait * len(p.exclusiveTraits(queue[i]))
+		terms += termsPerCapability * len(p.exclusiveCapabilities(queue[i]))
 		requirements, _ := p.requirements(queue[i])
 		for _, r := range requirements {
 			terms += len(p.offers(r))

@@ -110,7 +110,7 @@ func madeFor(csv *operators.ClusterServiceVersion, sub *operators.Subscription, 
 	}
 	properties, _ := projection.PropertyListFromPropertiesAnnotation(csv.Annotations[projection.PropertiesAnnotationKey])
 	for _, p := range properties {
-		if trait, ok := catalog.TraitOf(p); ok && trait == catalog.PackageTrait(sub.Spec.Package) {
+		if capability, ok := catalog.CapabilityOf(p); ok && capability == catalog.PackageCapability(sub.Spec.Package) {
 			return true
 		}
 	}

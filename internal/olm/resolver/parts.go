@@ -12,10 +12,10 @@ import (
 // parts splits a problem into those that share no package, API or bundle, and so cannot change each other's solution.
 // The solver's time grows much faster than its input, so one hard part is far cheaper alone.
 func (p *problem) parts(packages []*packageEntries) []*problem {
-	links := linkedTraits{}
+	links := linkedCapabilities{}
 	for _, s := range packages {
 		for _, e := range s.entries {
-			p.link(links, catalog.PackageTrait(s.pkg), e)
+			p.link(links, catalog.PackageCapability(s.pkg), e)
 		}
 	}
 	for _, e := range p.installed {
@@ -23,13 +23,13 @@ func (p *problem) parts(packages []*packageEntries) []*problem {
 	}
 	for _, m := range p.subs {
 		if m.current != nil {
-			links.join(catalog.PackageTrait(m.sub.Spec.Package), nameOf(m.current))
+			links.join(catalog.PackageCapability(m.sub.Spec.Package), nameOf(m.current))
 		}
 	}
 
 	var parts []*problem
-	byRoot := map[catalog.Trait]*problem{}
-	partOf := func(t catalog.Trait) *problem {
+	byRoot := map[catalog.Capability]*problem{}
+	partOf := func(t catalog.Capability) *problem {
 		root := links.root(t)
 		if byRoot[root] == nil {
 			byRoot[root] = &problem{visibleCatalogs: p.visibleCatalogs}
@@ -38,7 +38,7 @@ func (p *problem) parts(packages []*packageEntries) []*problem {
 		return byRoot[root]
 	}
 	for _, m := range p.subs {
-		part := partOf(catalog.PackageTrait(m.sub.Spec.Package))
+		part := partOf(catalog.PackageCapability(m.sub.Spec.Package))
 		part.subs = append(part.subs, m)
 	}
 	for _, e := range p.installed {
@@ -48,16 +48,16 @@ func (p *problem) parts(packages []*packageEntries) []*problem {
 	return parts
 }
 
-// link joins a trait to all that an entry rules out or may need.
-func (p *problem) link(links linkedTraits, to catalog.Trait, e *cache.Entry) {
+// link joins a capability to all that an entry rules out or may need.
+func (p *problem) link(links linkedCapabilities, to catalog.Capability, e *cache.Entry) {
 	links.join(to, nameOf(e))
-	for _, t := range p.exclusiveTraits(e) {
+	for _, t := range p.exclusiveCapabilities(e) {
 		links.join(to, t)
 	}
 	requirements, _ := p.requirements(e)
 	for _, r := range requirements {
 		for _, s := range p.suppliersOf(r) {
-			links.join(to, catalog.PackageTrait(s.pkg))
+			links.join(to, catalog.PackageCapability(s.pkg))
 		}
 		for _, offer := range p.installedOffers(r) {
 			links.join(to, nameOf(offer))
@@ -66,12 +66,12 @@ func (p *problem) link(links linkedTraits, to catalog.Trait, e *cache.Entry) {
 }
 
 // OLM takes two bundles of one name for the same one.
-func nameOf(e *cache.Entry) catalog.Trait { return catalog.Trait{Name: e.Name} }
+func nameOf(e *cache.Entry) catalog.Capability { return catalog.Capability{Name: e.Name} }
 
-// linkedTraits is a union-find: each trait leads to the root of its group.
-type linkedTraits map[catalog.Trait]catalog.Trait
+// linkedCapabilities is a union-find: each capability leads to the root of its group.
+type linkedCapabilities map[catalog.Capability]catalog.Capability
 
-func (l linkedTraits) root(t catalog.Trait) catalog.Trait {
+func (l linkedCapabilities) root(t catalog.Capability) catalog.Capability {
 	parent, linked := l[t]
 	if !linked {
 		return t
@@ -80,7 +80,7 @@ func (l linkedTraits) root(t catalog.Trait) catalog.Trait {
 	return l[t]
 }
 
-func (l linkedTraits) join(a, b catalog.Trait) {
+func (l linkedCapabilities) join(a, b catalog.Capability) {
 	if a, b = l.root(a), l.root(b); a != b {
 		l[b] = a
 	}

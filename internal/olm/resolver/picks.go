@@ -90,7 +90,7 @@ func describe(e *cache.Entry) facts.Pick {
 		Catalog: types.NamespacedName{Namespace: e.SourceInfo.Catalog.Namespace, Name: e.SourceInfo.Catalog.Name},
 	}
 	for _, property := range e.Properties {
-		if t, ok := catalog.TraitOf(property); ok && t.Type == registry.GVKType {
+		if t, ok := catalog.CapabilityOf(property); ok && t.Type == registry.GVKType {
 			pick.Provides = append(pick.Provides, schema.GroupVersionKind{Group: t.Group, Version: t.Version, Kind: t.Name})
 		}
 	}

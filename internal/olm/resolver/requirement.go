@@ -23,9 +23,9 @@ type requirement struct {
 	cache.Predicate
 	// text completes "bundle X requires ...".
 	text string
-	// Every match has one of traits, unless anywhere is set.
-	traits   []catalog.Trait
-	anywhere bool
+	// Every match has one of capabilities, unless anywhere is set.
+	capabilities []catalog.Capability
+	anywhere     bool
 }
 
 var celEnvironment = sync.OnceValue(constraints.NewCelEnvironment)
@@ -47,9 +47,9 @@ var requirementParsers = map[string]func(value []byte) (*requirement, error){
 		var label registry.LabelProperty
 		err := json.Unmarshal(value, &label)
 		return &requirement{
-			Predicate: cache.LabelPredicate(label.Label),
-			text:      fmt.Sprintf("an operator labelled %q", label.Label),
-			traits:    []catalog.Trait{catalog.LabelTrait(label.Label)},
+			Predicate:    cache.LabelPredicate(label.Label),
+			text:         fmt.Sprintf("an operator labelled %q", label.Label),
+			capabilities: []catalog.Capability{catalog.LabelCapability(label.Label)},
 		}, err
 	},
 	constraints.OLMConstraintType: func(value []byte) (*requirement, error) {
@@ -68,15 +68,17 @@ var requirementParsers = map[string]func(value []byte) (*requirement, error){
 func isRequirement(p *api.Property) bool { return requirementParsers[p.Type] != nil }
 
 func requireAPI(gvk constraints.GVKConstraint) *requirement {
-	trait := catalog.APITrait(gvk.Group, gvk.Version, gvk.Kind)
+	capability := catalog.APICapability(gvk.Group, gvk.Version, gvk.Kind)
 	return &requirement{
-		Predicate: cache.ProvidingAPIPredicate(registry.APIKey{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind}),
-		text:      "API " + apiName(trait),
-		traits:    []catalog.Trait{trait},
+		Predicate:    cache.ProvidingAPIPredicate(registry.APIKey{Group: gvk.Group, Version: gvk.Version, Kind: gvk.Kind}),
+		text:         "API " + apiName(capability),
+		capabilities: []catalog.Capability{capability},
 	}
 }
 
-func apiName(t catalog.Trait) string { return fmt.Sprintf("%s (%s/%s)", t.Name, t.Group, t.Version) }
+func apiName(t catalog.Capability) string {
+	return fmt.Sprintf("%s (%s/%s)", t.Name, t.Group, t.Version)
+}
 
 func requirePackage(pkg constraints.PackageConstraint) (*requirement, error) {
 	versions, err := semver.ParseRange(pkg.VersionRange)
@@ -84,9 +86,9 @@ func requirePackage(pkg constraints.PackageConstraint) (*requirement, error) {
 		return nil, err
 	}
 	return &requirement{
-		Predicate: cache.And(cache.PkgPredicate(pkg.PackageName), cache.VersionInRangePredicate(versions, pkg.VersionRange)),
-		text:      fmt.Sprintf("package %q %s", pkg.PackageName, pkg.VersionRange),
-		traits:    []catalog.Trait{catalog.PackageTrait(pkg.PackageName)},
+		Predicate:    cache.And(cache.PkgPredicate(pkg.PackageName), cache.VersionInRangePredicate(versions, pkg.VersionRange)),
+		text:         fmt.Sprintf("package %q %s", pkg.PackageName, pkg.VersionRange),
+		capabilities: []catalog.Capability{catalog.PackageCapability(pkg.PackageName)},
 	}, nil
 }
 
@@ -100,7 +102,7 @@ func requireConstraint(c constraints.Constraint) (*requirement, error) {
 		r, parts, err := requireCompound(c.All, "all", cache.And)
 		for _, part := range parts {
 			if !part.anywhere {
-				r.traits, r.anywhere = part.traits, false
+				r.capabilities, r.anywhere = part.capabilities, false
 				break
 			}
 		}
@@ -109,7 +111,7 @@ func requireConstraint(c constraints.Constraint) (*requirement, error) {
 		r, parts, err := requireCompound(c.Any, "any", cache.Or)
 		r.anywhere = false
 		for _, part := range parts {
-			r.traits, r.anywhere = append(r.traits, part.traits...), r.anywhere || part.anywhere
+			r.capabilities, r.anywhere = append(r.capabilities, part.capabilities...), r.anywhere || part.anywhere
 		}
 		return r, err
 	case c.Not != nil:

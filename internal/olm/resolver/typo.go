@@ -53,7 +53,7 @@ func (p *problem) missingPackage(m *member) *facts.Refusal {
 		refusal.Cause = facts.NoCatalog
 	}
 	for _, c := range p.ns.catalogs {
-		if len(c.Index.Providers(catalog.PackageTrait(m.sub.Spec.Package))) > 0 {
+		if len(c.Index.Providers(catalog.PackageCapability(m.sub.Spec.Package))) > 0 {
 			refusal.Elsewhere = append(refusal.Elsewhere, c.Index.Key().String())
 		}
 	}

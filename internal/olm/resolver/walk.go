@@ -14,7 +14,7 @@ import (
 type walk struct {
 	*problem
 	placed  []*placement
-	holders map[catalog.Trait]*placement
+	holders map[catalog.Capability]*placement
 	// dead holds the reason why an entry can be in no solution, or nil if it may be.
 	dead map[*cache.Entry]*obstacle
 
@@ -37,14 +37,14 @@ type obstacle struct {
 	// If a requirement is unmet, dependent is the bundle that has it.
 	dependent   *cache.Entry
 	requirement *requirement
-	// candidate is the best bundle that would have done. It is prohibited, or else holder has one of its traits.
-	candidate *cache.Entry
-	holder    *placement
-	trait     catalog.Trait
+	// candidate is the best bundle that would have done. It is prohibited, or else holder has one of its capabilities.
+	candidate  *cache.Entry
+	holder     *placement
+	capability catalog.Capability
 }
 
 func (p *problem) newWalk() *walk {
-	return &walk{problem: p, holders: map[catalog.Trait]*placement{}, dead: map[*cache.Entry]*obstacle{}}
+	return &walk{problem: p, holders: map[catalog.Capability]*placement{}, dead: map[*cache.Entry]*obstacle{}}
 }
 
 // firstChoices returns the new bundles that OLM would try first, if nothing stands between them and a solution.
@@ -87,8 +87,8 @@ func (w *walk) candidatesFor(r *requirement, dependent *cache.Entry) []*cache.En
 }
 
 func (w *walk) has(e *cache.Entry) bool {
-	if traits := w.exclusiveTraits(e); len(traits) > 0 {
-		holder := w.holders[traits[0]]
+	if capabilities := w.exclusiveCapabilities(e); len(capabilities) > 0 {
+		holder := w.holders[capabilities[0]]
 		return holder != nil && holder.entry == e
 	}
 	return slices.ContainsFunc(w.placed, func(p *placement) bool { return p.entry == e })
@@ -104,18 +104,18 @@ func (w *walk) choose(candidates []*cache.Entry, place placement, failure obstac
 			}
 			continue
 		}
-		holder, trait := w.rival(e)
+		holder, capability := w.rival(e)
 		if holder == nil {
 			place.entry = e
 			w.placed = append(w.placed, &place)
-			for _, t := range w.exclusiveTraits(e) {
+			for _, t := range w.exclusiveCapabilities(e) {
 				w.holders[t] = &place
 			}
 			return
 		}
 		w.detoured = true
 		if failure.holder == nil {
-			failure.candidate, failure.holder, failure.trait = e, holder, trait
+			failure.candidate, failure.holder, failure.capability = e, holder, capability
 		}
 	}
 	if failure.holder == nil && firstDead != nil {
@@ -127,20 +127,20 @@ func (w *walk) choose(candidates []*cache.Entry, place placement, failure obstac
 }
 
 // rival returns the placed bundle that e cannot be installed beside.
-func (w *walk) rival(e *cache.Entry) (*placement, catalog.Trait) {
-	for _, trait := range w.exclusiveTraits(e) {
-		if holder := w.holders[trait]; holder != nil {
-			return holder, trait
+func (w *walk) rival(e *cache.Entry) (*placement, catalog.Capability) {
+	for _, capability := range w.exclusiveCapabilities(e) {
+		if holder := w.holders[capability]; holder != nil {
+			return holder, capability
 		}
 	}
 	if isInstalled(e) {
 		for _, placed := range w.placed {
 			if !placed.isDependency && placed.owner.current == e {
-				return placed, catalog.PackageTrait(placed.entry.Package())
+				return placed, catalog.PackageCapability(placed.entry.Package())
 			}
 		}
 	}
-	return nil, catalog.Trait{}
+	return nil, catalog.Capability{}
 }
 
 // whyDead returns the obstacle that rules e out whatever else is installed: it is prohibited, or so is everything

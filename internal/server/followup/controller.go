@@ -25,7 +25,10 @@ import (
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/gatepolicy"
 	"github.com/subgate/subgate/internal/holds"
+	"github.com/subgate/subgate/internal/subjects"
 	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/internal/verdict"
 	"github.com/subgate/subgate/pkg/checks"
@@ -34,28 +37,37 @@ import (
 
 // Controller is the follow-up controller.
 type Controller struct {
-	engine   *engine.Engine
-	policies *engine.Policies
+	engine   *subjects.Engine
+	policies *gatepolicy.Loader
 	cache    *cluster.Cache
 	holds    *holds.Store
 	writer   client.Writer
 	events   events.EventRecorder
 	log      logr.Logger
 	known    *tracker
-	outages  *outages
 }
 
-// subject is a Subscription, or else an InstallPlan.
+// subject names an object whose verdict is kept current.
 type subject struct {
+	kind *subjects.Kind
 	types.NamespacedName
-	isPlan bool
+}
+
+func subjectOf(object client.Object) subject {
+	return subject{subjects.KindOf(object), client.ObjectKeyFromObject(object)}
+}
+
+// followers has the function that follows each kind. It returns when to look again unasked, or zero for never.
+var followers = map[facts.SubjectKind]func(*Controller, context.Context, subject) (time.Duration, error){
+	facts.SubscriptionSubject: (*Controller).followSubscription,
+	facts.InstallPlanSubject:  (*Controller).followPlan,
 }
 
 // New returns a controller that writes through the manager's client.
-func New(mgr manager.Manager, e *engine.Engine, policies *engine.Policies, cache *cluster.Cache, proofs *holds.Store) *Controller {
+func New(mgr manager.Manager, e *subjects.Engine, policies *gatepolicy.Loader, cache *cluster.Cache, proofs *holds.Store) *Controller {
 	return &Controller{
 		engine: e, policies: policies, cache: cache, holds: proofs,
-		writer: mgr.GetClient(), events: mgr.GetEventRecorder("subgate"), log: mgr.GetLogger(), known: newTracker(), outages: newOutages(),
+		writer: mgr.GetClient(), events: mgr.GetEventRecorder("subgate"), log: mgr.GetLogger(), known: newTracker(),
 	}
 }
 
@@ -71,7 +83,8 @@ func (r *Controller) Run(ctx context.Context) error {
 		return err
 	}
 	if err := c.Watch(source.TypedFunc[subject](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[subject]) error {
-		r.subscribe(ctx, queue)
+		r.known.wake = func(key subject) { queue.AddAfter(key, settle) }
+		r.subscribe(ctx)
 		go r.keepHoldsPublished(ctx)
 		return nil
 	})); err != nil {
@@ -91,19 +104,7 @@ func (r *Controller) keepHoldsPublished(ctx context.Context) {
 
 // Reconcile judges one subject again.
 func (r *Controller) Reconcile(ctx context.Context, key subject) (reconcile.Result, error) {
-	if r.outages.anyYoung(r.known.get(key).settled) {
-		return reconcile.Result{RequeueAfter: settle}, nil
-	}
-	var namespace corev1.Namespace
-	if err := r.cache.Get(ctx, types.NamespacedName{Name: key.Namespace}, &namespace); client.IgnoreNotFound(err) != nil {
-		return reconcile.Result{}, err
-	}
-	p := r.policies.Load(ctx, r.cache)
-	follow := r.followSubscription
-	if key.isPlan {
-		follow = r.followPlan
-	}
-	again, err := follow(ctx, key, p, p.Mode(namespace.Labels))
+	again, err := followers[key.kind.Name](r, ctx, key)
 	switch {
 	case ctx.Err() != nil:
 		return reconcile.Result{}, nil
@@ -113,11 +114,22 @@ func (r *Controller) Reconcile(ctx context.Context, key subject) (reconcile.Resu
 	return reconcile.Result{RequeueAfter: again}, client.IgnoreNotFound(err)
 }
 
-func (r *Controller) judge(ctx context.Context, request engine.Request) (engine.Report, error) {
+// rulesFor returns the policy and an object's mode, which is off if the object is exempt.
+func (r *Controller) rulesFor(ctx context.Context, object client.Object) (*policy.Policy, v1alpha1.Mode, error) {
+	p, s := r.policies.Load(ctx, r.cache), subjects.Of(object)
+	if p.Exempts(s.Namespace, "", s.Package) {
+		return p, v1alpha1.ModeOff, nil
+	}
+	var namespace corev1.Namespace
+	err := r.cache.Get(ctx, types.NamespacedName{Name: s.Namespace}, &namespace)
+	return p, p.Mode(namespace.Labels), client.IgnoreNotFound(err)
+}
+
+func (r *Controller) judge(ctx context.Context, object client.Object, request engine.Request) (engine.Report, error) {
 	const timeout = 20 * time.Second
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	return r.engine.Judge(bounded, request), ctx.Err()
+	return r.engine.Judge(bounded, object, request), ctx.Err()
 }
 
 func shown(p *policy.Policy, findings []checks.Finding) []checks.Finding {

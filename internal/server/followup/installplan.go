@@ -8,7 +8,7 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/engine"
-	"github.com/subgate/subgate/pkg/policy"
+	"github.com/subgate/subgate/internal/verdict"
 )
 
 // awaitsApproval is false for a plan with no phase yet: an edit then would make OLM create a second one.
@@ -17,7 +17,7 @@ func awaitsApproval(plan *operators.InstallPlan) bool {
 }
 
 // followPlan keeps a verdict on a plan for as long as it waits for a person.
-func (r *Controller) followPlan(ctx context.Context, key subject, p *policy.Policy, mode v1alpha1.Mode) (time.Duration, error) {
+func (r *Controller) followPlan(ctx context.Context, key subject) (time.Duration, error) {
 	var plan operators.InstallPlan
 	if err := r.cache.Get(ctx, key.NamespacedName, &plan); err != nil || !awaitsApproval(&plan) {
 		r.known.forget(key)
@@ -28,11 +28,16 @@ func (r *Controller) followPlan(ctx context.Context, key subject, p *policy.Poli
 		return 0, err
 	}
 	r.known.watch(key)
-	if mode == v1alpha1.ModeOff || p.Exempts(key.Namespace, "", "") {
+	p, mode, err := r.rulesFor(ctx, &plan)
+	if err != nil {
+		return 0, err
+	}
+	if mode == v1alpha1.ModeOff {
 		return 0, r.publish(ctx, key, &plan, &record{})
 	}
-	report, err := r.judge(ctx, engine.Request{
-		Subject: engine.InstallPlan(&plan), Policy: p, Freshness: engine.Recent, Known: r.known.get(key).confirmed, Enforcing: p.Enforces(mode, v1alpha1.InstallPlans),
+	trouble := passingTrouble{stored: verdict.In(plan.Annotations)}
+	report, err := r.judge(ctx, &plan, engine.Request{
+		Policy: p, Freshness: engine.Recent, Settled: r.known.get(key).settles(trouble), Enforcing: p.Enforces(mode, key.kind.EnforcedAs),
 	})
 	if err != nil {
 		return 0, err
@@ -40,8 +45,11 @@ func (r *Controller) followPlan(ctx context.Context, key subject, p *policy.Poli
 	now := newRecord(report, shown(p, report.WithoutExempt(p)))
 	// Like an installed operator, it can wait for months.
 	now.installed = true
+	if wait := r.known.debounce(key, trouble.isAllThatIsNew(now.findings)); wait > 0 {
+		return wait, nil
+	}
 	if err := r.publish(ctx, key, &plan, now); err != nil {
 		return 0, err
 	}
-	return now.nextLook(), nil
+	return r.known.nextLook(key), nil
 }

@@ -5,13 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/codes"
@@ -24,58 +23,55 @@ import (
 	"github.com/subgate/subgate/pkg/policy"
 )
 
-// followSubscription returns when to look again unasked, or zero for never.
-func (r *Controller) followSubscription(ctx context.Context, key subject, p *policy.Policy, mode v1alpha1.Mode) (time.Duration, error) {
+// followSubscription keeps a Subscription's verdict and its stored holds current.
+func (r *Controller) followSubscription(ctx context.Context, key subject) (time.Duration, error) {
 	var sub operators.Subscription
 	err := r.cache.Get(ctx, key.NamespacedName, &sub)
-	last, stored := r.known.get(key), verdict.In(sub.Annotations)
-	wasHeld := stored[v1alpha1.HeldAnnotation] != "" || last.verdict[v1alpha1.HeldAnnotation] != ""
-	if apierrors.IsNotFound(err) || err == nil && (sub.Spec == nil || sub.DeletionTimestamp != nil) {
+	if client.IgnoreNotFound(err) != nil {
+		return 0, err
+	}
+	wasHeld := sub.Annotations[v1alpha1.HeldAnnotation] != "" || r.known.get(key).verdict[v1alpha1.HeldAnnotation] != ""
+	if err != nil || sub.Spec == nil || sub.DeletionTimestamp != nil {
 		r.known.forget(key)
 		return 0, r.storeHolds(ctx, key, wasHeld, nil)
-	} else if err != nil {
-		return 0, err
 	}
 	// Tracked from here on, so that a change during the judgement queues it again.
 	r.known.watch(key)
-	if mode == v1alpha1.ModeOff || p.Exempts(key.Namespace, "", sub.Spec.Package) {
-		// Nobody keeps its verdict current, so none may stand.
-		return 0, cmp.Or(r.storeHolds(ctx, key, wasHeld, nil), r.publish(ctx, key, &sub, &record{}))
-	}
-
-	report, held, err := r.judgeWithHolds(ctx, &sub, p, mode, last.confirmed)
+	p, mode, err := r.rulesFor(ctx, &sub)
 	if err != nil {
 		return 0, err
 	}
-	s, findings := report.Facts, shown(p, report.Findings)
-	now := newRecord(report, findings)
-	now.installed = len(s.RunningBundles) > 0 || s.CSVs.State != facts.Present && sub.Status.InstalledCSV != ""
-	now.brokenUpgrade = now.installed && slices.ContainsFunc(findings, func(f checks.Finding) bool {
-		return f.Class == checks.Broken && f.Bundle != "" && f.Bundle != sub.Status.InstalledCSV
-	})
-
-	if len(held) > 0 {
-		now.verdict[v1alpha1.HeldAnnotation] = text.Line(held[0].Bundle)
-	} else if now.installed {
-		if faultStands(stored, last, report) {
-			r.known.keep(key, stored)
-			return pollFault, nil
-		}
-		if wait := r.known.debounce(key, isPassing(stored, findings)); wait > 0 {
-			return wait, nil
-		}
-		// An operator from before the gate's time gets no write for being fine, since each write makes OLM resolve.
-		if len(stored) == 0 && len(findings) == 0 {
-			now.verdict = nil
-		}
+	if mode == v1alpha1.ModeOff {
+		// Nobody keeps its verdict current, so none may stand.
+		return 0, cmp.Or(r.storeHolds(ctx, key, wasHeld, nil), r.publish(ctx, key, &sub, &record{}))
 	}
-	// A hold that is new to this replica may be stored and not yet published. Without an upgrade at hand, the stored ones were not read.
-	outdated := !isStored(held, s) || (len(held) > 0 && last.verdict[v1alpha1.HeldAnnotation] == "") || (wasHeld && s.Holds.Kind == facts.GapNotNeeded)
-	// The verdict is worth writing even if its proof cannot be stored.
-	if err := cmp.Or(r.storeHolds(ctx, key, outdated, held), r.publish(ctx, key, &sub, now)); err != nil {
+	return r.judgeSubscription(ctx, &sub, p, mode, wasHeld)
+}
+
+func (r *Controller) judgeSubscription(ctx context.Context, sub *operators.Subscription, p *policy.Policy, mode v1alpha1.Mode, wasHeld bool) (time.Duration, error) {
+	key, stored := subjectOf(sub), verdict.In(sub.Annotations)
+	last, trouble := r.known.get(key), passingTrouble{stored: stored, installed: sub.Status.InstalledCSV != ""}
+	report, held, err := r.judgeWithHolds(ctx, sub, p, mode, last.settles(trouble))
+	if err != nil {
 		return 0, err
 	}
-	again := now.nextLook()
+	s, now := report.Facts, subscriptionRecord(sub, report, p, held)
+	// A hold that is new to this replica may be stored and not yet published. Without an upgrade at hand, the stored ones were not read.
+	outdated := !isStored(held, s) || (len(held) > 0 && last.verdict[v1alpha1.HeldAnnotation] == "") || (wasHeld && s.Holds.Kind == facts.GapNotNeeded)
+	if len(held) == 0 && now.installed && faultStands(stored, last, report) {
+		r.known.keep(key, stored)
+		return pollFault, nil
+	}
+	if sameHold := now.verdict[v1alpha1.HeldAnnotation] == stored[v1alpha1.HeldAnnotation]; sameHold && !outdated {
+		if wait := r.known.debounce(key, trouble.isAllThatIsNew(now.findings)); wait > 0 {
+			return wait, nil
+		}
+	}
+	// The verdict is worth writing even if its proof cannot be stored.
+	if err := cmp.Or(r.storeHolds(ctx, key, outdated, held), r.publish(ctx, key, sub, now)); err != nil {
+		return 0, err
+	}
+	again := r.known.nextLook(key)
 	if again == 0 && slices.ContainsFunc(s.CSVs.Value, func(csv operators.ClusterServiceVersion) bool { return csv.Status.Phase == operators.CSVPhaseReplacing }) {
 		// Only time tells a neighbour's upgrade that has stalled from one that is under way.
 		again = time.Minute
@@ -83,17 +79,32 @@ func (r *Controller) followSubscription(ctx context.Context, key subject, p *pol
 	return again, nil
 }
 
-// judgeWithHolds returns a Subscription's judgement and the holds that it calls for. A hold will deny a plan, so one that is not stored yet is confirmed first.
-func (r *Controller) judgeWithHolds(ctx context.Context, sub *operators.Subscription, p *policy.Policy, mode v1alpha1.Mode, known []checks.Finding) (engine.Report, []facts.Hold, error) {
-	request := engine.Request{
-		Subject: engine.Subscription(sub), Policy: p, Freshness: engine.Recent, Known: known,
-		Enforcing: p.Enforces(mode, ""), Holding: p.Enforces(mode, v1alpha1.InstallPlans), AdoptsCSVs: metav1.HasLabel(sub.ObjectMeta, facts.OperatorPolicyLabel),
+func subscriptionRecord(sub *operators.Subscription, report engine.Report, p *policy.Policy, held []facts.Hold) *record {
+	s, now := report.Facts, newRecord(report, shown(p, report.Findings))
+	now.installed = len(s.RunningBundles) > 0 || (s.CSVs.State != facts.Present && sub.Status.InstalledCSV != "")
+	now.brokenUpgrade = now.installed && slices.ContainsFunc(now.findings, func(f checks.Finding) bool {
+		return f.Class == checks.Broken && f.Bundle != "" && f.Bundle != sub.Status.InstalledCSV
+	})
+	if len(held) > 0 {
+		now.verdict[v1alpha1.HeldAnnotation] = text.Line(held[0].Bundle)
+	} else if now.installed && len(now.findings) == 0 && len(verdict.In(sub.Annotations)) == 0 {
+		// An operator from before the gate's time gets no write for being fine, since each write makes OLM resolve.
+		now.verdict = nil
 	}
-	report, err := r.judge(ctx, request)
+	return now
+}
+
+// judgeWithHolds returns a Subscription's judgement and the holds that it calls for. A hold will deny a plan, so one that is not stored yet is confirmed first.
+func (r *Controller) judgeWithHolds(ctx context.Context, sub *operators.Subscription, p *policy.Policy, mode v1alpha1.Mode, settled func(checks.Finding) bool) (engine.Report, []facts.Hold, error) {
+	request := engine.Request{
+		Policy: p, Freshness: engine.Recent, Settled: settled, Enforcing: p.Enforces(mode, ""), Holding: p.Enforces(mode, v1alpha1.InstallPlans),
+		Assumptions: facts.Assumptions{AdoptsCSVs: metav1.HasLabel(sub.ObjectMeta, facts.OperatorPolicyLabel)},
+	}
+	report, err := r.judge(ctx, sub, request)
 	held, _ := holds.Decide(p, policy.Request{Mode: mode}, report)
 	if err == nil && len(held) > 0 && !isStored(held, report.Facts) {
-		request.Freshness, request.Known = engine.Confirmed, nil
-		report, err = r.judge(ctx, request)
+		request.Freshness, request.Settled = engine.Confirmed, nil
+		report, err = r.judge(ctx, sub, request)
 		held, _ = holds.Decide(p, policy.Request{Mode: mode}, report)
 	}
 	if err == nil && len(held) == 0 && sub.Annotations[v1alpha1.HeldAnnotation] != "" && report.Facts.Holds.Unreadable() {
@@ -125,13 +136,4 @@ func faultStands(stored verdict.Annotations, last *record, report engine.Report)
 		return f.Class == checks.Broken || (f.Class == checks.Waiting && !codes.Of(f.Code).Is(codes.WordingVaries))
 	})
 	return last.installed && stored[v1alpha1.VerdictAnnotation] == "broken" && stored[v1alpha1.HeldAnnotation] == "" && undecided && !firmer
-}
-
-// isPassing reports whether all that is new are troubles that often end by themselves, such as a catalog's pod being replaced.
-func isPassing(stored verdict.Annotations, findings []checks.Finding) bool {
-	known := strings.Split(stored[v1alpha1.FindingsAnnotation], ",")
-	added := slices.DeleteFunc(slices.Clone(findings), func(f checks.Finding) bool { return slices.Contains(known, string(f.Code)) })
-	return len(added) > 0 && !slices.ContainsFunc(added, func(f checks.Finding) bool {
-		return f.Class == checks.Broken || !codes.Of(f.Code).Is(codes.WordingVaries)
-	})
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
@@ -23,8 +22,8 @@ func TestWhenAStoredFaultStands(t *testing.T) {
 		return engine.Report{Facts: &facts.Snapshot{}, Findings: []checks.Finding{{Code: code, Class: checks.Waiting}}}
 	}
 	next := func(bundle string, images ...facts.Image) engine.Report {
-		s := &facts.Snapshot{Bundles: []facts.Bundle{{Step: facts.Step{Pick: facts.Pick{Name: bundle}}, Images: images}}}
-		s.Steps.State, s.CSVs.State, s.Neighbours.State, s.Subject.Kind = facts.Present, facts.Present, facts.Present, facts.InstallPlanSubject
+		s := &facts.Snapshot{Install: facts.Install{Bundles: []facts.Bundle{{Step: facts.Step{Pick: facts.Pick{Name: bundle}}, Images: images}}}}
+		s.Steps.State, s.CSVs.State, s.OtherSubscriptions.State, s.Subject.Kind = facts.Present, facts.Present, facts.Present, facts.InstallPlanSubject
 		return engine.Report{Facts: s, Findings: []checks.Finding{{Code: checks.RegistryUnreachable, Class: checks.Unverified}}}
 	}
 	silent, arrived := facts.Image{Reference: image, Status: facts.ImageUnreachable}, facts.Image{Reference: image, Status: facts.ImagePullable}
@@ -57,7 +56,7 @@ func TestWhatIsLookedAtAgainUnasked(t *testing.T) {
 		{checks.Finding{Code: checks.ImageNotFound, Class: checks.Broken}, pollFault},
 		{checks.Finding{Code: checks.ImageNotFound, Class: checks.Advisory}, 5 * time.Minute},
 	} {
-		assert.Equal(t, c.want, (&record{installed: true, confirmed: []checks.Finding{c.finding}}).nextLook(), c.finding)
+		assert.Equal(t, c.want, (&record{installed: true, confirmed: []checks.Finding{c.finding}}).pollInterval(), c.finding)
 	}
 }
 
@@ -77,7 +76,7 @@ func TestTheTrackerIsSafeForManyWorkers(t *testing.T) {
 	var workers sync.WaitGroup
 	for i := range 8 {
 		workers.Go(func() {
-			key := subject{NamespacedName: types.NamespacedName{Namespace: "team", Name: fmt.Sprint(i)}}
+			key := keyOf("team", fmt.Sprint(i))
 			known.watch(key)
 			assert.True(t, known.put(key, &record{verdict: verdict.Of(nil, "app.v1"), pending: i < 6}))
 			if i%2 == 0 {
@@ -86,5 +85,5 @@ func TestTheTrackerIsSafeForManyWorkers(t *testing.T) {
 		})
 	}
 	workers.Wait()
-	assert.Len(t, known.in("", func(r *record) bool { return r.pending }), 3)
+	assert.Len(t, known.in(everywhere, func(r *record) bool { return r.pending }), 3)
 }

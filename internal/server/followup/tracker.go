@@ -15,9 +15,15 @@ import (
 type tracker struct {
 	mu          sync.Mutex
 	byNamespace map[string]map[subject]*record
+	// pollers has, for each shared cause, the subject that polls for all.
+	pollers map[string]subject
+	// wake queues a subject.
+	wake func(subject)
 }
 
-func newTracker() *tracker { return &tracker{byNamespace: map[string]map[subject]*record{}} }
+func newTracker() *tracker {
+	return &tracker{byNamespace: map[string]map[subject]*record{}, pollers: map[string]subject{}}
+}
 
 // get returns an empty record for a subject that has not been judged.
 func (t *tracker) get(key subject) *record {
@@ -26,7 +32,7 @@ func (t *tracker) get(key subject) *record {
 	return cmp.Or(t.byNamespace[key.Namespace][key], &record{})
 }
 
-// set needs no more than the lock, since one worker at a time has a subject. nil removes it.
+// set replaces a subject's record, or with nil removes it. Only the worker that has the subject may call it.
 func (t *tracker) set(key subject, now *record) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -37,29 +43,32 @@ func (t *tracker) set(key subject, now *record) {
 	}
 	if last := records[key]; last != nil {
 		last.count(key, -1)
+		if now == nil || now.cause != last.cause {
+			t.endPolling(key, last.cause)
+		}
 	}
 	if now != nil {
 		now.count(key, +1)
 		records[key] = now
-	} else if delete(records, key); len(records) == 0 {
+		return
+	}
+	delete(records, key)
+	if len(records) == 0 {
 		delete(t.byNamespace, key.Namespace)
 	}
 }
 
-// watch marks a judgement as under way.
-func (t *tracker) watch(key subject) {
-	last := *t.get(key)
-	last.settled = nil
-	t.set(key, &last)
-}
+// watch starts to track a subject, unless it is tracked already.
+func (t *tracker) watch(key subject) { t.set(key, t.get(key)) }
 
 func (t *tracker) forget(key subject) { t.set(key, nil) }
 
-// put returns whether the record is news.
+// put stores a judgement, and reports whether it is news.
 func (t *tracker) put(key subject, now *record) (news bool) {
 	last := t.get(key)
 	news = !last.verdict.SameVerdict(now.verdict) || !last.worst().SameFault(now.worst())
-	if now.since = last.since; news {
+	now.since, now.cause = last.since, now.sharedCause()
+	if news {
 		now.since = time.Now()
 	}
 	t.set(key, now)
@@ -69,38 +78,29 @@ func (t *tracker) put(key subject, now *record) (news bool) {
 // keep notes that a stored verdict stands.
 func (t *tracker) keep(key subject, stored verdict.Annotations) {
 	kept := *t.get(key)
-	kept.verdict, kept.installed, kept.pending = stored, true, true
+	kept.verdict, kept.installed, kept.pending, kept.cause = stored, true, true, ""
 	t.set(key, &kept)
 }
 
-// debounce returns how much longer a passing trouble must last before it disturbs an installed operator's verdict.
-func (t *tracker) debounce(key subject, troubled bool) time.Duration {
-	if !troubled {
-		return 0
-	}
-	last := *t.get(key)
-	if last.troubledSince.IsZero() {
-		last.troubledSince = time.Now()
-		t.set(key, &last)
-	}
-	return patience - time.Since(last.troubledSince)
-}
-
-// reset also withdraws the gauges, which are the next leader's to report.
+// reset forgets every subject, and withdraws the gauges, which are the next leader's to report.
 func (t *tracker) reset() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	clear(t.byNamespace)
+	clear(t.pollers)
 	metrics.Stalled.Reset()
 	metrics.BrokenUpgrades.Reset()
 }
 
-// in returns the subjects of a namespace, or of all when it is empty, whose record matches.
+// everywhere stands for all namespaces. The empty name is that of objects with none.
+const everywhere = "*"
+
+// in returns the subjects of a namespace, or of all, whose record matches.
 func (t *tracker) in(namespace string, matches func(*record) bool) (keys []subject) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	namespaces := []string{namespace}
-	if namespace == "" {
+	if namespace == everywhere {
 		namespaces = slices.Collect(maps.Keys(t.byNamespace))
 	}
 	for _, name := range namespaces {

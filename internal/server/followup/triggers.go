@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -54,31 +53,31 @@ func sameVersion[T client.Object](before, after T) bool {
 }
 
 // subscribe queues the subjects that a change can affect, until ctx ends.
-func (r *Controller) subscribe(ctx context.Context, queue workqueue.TypedRateLimitingInterface[subject]) {
+func (r *Controller) subscribe(ctx context.Context) {
 	queueWhere := func(namespace string, matches func(*record) bool) {
 		for _, key := range r.known.in(namespace, matches) {
-			queue.AddAfter(key, settle)
+			r.known.wake(key)
 		}
 	}
 	queueIn := func(namespace string) { queueWhere(namespace, func(*record) bool { return true }) }
 	// What only a bundle check reads concerns only those that have a bundle to install.
 	queuePending := func(namespace string) { queueWhere(namespace, func(r *record) bool { return r.pending }) }
 	seeing := func(catalogNamespace string) string {
-		if global, err := r.engine.GlobalNamespace(ctx); err != nil || global == catalogNamespace {
-			return metav1.NamespaceAll
+		if global, err := r.engine.V0.GlobalNamespace(ctx); err != nil || global == catalogNamespace {
+			return everywhere
 		}
 		return catalogNamespace
 	}
 
 	on(ctx, r.cache, &operators.Subscription{}, sameSubscription, func(sub *operators.Subscription) {
-		queue.AddAfter(subject{NamespacedName: client.ObjectKeyFromObject(sub)}, settle)
+		r.known.wake(subjectOf(sub))
 		queueIn(sub.Namespace)
 	})
 	on(ctx, r.cache, &operators.InstallPlan{}, func(before, after *operators.InstallPlan) bool {
 		return sameGeneration(before, after) && before.Status.Phase == after.Status.Phase && maps.Equal(verdict.In(before.Annotations), verdict.In(after.Annotations))
 	}, func(plan *operators.InstallPlan) {
 		if awaitsApproval(plan) || len(verdict.In(plan.Annotations)) > 0 {
-			queue.AddAfter(subject{client.ObjectKeyFromObject(plan), true}, settle)
+			r.known.wake(subjectOf(plan))
 		}
 		queueIn(plan.Namespace)
 	})
@@ -90,27 +89,15 @@ func (r *Controller) subscribe(ctx context.Context, queue workqueue.TypedRateLim
 	}, func(group *operatorsv1.OperatorGroup) { queueIn(group.Namespace) })
 	on(ctx, r.cache, &operatorsv2.OperatorCondition{}, sameGeneration, func(c *operatorsv2.OperatorCondition) { queuePending(c.Namespace) })
 
-	// Those that found the catalog serving hear of its state only if an outage lasts, and of new content from the engine.
-	stateChanged := func(catalog types.NamespacedName) {
-		r.outages.note(catalog, r.serves(ctx, catalog), func() { queueIn(seeing(catalog.Namespace)) })
-		queueWhere(seeing(catalog.Namespace), func(r *record) bool { return !slices.Contains(r.settled, catalog) })
-	}
-	r.cache.Watch(ctx, &operators.CatalogSource{}, cluster.OnAnyChange(func(before, after *operators.CatalogSource) {
-		catalog := client.ObjectKeyFromObject(cmp.Or(after, before))
-		if before == nil || after == nil || !sameGeneration(before, after) {
-			r.outages.forget(catalog)
-			queueIn(seeing(catalog.Namespace))
-		} else if facts.CatalogReady(before) == facts.CatalogReady(after) {
-			return
-		}
-		stateChanged(catalog)
-	}))
+	on(ctx, r.cache, &operators.CatalogSource{}, func(before, after *operators.CatalogSource) bool {
+		return sameGeneration(before, after) && facts.CatalogReady(before) == facts.CatalogReady(after)
+	}, func(source *operators.CatalogSource) { queueIn(seeing(source.Namespace)) })
 	on(ctx, r.cache, &corev1.Pod{}, samePod, func(pod *corev1.Pod) {
-		if name := pod.Labels[cluster.CatalogPodLabel]; name != "" {
-			stateChanged(types.NamespacedName{Namespace: pod.Namespace, Name: name})
+		if pod.Labels[cluster.CatalogPodLabel] != "" {
+			queueIn(seeing(pod.Namespace))
 		}
 	})
-	r.engine.OnNewContent(func(catalog types.NamespacedName) { queueIn(seeing(catalog.Namespace)) })
+	r.engine.V0.OnNewContent(func(catalog types.NamespacedName) { queueIn(seeing(catalog.Namespace)) })
 	on(ctx, r.cache, &batchv1.Job{}, func(before, after *batchv1.Job) bool {
 		return (cluster.JobEnd(before) == nil) == (cluster.JobEnd(after) == nil)
 	},
@@ -131,14 +118,14 @@ func (r *Controller) subscribe(ctx context.Context, queue workqueue.TypedRateLim
 	on(ctx, r.cache, &corev1.LimitRange{}, sameVersion, func(limits *corev1.LimitRange) { queuePending(seeing(limits.Namespace)) })
 	// A CRD's stored versions are in its status.
 	on(ctx, r.cache, cluster.CRDMetadata(), sameVersion, func(crd *metav1.PartialObjectMetadata) {
-		queueWhere(metav1.NamespaceAll, func(r *record) bool { return slices.Contains(r.crds, crd.Name) })
+		queueWhere(everywhere, func(r *record) bool { return slices.Contains(r.crds, crd.Name) })
 	})
 	on(ctx, r.cache, &corev1.Namespace{}, func(before, after *corev1.Namespace) bool { return maps.Equal(before.Labels, after.Labels) },
 		func(namespace *corev1.Namespace) { queueIn(namespace.Name) })
 	for _, kind := range []client.Object{&configv1.ImageDigestMirrorSet{}, &configv1.ImageTagMirrorSet{}, &openshiftoperator.ImageContentSourcePolicy{}, &configv1.Image{}} {
-		on(ctx, r.cache, kind, sameGeneration, func(client.Object) { queuePending(metav1.NamespaceAll) })
+		on(ctx, r.cache, kind, sameGeneration, func(client.Object) { queuePending(everywhere) })
 	}
-	on(ctx, r.cache, &v1alpha1.GatePolicy{}, sameGeneration, func(*v1alpha1.GatePolicy) { queueIn(metav1.NamespaceAll) })
+	on(ctx, r.cache, &v1alpha1.GatePolicy{}, sameGeneration, func(*v1alpha1.GatePolicy) { queueIn(everywhere) })
 }
 
 // blames returns a test for a finding about the image that the Job unpacks.

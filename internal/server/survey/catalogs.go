@@ -7,9 +7,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/facts/cataloghealth"
+	"github.com/subgate/subgate/internal/olmv0"
 	"github.com/subgate/subgate/internal/status"
 	"github.com/subgate/subgate/internal/text"
 )
@@ -34,7 +34,7 @@ func allow(host string) string {
 	return fmt.Sprintf("add to the GatePolicy's spec: network: {allow: [%q]}", host)
 }
 
-func catalogs(all facts.Fact[[]engine.SurveyedCatalog]) []status.Item {
+func catalogs(all facts.Fact[[]olmv0.SurveyedCatalog]) []status.Item {
 	const topic = "Catalogs"
 	if all.State != facts.Present {
 		return []status.Item{{Topic: topic, State: status.Blind, Summary: "cannot be listed: " + all.Why, Fix: reinstall}}
@@ -60,7 +60,7 @@ func catalogs(all facts.Fact[[]engine.SurveyedCatalog]) []status.Item {
 }
 
 // registries has an item for each host that some catalog's sample did not reach. A 404 is an answer.
-func registries(all []engine.SurveyedCatalog) []status.Item {
+func registries(all []olmv0.SurveyedCatalog) []status.Item {
 	var blind []status.Item
 	asked, listed := sets.New[string](), sets.New[string]()
 	for _, c := range all {

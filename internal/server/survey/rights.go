@@ -17,8 +17,8 @@ import (
 	rbacvalidation "k8s.io/component-helpers/auth/rbac/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/olmv0"
 	"github.com/subgate/subgate/internal/status"
 	"github.com/subgate/subgate/internal/text"
 )
@@ -33,7 +33,7 @@ var roleFiles embed.FS
 
 const reinstall = "apply this version's manifests or chart again"
 
-func (s *Surveyor) rights(ctx context.Context, found engine.Survey) (items []status.Item) {
+func (s *Surveyor) rights(ctx context.Context, found olmv0.Survey) (items []status.Item) {
 	const topic = "Rights"
 	fixes := map[string]string{
 		"rbac.yaml":              reinstall,
@@ -43,7 +43,7 @@ func (s *Surveyor) rights(ctx context.Context, found engine.Survey) (items []sta
 	if found.GlobalNamespace.State != facts.Present {
 		delete(fixes, "rbac-catalog.yaml")
 	}
-	if found.Installer.Value.OpenShift {
+	if found.Release.Value.OpenShift {
 		fixes["rbac-openshift.yaml"] = "install with the openshift overlay, or the chart's openshift=true"
 	}
 	moved := map[string]string{"": metav1.NamespaceDefault, "subgate-system": s.Namespace, "olm": found.GlobalNamespace.Value}

@@ -18,17 +18,19 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/cluster"
-	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/gatepolicy"
+	"github.com/subgate/subgate/internal/olmv0"
 	"github.com/subgate/subgate/internal/status"
+	"github.com/subgate/subgate/internal/subjects"
 	"github.com/subgate/subgate/internal/version"
 	"github.com/subgate/subgate/pkg/policy"
 )
 
 // Surveyor makes the gate's part of the report.
 type Surveyor struct {
-	Engine   *engine.Engine
-	Policies *engine.Policies
+	Engine   *subjects.Engine
+	Policies *gatepolicy.Loader
 	Cache    *cluster.Cache
 	// Reviews asks the API server about the gate's own rights.
 	Reviews     client.Writer
@@ -43,7 +45,7 @@ func (s *Surveyor) Survey(ctx context.Context) []status.Item {
 	const catalogTime = 8 * time.Second
 	bounded, cancel := context.WithTimeout(ctx, catalogTime)
 	defer cancel()
-	found := s.Engine.Survey(bounded, p)
+	found := s.Engine.V0.Survey(bounded, p)
 	return slices.Concat(
 		[]status.Item{{Topic: "Version", State: status.OK, Summary: version.String()}, s.certificate()},
 		s.policy(ctx, p), olm(found), catalogs(found.Catalogs), registries(found.Catalogs.Value), s.rights(ctx, found),
@@ -77,7 +79,7 @@ func (s *Surveyor) policy(ctx context.Context, p *policy.Policy) []status.Item {
 	switch err := s.Cache.Get(ctx, client.ObjectKey{Name: v1alpha1.PolicyName}, &stored); {
 	case err == nil:
 		origin = fmt.Sprintf("GatePolicy %s, generation %d", stored.Name, stored.Generation)
-		_, problems := engine.CompilePolicy(stored.Spec)
+		_, problems := gatepolicy.Compile(stored.Spec)
 		for _, problem := range problems {
 			items = append(items, status.Item{Topic: topic, State: status.Blind, Summary: "left out: " + problem.Error(), Fix: "correct that entry"})
 		}
@@ -110,12 +112,12 @@ func (s *Surveyor) policy(ctx context.Context, p *policy.Policy) []status.Item {
 	return append([]status.Item{inForce}, items...)
 }
 
-func olm(found engine.Survey) []status.Item {
-	installer := status.Item{Topic: "OLM", State: status.OK, Summary: found.Installer.Value.String()}
-	if found.Installer.Value.Version == nil {
+func olm(found olmv0.Survey) []status.Item {
+	installer := status.Item{Topic: "OLM", State: status.OK, Summary: found.Release.Value.String()}
+	if found.Release.Value.Version == nil {
 		installer.State, installer.Summary, installer.Fix = status.Blind, "its version is unknown", "set the GatePolicy's spec.olm.version"
 	}
-	if found.Installer.Value.Hosted {
+	if found.Release.Value.Hosted {
 		installer.Summary += ", in a hosted control plane"
 	}
 	global := status.Item{Topic: "OLM", State: status.OK, Summary: "global catalogs are in namespace " + found.GlobalNamespace.Value}
