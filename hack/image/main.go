@@ -137,7 +137,8 @@ func layerOf(entries []entry) (v1.Layer, error) {
 		if e.source != "" {
 			content, err = os.ReadFile(e.source)
 		}
-		if err = cmp.Or(err, archive.WriteHeader(&tar.Header{Name: e.name, Mode: e.mode, Size: int64(len(content))})); err == nil {
+		err = cmp.Or(err, archive.WriteHeader(&tar.Header{Name: e.name, Mode: e.mode, Size: int64(len(content))}))
+		if err == nil {
 			_, err = archive.Write(content)
 		}
 		if err != nil {

@@ -27,7 +27,8 @@ func Parse(files [][]byte) (*facts.Content, error) {
 	content := &facts.Content{Schemas: map[facts.SchemaKey]facts.Schema{}, ConfigMapKeys: map[string][]string{}}
 	total := 0
 	for _, data := range files {
-		if total += len(data); total > maxKeptBytes {
+		total += len(data)
+		if total > maxKeptBytes {
 			return nil, overLimit("the size of its manifests", maxKeptBytes>>20, " MiB")
 		}
 		document, err := firstDocument(data)

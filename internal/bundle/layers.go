@@ -74,7 +74,8 @@ func Download(image v1.Image, makeRoom func() error) ([][]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if total += size; size < 0 || size > maxCompressedBytes || total > maxCompressedBytes {
+		total += size
+		if size < 0 || size > maxCompressedBytes || total > maxCompressedBytes {
 			return nil, overLimit("its size", maxCompressedBytes>>20, " MiB")
 		}
 	}
@@ -153,7 +154,8 @@ func (t *tree) add(header *tar.Header, content io.Reader, layer int) error {
 		if header.Size > maxManifestBytes {
 			return overLimit("the size of one manifest", maxManifestBytes>>20, " MiB")
 		}
-		if t.kept += int(header.Size); t.kept > usualKeptBytes {
+		t.kept += int(header.Size)
+		if t.kept > usualKeptBytes {
 			if err := t.makeRoom(); err != nil {
 				return noRoom{err}
 			}
@@ -224,7 +226,8 @@ type counted struct {
 
 func (c *counted) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
-	if *c.total += n; *c.total > maxUnpackedBytes {
+	*c.total += n
+	if *c.total > maxUnpackedBytes {
 		return 0, overLimit("its unpacked size", maxUnpackedBytes>>20, " MiB")
 	}
 	return n, err

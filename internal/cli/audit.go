@@ -59,7 +59,8 @@ func progressOf(j *runner.Judgement) *report.Progress {
 		p.Version = csv.Spec.Version.String()
 	}
 	if j.Bundle != j.InstalledCSV {
-		if p.NextVersion = j.Bundle; s.Path.From == j.Bundle {
+		p.NextVersion = j.Bundle
+		if s.Path.From == j.Bundle {
 			p.NextVersion = cmp.Or(s.Path.Version, j.Bundle)
 		}
 	}

@@ -52,7 +52,8 @@ With --catalog no cluster is needed, and the checks that had to be skipped are l
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			known := &baseline.File{}
 			if readBaseline != "" {
-				if known, err = baseline.Read(readBaseline); err != nil {
+				known, err = baseline.Read(readBaseline)
+				if err != nil {
 					return fmt.Errorf("--baseline: %w", err)
 				}
 			}

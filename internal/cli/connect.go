@@ -18,7 +18,7 @@ import (
 // offline reports whether the manifests are judged with no cluster, and so with no look at a kubeconfig.
 func (o *options) offline() bool {
 	// A bundle alone is worth judging with no cluster at hand.
-	return o.hasManifests() && !o.withCluster && (len(o.catalogs) > 0 || o.bundle != "" && o.noClusterConfigured())
+	return o.hasManifests() && !o.withCluster && (len(o.catalogs) > 0 || (o.bundle != "" && o.noClusterConfigured()))
 }
 
 func (o *options) hasManifests() bool {
@@ -39,7 +39,7 @@ func (o *options) namespace() (string, error) {
 func (o *options) connect(ctx context.Context) (*runner.Cluster, error) {
 	config, err := o.kube.ToRESTConfig()
 	// With no kubeconfig, kubectl's loader falls back to a port on this machine, which is never what was meant.
-	if clientcmd.IsEmptyConfig(err) || err == nil && config.Host == "http://localhost:8080" && *o.kube.APIServer == "" && o.noClusterConfigured() {
+	if clientcmd.IsEmptyConfig(err) || (err == nil && config.Host == "http://localhost:8080" && *o.kube.APIServer == "" && o.noClusterConfigured()) {
 		return nil, errors.New("no cluster is configured; set --kubeconfig, or check manifests without one by --catalog NAME=IMAGE|DIR")
 	} else if err != nil {
 		return nil, err

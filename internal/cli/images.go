@@ -35,7 +35,7 @@ With no names and no manifests, it takes every Subscription of the namespace.`,
   # A configuration for oc-mirror v2
   kubectl subgate images -k overlays/prod -o imageset --fail-on never > imageset.yaml`,
 		Args: func(_ *cobra.Command, args []string) error {
-			if o.hasManifests() && (len(args) > 0 || o.allNamespaces) || len(args) > 0 && o.allNamespaces {
+			if (o.hasManifests() && (len(args) > 0 || o.allNamespaces)) || (len(args) > 0 && o.allNamespaces) {
 				return errors.New("give names, -A or manifests, but only one of them")
 			}
 			return nil
@@ -60,7 +60,8 @@ With no names and no manifests, it takes every Subscription of the namespace.`,
 			}
 			// The images of installed versions and later upgrades give no finding, and must not pass for verified.
 			unsure := len(list.Incomplete) > 0 || slices.ContainsFunc(list.Images, func(i report.Image) bool { return i.Unverified() || i.Missing() })
-			if err = finish(o.run(out), err); err == nil && unsure && runner.Threshold(o.failOn).ReachedBy(checks.Unverified) {
+			err = finish(o.run(out), err)
+			if err == nil && unsure && runner.Threshold(o.failOn).ReachedBy(checks.Unverified) {
 				return errFindings
 			}
 			return err
@@ -193,7 +194,8 @@ func (o *options) writeImageSet(out outcome, list *report.Images) error {
 		return err
 	}
 	encoded, err := kyaml.Marshal(configuration)
-	if o.warnAbout(list); err == nil {
+	o.warnAbout(list)
+	if err == nil {
 		_, err = io.WriteString(o.streams.Out, text.ForLog(string(encoded)))
 	}
 	return err

@@ -47,7 +47,8 @@ func (o *options) judgeManifests(ctx context.Context) (out outcome, err error) {
 
 	var session *runner.Session
 	if heads || slices.ContainsFunc(targets, func(t target) bool { return o.worthJudging(t, options) }) {
-		if session, err = o.session(ctx, &options); err == nil {
+		session, err = o.session(ctx, &options)
+		if err == nil {
 			defer session.Close()
 		} else if out.none && ctx.Err() == nil {
 			out.notes = append(out.notes, "the Subscriptions that the manifests affect were not checked: "+err.Error())
@@ -63,7 +64,8 @@ func (o *options) judgeManifests(ctx context.Context) (out outcome, err error) {
 		options.Catalogs = append(options.Catalogs, bundle)
 	}
 	if heads {
-		if targets, err = headTargets(ctx, session, options, targets[0].set, namespace); err != nil {
+		targets, err = headTargets(ctx, session, options, targets[0].set, namespace)
+		if err != nil {
 			return out, err
 		}
 		alone = len(targets) == 1
@@ -76,7 +78,7 @@ func (t target) hasSubscriptions() bool { return len(t.set.Subscriptions())+len(
 
 func (o *options) worthJudging(t target, options runner.Options) bool {
 	mayAffect := options.Prune != nil || slices.ContainsFunc(t.set.Objects, manifest.IsSurrounding)
-	return t.err == nil && (t.hasSubscriptions() || mayAffect && o.findAffected && !o.offline())
+	return t.err == nil && (t.hasSubscriptions() || (mayAffect && o.findAffected && !o.offline()))
 }
 
 // interruptibly gives up on a signal, which a read from standard input would not notice.

@@ -76,7 +76,7 @@ func (o *options) session(ctx context.Context, options *runner.Options) (*runner
 	if err != nil {
 		return nil, err
 	}
-	options.PortForward = o.access == forwardAccess || o.access == autoAccess && !inPodOf(cluster)
+	options.PortForward = o.access == forwardAccess || (o.access == autoAccess && !inPodOf(cluster))
 	return runner.NewSession(ctx, cluster), nil
 }
 
@@ -90,7 +90,8 @@ func (o *options) judgeLive(ctx context.Context, names []string, then func(*runn
 	}
 	namespace := metav1.NamespaceAll
 	if !o.allNamespaces {
-		if namespace, err = o.namespace(); err != nil {
+		namespace, err = o.namespace()
+		if err != nil {
 			return outcome{}, err
 		}
 	}
@@ -122,7 +123,8 @@ func (o *options) judgeLive(ctx context.Context, names []string, then func(*runn
 	if len(subs) == 0 && !o.allNamespaces {
 		out.notes = append(out.notes, fmt.Sprintf("only namespace %q was searched; -A searches all", namespace))
 	}
-	if out.judgements, err = r.Judge(ctx, subs); err == nil && then != nil {
+	out.judgements, err = r.Judge(ctx, subs)
+	if err == nil && then != nil {
 		then(r, subs, out)
 	}
 	return out, err

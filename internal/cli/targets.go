@@ -122,8 +122,8 @@ func markPartial(targets []target) {
 		}
 		for _, object := range t.set.Subscriptions() {
 			source, namespace := facts.SourceOf(object.Object.(*operators.Subscription)), object.GetNamespace()
-			t.set.Partial = t.set.Partial || catalogs[source] && !has(&operators.CatalogSource{}, source.Namespace, source.Name) ||
-				groups[namespace] && !has(&operatorsv1.OperatorGroup{}, namespace, "")
+			t.set.Partial = t.set.Partial || (catalogs[source] && !has(&operators.CatalogSource{}, source.Namespace, source.Name)) ||
+				(groups[namespace] && !has(&operatorsv1.OperatorGroup{}, namespace, ""))
 		}
 	}
 }

@@ -28,7 +28,8 @@ type progress struct {
 func newProgress(out io.Writer) *progress {
 	p := &progress{out: out}
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		if p.width, _, _ = term.GetSize(int(file.Fd())); p.width == 0 {
+		p.width, _, _ = term.GetSize(int(file.Fd()))
+		if p.width == 0 {
 			p.width = 80
 		}
 	}

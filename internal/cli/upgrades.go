@@ -30,7 +30,7 @@ With --to-kubernetes or --to-openshift, and the next release's --catalog, it say
   kubectl get subscriptions,clusterserviceversions -A -o yaml > installed.yaml
   kubectl subgate upgrades -f installed.yaml --to-openshift 4.19 --catalog community=./catalog`,
 		Args: func(_ *cobra.Command, args []string) (err error) {
-			if o.hasManifests() && (len(args) > 0 || o.allNamespaces) || len(args) > 0 && o.allNamespaces {
+			if (o.hasManifests() && (len(args) > 0 || o.allNamespaces)) || (len(args) > 0 && o.allNamespaces) {
 				return errors.New("give names, -A or -f, but only one of them")
 			}
 			o.clusterUpgrade, err = parseClusterUpgrade(kubernetes, openShift)
@@ -111,8 +111,8 @@ func upgradesOf(j *runner.Judgement) *report.Upgrades {
 	for i, hop := range u.Hops {
 		if slices.ContainsFunc(j.Findings, func(f report.Finding) bool {
 			// OLM does not even begin a first hop that it cannot resolve.
-			return i == 0 && f.Code == checks.NoUpgradePath && s.Path.From == u.Installed ||
-				f.Bundle == hop.Bundle && f.Code != checks.ClusterUpgradeBlocked && (f.Class == checks.Broken || f.Code == checks.LaterUpgradeBroken)
+			return (i == 0 && f.Code == checks.NoUpgradePath && s.Path.From == u.Installed) ||
+				(f.Bundle == hop.Bundle && f.Code != checks.ClusterUpgradeBlocked && (f.Class == checks.Broken || f.Code == checks.LaterUpgradeBroken))
 		}) {
 			u.FirstFailing = hop.Bundle
 			break

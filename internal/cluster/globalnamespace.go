@@ -85,7 +85,8 @@ func discoverGlobalNamespace(ctx context.Context, live client.Reader) (string, e
 
 func unanimous(candidates []string) (string, error) {
 	slices.Sort(candidates)
-	switch candidates = slices.Compact(candidates); {
+	candidates = slices.Compact(candidates)
+	switch {
 	case len(candidates) == 0:
 		return "", errors.New("OLM's catalog-operator Deployment was not found")
 	case len(candidates) > 1:

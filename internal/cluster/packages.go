@@ -57,7 +57,8 @@ func (p *Packages) read(ctx context.Context, catalog types.NamespacedName, name 
 	}
 	var all metav1.PartialObjectMetadataList
 	all.SetGroupVersionKind(packages.SchemeGroupVersion.WithKind("PackageManifestList"))
-	if err = p.live.List(ctx, &all, inCatalog...); err == nil && len(all.Items) == 0 {
+	err = p.live.List(ctx, &all, inCatalog...)
+	if err == nil && len(all.Items) == 0 {
 		err = errors.New("OLM's package server lists nothing of that catalog yet")
 	}
 	for i := range all.Items {

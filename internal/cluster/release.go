@@ -86,7 +86,7 @@ func discoverRelease(ctx context.Context, live client.Reader) (found facts.Relea
 // released returns nil for the stamps of a build from a checkout, such as 0.0.0-dev and 0.0.1-snapshot.
 func released(version string) *semver.Version {
 	parsed, err := semver.ParseTolerant(version)
-	if err != nil || parsed.Major == 0 && parsed.Minor == 0 {
+	if err != nil || (parsed.Major == 0 && parsed.Minor == 0) {
 		return nil
 	}
 	return &parsed

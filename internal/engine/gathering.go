@@ -118,7 +118,8 @@ func (g *Gathering) Each(n int, do func(i int)) {
 	for i := range n {
 		running.Go(func() {
 			defer func() {
-				if panics[i] = recover(); panics[i] != nil {
+				panics[i] = recover()
+				if panics[i] != nil {
 					g.logPanic(panics[i])
 				}
 			}()

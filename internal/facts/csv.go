@@ -62,7 +62,7 @@ func StalledUpgrade(csvs []operators.ClusterServiceVersion, now time.Time) *oper
 	const installTimeout = 5 * time.Minute
 	for i := range csvs {
 		if next := Replacement(csvs, csvs[i].Name); next != nil && next.Status.Phase != operators.CSVPhaseSucceeded &&
-			(LastFailure(next) != nil || !next.CreationTimestamp.IsZero() && now.Sub(next.CreationTimestamp.Time) > installTimeout) {
+			(LastFailure(next) != nil || (!next.CreationTimestamp.IsZero() && now.Sub(next.CreationTimestamp.Time) > installTimeout)) {
 			return next
 		}
 	}

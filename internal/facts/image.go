@@ -119,5 +119,5 @@ func (i *Image) NotFound() bool { return i.Status == ImageMissing || i.Platforms
 
 // ProvenAbsent reports whether no node can pull the image, whatever credentials it holds.
 func (i *Image) ProvenAbsent(policy *v1alpha1.Images) bool {
-	return i.Doubt == "" && !i.OnNode && (i.Status == ImageMissing && !policy.NotFoundIsUnverified || i.Status == ImageInvalid)
+	return i.Doubt == "" && !i.OnNode && ((i.Status == ImageMissing && !policy.NotFoundIsUnverified) || i.Status == ImageInvalid)
 }

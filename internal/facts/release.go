@@ -93,5 +93,5 @@ var LateKinds = map[string]Behaviour{"ConsolePlugin": InstallsConsolePlugins, "N
 // GetsTokens reports whether OLM is sure to have a token for any service account. Up to 4.15, OpenShift makes a Secret for each.
 func (i Release) GetsTokens() bool {
 	requests, _ := i.Does(RequestsTokens)
-	return requests || i.OpenShift && i.Version != nil && i.Version.Minor <= 15
+	return requests || (i.OpenShift && i.Version != nil && i.Version.Minor <= 15)
 }

@@ -18,7 +18,7 @@ func PackSchema(raw []byte) Schema { return bytes.Clone(s2.EncodeBetter(nil, raw
 func (s Schema) Props() (*apiextensionsv1.JSONSchemaProps, error) {
 	props := &apiextensionsv1.JSONSchemaProps{}
 	raw, err := s2.Decode(nil, s)
-	if len(s) == 0 || err == nil && len(raw) == 0 {
+	if len(s) == 0 || (err == nil && len(raw) == 0) {
 		return props, nil
 	}
 	if err == nil {

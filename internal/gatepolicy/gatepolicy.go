@@ -66,7 +66,8 @@ func (p *Loader) Load(ctx context.Context, reader client.Reader) *policy.Policy 
 	case object.UID != p.uid || object.Generation > p.generation:
 		p.uid, p.generation = object.UID, object.Generation
 		var problems []error
-		if p.inForce, problems = Compile(object.Spec); len(problems) > 0 {
+		p.inForce, problems = Compile(object.Spec)
+		if len(problems) > 0 {
 			p.log.Error(errors.Join(problems...), "the GatePolicy holds without its unusable entries")
 			metrics.PolicyValid.Set(0)
 		} else {

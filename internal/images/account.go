@@ -51,7 +51,7 @@ func (v *view) accountSecrets(ctx context.Context, name string, content *facts.C
 	}
 	// The plan's step replaces the account's pull secrets, so the usual install needs no call to the API server.
 	written := content.WritesAccount(name)
-	if written && !v.confirming || len(validation.IsDNS1123Subdomain(name)) > 0 {
+	if (written && !v.confirming) || len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return planned, origin
 	}
 	key := types.NamespacedName{Namespace: v.namespace, Name: name}

@@ -100,7 +100,8 @@ func (s *Session) start(ctx context.Context, j *job) *inspection {
 		return j.inspection
 	}
 	in.mu.Lock()
-	if i = shared(); i == nil {
+	i = shared()
+	if i == nil {
 		in.dropExpired()
 		in.inspections.Add(key, j.inspection)
 	}

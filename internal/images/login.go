@@ -42,7 +42,8 @@ func (p *pull) open(ctx context.Context, e endpoint) (outcome, error) {
 	for _, login := range logins {
 		o.repo.Auth = authn.AuthConfig{Username: login.Username, Password: login.Password}
 		var err error
-		if o.found, err = p.client().Lookup(ctx, o.repo, version, p.since); err == nil {
+		o.found, err = p.client().Lookup(ctx, o.repo, version, p.since)
+		if err == nil {
 			return o, nil
 		}
 		if login.Secret != "" && !slices.Contains(o.Access.Refused, login.Secret) {
@@ -104,7 +105,8 @@ func (p *pull) openAsUser(ctx context.Context, o outcome, version string, refusa
 		return o, refusal
 	}
 	o.repo.Auth = login
-	switch o.found, err = p.client().Lookup(ctx, o.repo, version, p.since); {
+	o.found, err = p.client().Lookup(ctx, o.repo, version, p.since)
+	switch {
 	case err == nil:
 		o.Status, o.Reason, o.ownLogin = facts.ImageUnauthorized, ownLoginOnly, true
 		return o, nil

@@ -40,7 +40,7 @@ func parseName(written string, search []string) (name, error) {
 		n.defaultPolicy = corev1.PullAlways
 	}
 	first, _, nested := strings.Cut(written, "/")
-	n.short = !nested || first != reference.Domain(parsed) && first != "index.docker.io"
+	n.short = !nested || (first != reference.Domain(parsed) && first != "index.docker.io")
 
 	full := []string{written}
 	if n.short {

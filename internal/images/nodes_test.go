@@ -60,7 +60,8 @@ func TestPlatforms(t *testing.T) {
 			for _, architecture := range strings.Fields(c.nodes) {
 				w.addNode(architecture, architecture)
 			}
-			if w.push(operatorImage, imageFor(t, c.single)); c.index != "" {
+			w.push(operatorImage, imageFor(t, c.single))
+			if c.index != "" {
 				w.pushIndex(home+"/operator", strings.Fields(c.index)...)
 			}
 			image := w.operator()

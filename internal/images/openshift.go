@@ -76,7 +76,8 @@ func (in *Inspector) readOpenShift(ctx context.Context, reader client.Reader) (o
 	var proxy configv1.Proxy
 	if found(reader.Get(ctx, types.NamespacedName{Name: clusterObject}, &proxy), "proxies.config.openshift.io") {
 		// The status is what nodes use: it adds the cluster's own networks to noProxy.
-		if o.proxy = proxy.Status; o.proxy == (configv1.ProxyStatus{}) {
+		o.proxy = proxy.Status
+		if o.proxy == (configv1.ProxyStatus{}) {
 			o.proxy = configv1.ProxyStatus{HTTPProxy: proxy.Spec.HTTPProxy, HTTPSProxy: proxy.Spec.HTTPSProxy, NoProxy: proxy.Spec.NoProxy}
 		}
 		o.trustEverywhere(in.authorityBundles(ctx, reader, openshiftConfig, proxy.Spec.TrustedCA.Name, &o))

@@ -82,13 +82,13 @@ func (p *pull) run(ctx context.Context) outcome {
 		} else {
 			o.RefusedByMirror = isMirror && o.Status == facts.ImageUnauthorized && !o.ownLogin
 			// Another mirror may have it.
-			silentMirror = silentMirror || isMirror && unanswered(o.Image)
+			silentMirror = silentMirror || (isMirror && unanswered(o.Image))
 		}
 		if o.Status == facts.ImageUnreachable {
 			silent = cmp.Or(silent, o.Registry)
 		}
 		// A node stays with the first endpoint that has the image. Only containerd looks further for a child that is absent there.
-		final := o.Status == facts.ImagePullable || o.Status == facts.ImagePlatformMissing && (!e.declared || !o.Platforms.Sparse)
+		final := o.Status == facts.ImagePullable || (o.Status == facts.ImagePlatformMissing && (!e.declared || !o.Platforms.Sparse))
 		if final && o.Status != facts.ImagePullable && i > 0 && weight(deciding) > weight(o) {
 			verdict.Doubt = cmp.Or(verdict.Doubt, "nodes try "+deciding.Registry+" first, which gave the gate no answer")
 		}

@@ -66,7 +66,8 @@ func (in *Inspector) loadSettings(ctx context.Context, env Env) *settings {
 func newSettings(policy *v1alpha1.GatePolicySpec, published openshift, workstation bool) *settings {
 	s := &settings{policy: policy, openshift: published, search: []string{"docker.io"}}
 	var err error
-	if s.rules, err = netguard.ParseRules(policy.Network.Allow, policy.Network.Deny); err != nil {
+	s.rules, err = netguard.ParseRules(policy.Network.Allow, policy.Network.Deny)
+	if err != nil {
 		s.problem = "the GatePolicy is invalid: spec.network." + err.Error()
 	}
 	s.rulesKey = fingerprint(policy.Network.Allow, policy.Network.Deny)
@@ -77,7 +78,8 @@ func newSettings(policy *v1alpha1.GatePolicySpec, published openshift, workstati
 	if sources := published.sources; sources != nil {
 		s.allowed, s.blocked = sources.AllowedRegistries, published.blocked()
 		insecure = append(insecure, sources.InsecureRegistries...)
-		if s.search = sources.ContainerRuntimeSearchRegistries; len(s.search) == 0 {
+		s.search = sources.ContainerRuntimeSearchRegistries
+		if len(s.search) == 0 {
 			s.search = []string{"registry.access.redhat.com", "docker.io"}
 		}
 	}

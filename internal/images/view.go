@@ -105,7 +105,7 @@ func (v *view) check(ctx context.Context, u use) (o outcome) {
 	}
 	_, err = v.nodes()
 	// With no cluster there are no secrets to hold the user's login against. And an operand's pod may be kept to the right nodes.
-	if o.ownLogin && errors.Is(err, cluster.ErrOffline) || u.role == facts.OperandImage && o.Platforms.Partly {
+	if (o.ownLogin && errors.Is(err, cluster.ErrOffline)) || (u.role == facts.OperandImage && o.Platforms.Partly) {
 		o.Image = facts.Image{Status: facts.ImagePullable, Registry: o.Registry, Tried: o.Tried}
 		return o
 	}

@@ -68,7 +68,8 @@ func (p *Slots) join(name string) *owner {
 func (p *Slots) leave(name string, o *owner) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if o.users--; o.users == 0 {
+	o.users--
+	if o.users == 0 {
 		delete(p.owners, name)
 	}
 }

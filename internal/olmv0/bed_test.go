@@ -71,7 +71,8 @@ func newBed(t *testing.T) *bed {
 	b.cached, b.live = view(), view()
 	watched := interceptor.NewClient(b.live, interceptor.Funcs{
 		List: func(ctx context.Context, inner client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
-			if b.liveReads.Add(1); b.liveHangs.Load() {
+			b.liveReads.Add(1)
+			if b.liveHangs.Load() {
 				<-ctx.Done()
 				return ctx.Err()
 			}

@@ -110,7 +110,8 @@ func (g *gathering) examine(ctx context.Context, c *facts.Catalog) {
 	var route *Route
 	if g.Reach != nil {
 		var err error
-		if route, err = g.Reach(ctx, c.Source); err != nil {
+		route, err = g.Reach(ctx, c.Source)
+		if err != nil {
 			c.Packages = noAnswer(cluster.GapOf(err))
 		}
 		if route != nil {

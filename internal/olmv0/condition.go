@@ -32,7 +32,7 @@ func (g *gathering) gatherCondition(ctx context.Context, b *facts.Bundle) {
 	}
 	overridden := meta.FindStatusCondition(condition.Spec.Overrides, operatorsv2.Upgradeable) != nil
 	b.NotUpgradeable = facts.ProvenAbsent[string]()
-	if upgradeable != nil && (upgradeable.Status == metav1.ConditionFalse || overridden && upgradeable.Status != metav1.ConditionTrue) {
+	if upgradeable != nil && (upgradeable.Status == metav1.ConditionFalse || (overridden && upgradeable.Status != metav1.ConditionTrue)) {
 		b.NotUpgradeable = facts.Known(cmp.Or(upgradeable.Message, upgradeable.Reason))
 	}
 }

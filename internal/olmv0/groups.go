@@ -34,7 +34,8 @@ func (g *gathering) gatherOtherGroups(ctx context.Context, bundles []facts.Bundl
 			continue
 		}
 		var current operatorsv1.OperatorGroup
-		if err = g.Reads.Get(ctx, client.ObjectKeyFromObject(&group), &current); err == nil {
+		err = g.Reads.Get(ctx, client.ObjectKeyFromObject(&group), &current)
+		if err == nil {
 			groups = append(groups, current)
 		}
 		err = client.IgnoreNotFound(err)
@@ -53,7 +54,8 @@ func (g *gathering) gatherCopies(ctx context.Context) {
 	for i := 0; i < len(s.Bundles) && err == nil; i++ {
 		var csv operators.ClusterServiceVersion
 		key := types.NamespacedName{Namespace: s.Subject.Namespace, Name: s.Bundles[i].Name}
-		if err = client.IgnoreNotFound(g.Reads.Get(ctx, key, &csv)); err == nil && csv.IsCopied() {
+		err = client.IgnoreNotFound(g.Reads.Get(ctx, key, &csv))
+		if err == nil && csv.IsCopied() {
 			copies[key.Name] = cmp.Or(csv.Labels[operators.CopiedLabelKey], csv.Annotations[operators.OperatorGroupNamespaceAnnotationKey])
 		}
 	}

@@ -33,7 +33,7 @@ func dependsOnRelease(s *facts.Snapshot) bool {
 		content, known := b.Content.Get()
 		return workload.UnpacksUnderRestriction(s, &b) ||
 			slices.ContainsFunc(b.Resources, func(r facts.Resources) bool { return r.Fail() && (r.Converted || !r.AlwaysValidated()) }) ||
-			known && slices.ContainsFunc(content.Objects, func(o facts.Object) bool { _, late := facts.LateKinds[o.Kind]; return late })
+			(known && slices.ContainsFunc(content.Objects, func(o facts.Object) bool { _, late := facts.LateKinds[o.Kind]; return late }))
 	})
 }
 

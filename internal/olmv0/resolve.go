@@ -29,7 +29,7 @@ func (g *gathering) resolve(ctx context.Context) facts.Plan {
 	input.Catalogs, plan.Doubts = g.usableCatalogs()
 	unread, anySource := len(plan.Doubts.UnreadCatalogs) > 0, s.Source() == types.NamespacedName{}
 	sourceUsable := slices.ContainsFunc(input.Catalogs, func(c resolver.Catalog) bool { return c.Index.Key() == s.Source() })
-	if anySource && unread || !anySource && !sourceUsable {
+	if (anySource && unread) || (!anySource && !sourceUsable) {
 		plan.Steps.Gap = facts.CatalogUnread()
 		return plan
 	}
@@ -55,7 +55,7 @@ func stepsOf(s *facts.Snapshot, picks []facts.Pick) []facts.Step {
 	for i, pick := range picks {
 		steps[i] = facts.Step{Pick: pick, Installed: facts.FindCSV(s.CSVs.Value, pick.Replaces)}
 		// OLM makes a plan only once every bundle is unpacked.
-		steps[i].Unpacked = pick.Name == s.Subscription.Status.CurrentCSV && s.InstallPlan.State == facts.Present || facts.FindCSV(s.CSVs.Value, pick.Name) != nil
+		steps[i].Unpacked = (pick.Name == s.Subscription.Status.CurrentCSV && s.InstallPlan.State == facts.Present) || facts.FindCSV(s.CSVs.Value, pick.Name) != nil
 		if pick.Reason == facts.Subscribed {
 			steps[i].Subscription, steps[i].Config = s.Subscription.Name, s.Subscription.Spec.Config
 		}

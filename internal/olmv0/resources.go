@@ -56,7 +56,8 @@ func (g *gathering) wroteCRDs(b *facts.Bundle) bool {
 
 func (g *gathering) validateResources(ctx context.Context, change *resources.Change, r *facts.Resources) {
 	var err error
-	if r.Stricter, err = g.resources.Compare(ctx, change); err != nil {
+	r.Stricter, err = g.resources.Compare(ctx, change)
+	if err != nil {
 		r.Invalid.Gap = cluster.GapOf(err)
 		return
 	}

@@ -75,7 +75,7 @@ func (g *gathering) separateFromNeighbours() *operators.SubscriptionSpec {
 func (g *gathering) gatherInstallPlan(ctx context.Context) {
 	s := g.Snapshot
 	status := &s.Subscription.Status
-	if status.InstallPlanRef == nil || len(s.RunningBundles) > 0 && status.CurrentCSV == status.InstalledCSV {
+	if status.InstallPlanRef == nil || (len(s.RunningBundles) > 0 && status.CurrentCSV == status.InstalledCSV) {
 		s.InstallPlan.Gap = facts.NotNeeded()
 		return
 	}

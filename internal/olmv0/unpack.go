@@ -89,7 +89,7 @@ func latestAttempt(jobs []batchv1.Job) (latest *batchv1.Job) {
 	}
 	for i := range jobs {
 		job := &jobs[i]
-		if latest == nil || failed(latest) && !failed(job) || failed(latest) == failed(job) && latest.CreationTimestamp.Before(&job.CreationTimestamp) {
+		if latest == nil || (failed(latest) && !failed(job)) || (failed(latest) == failed(job) && latest.CreationTimestamp.Before(&job.CreationTimestamp)) {
 			latest = job
 		}
 	}
@@ -100,12 +100,12 @@ func latestAttempt(jobs []batchv1.Job) (latest *batchv1.Job) {
 func isReplaced(job *batchv1.Job, source *operators.CatalogSource, groupAnnotations map[string]string) bool {
 	has := job.Spec.Template.Spec.ImagePullSecrets
 	for i, secret := range source.Spec.Secrets {
-		if i >= len(has) || secret != "" && has[i].Name != secret {
+		if i >= len(has) || (secret != "" && has[i].Name != secret) {
 			return true
 		}
 	}
 	timeout, _ := time.ParseDuration(groupAnnotations[facts.UnpackTimeoutAnnotation])
-	return job.DeletionTimestamp != nil || timeout > 0 && !hasDeadline(job, timeout)
+	return job.DeletionTimestamp != nil || (timeout > 0 && !hasDeadline(job, timeout))
 }
 
 func hasDeadline(job *batchv1.Job, timeout time.Duration) bool {

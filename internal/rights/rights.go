@@ -108,7 +108,7 @@ func (n *needs) forCSV(b *facts.Bundle) {
 	}
 	for _, account := range Accounts(csv) {
 		// Once there is a plan, the account may be that plan's own work.
-		n.namespace.ensure("serviceaccounts", b.Installed != nil || !b.Unpacked && b.Found(account).State == facts.Present)
+		n.namespace.ensure("serviceaccounts", b.Installed != nil || (!b.Unpacked && b.Found(account).State == facts.Present))
 	}
 	forPermissions(&n.namespace, strategy.Permissions, roles, roleBindings)
 	forPermissions(&n.cluster, strategy.ClusterPermissions, clusterRoles, clusterRoleBindings)

@@ -70,7 +70,8 @@ func Run(ctx context.Context, config *rest.Config, options Options, log logr.Log
 		return err
 	}
 	metrics.Register(runtimemetrics.Registry)
-	if certificate, err = certs.Setup(mgr, certs.Options{CertDir: options.CertDir, Namespace: options.Namespace}); err != nil {
+	certificate, err = certs.Setup(mgr, certs.Options{CertDir: options.CertDir, Namespace: options.Namespace})
+	if err != nil {
 		return fmt.Errorf("setting up the serving certificate: %w", err)
 	}
 	closeGate, err := addGate(ctx, mgr, certificate, options, log)
@@ -155,7 +156,8 @@ func addGate(ctx context.Context, mgr manager.Manager, certificate *certs.Source
 	}
 	followUp := manager.RunnableFunc(followup.New(mgr, judge, policies, objects, proofs).Run)
 	if options.LeaderElect {
-		if followUp, err = whileLeading(mgr, options.Namespace, followUp, log); err != nil {
+		followUp, err = whileLeading(mgr, options.Namespace, followUp, log)
+		if err != nil {
 			return judge.Close, err
 		}
 	}

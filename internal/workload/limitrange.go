@@ -112,7 +112,8 @@ func Fitting(pod *corev1.Pod, ranges []corev1.LimitRange, unset []corev1.Resourc
 	modest := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("256Mi")}
 	for _, required := range unset {
 		name, isLimit := containerResource(required)
-		if requests = fill(requests, quota.Mask(modest, []corev1.ResourceName{name})); isLimit {
+		requests = fill(requests, quota.Mask(modest, []corev1.ResourceName{name}))
+		if isLimit {
 			limits = fill(limits, quota.Mask(quota.Max(requests, modest), []corev1.ResourceName{name}))
 		}
 	}

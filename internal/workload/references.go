@@ -124,7 +124,7 @@ func Provided(s *facts.Install, o facts.ObjectName) bool {
 	}
 	for i := range s.Bundles {
 		content, known := s.Bundles[i].Content.Get()
-		if known && (content.Ships(o.Kind, o.Name) || o.Kind == "ServiceAccount" && content.WritesAccount(o.Name) || o.Kind == "Secret" && gainsSecret(s, content, o.Name)) {
+		if known && (content.Ships(o.Kind, o.Name) || (o.Kind == "ServiceAccount" && content.WritesAccount(o.Name)) || (o.Kind == "Secret" && gainsSecret(s, content, o.Name))) {
 			return true
 		}
 	}
@@ -133,5 +133,5 @@ func Provided(s *facts.Install, o facts.ObjectName) bool {
 
 func gainsSecret(s *facts.Install, content *facts.Content, name string) bool {
 	deployment, isCertificate := strings.CutSuffix(name, install.SecretName(install.ServiceName("")))
-	return isCertificate && content.CSV != nil && CertificateSecret(content.CSV, deployment) == name || slices.Contains(content.ServingSecrets, name) && s.OnOpenShift()
+	return (isCertificate && content.CSV != nil && CertificateSecret(content.CSV, deployment) == name) || (slices.Contains(content.ServingSecrets, name) && s.OnOpenShift())
 }

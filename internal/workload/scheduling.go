@@ -45,7 +45,7 @@ func Schedule(pod *corev1.Pod, count int, nodes []*corev1.Node) Obstacle {
 				return Obstacle{}
 			}
 		// A node that the pod may use tells more than one that is set aside for others.
-		case obstacle.stage() > nearest.stage() || obstacle.Resource != "" && obstacle.Resource == nearest.Resource && obstacle.Most.Cmp(nearest.Most) > 0:
+		case obstacle.stage() > nearest.stage() || (obstacle.Resource != "" && obstacle.Resource == nearest.Resource && obstacle.Most.Cmp(nearest.Most) > 0):
 			nearest = obstacle
 		}
 	}
@@ -62,7 +62,7 @@ func obstacleOn(node *corev1.Node, pod *corev1.Pod, requests corev1.ResourceList
 	}
 	// A pod that names its node never meets the scheduler.
 	binding := func(t *corev1.Taint) bool {
-		return t.Effect == corev1.TaintEffectNoExecute || t.Effect == corev1.TaintEffectNoSchedule && pod.Spec.NodeName == ""
+		return t.Effect == corev1.TaintEffectNoExecute || (t.Effect == corev1.TaintEffectNoSchedule && pod.Spec.NodeName == "")
 	}
 	if taint, found := scheduling.FindMatchingUntoleratedTaint(logr.Discard(), taints, pod.Spec.Tolerations, binding, true); found {
 		return Obstacle{Taint: &taint}
@@ -85,7 +85,7 @@ func separation(pod *corev1.Pod) (name string, domainOf func(*corev1.Node) (doma
 	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAntiAffinity != nil {
 		for _, term := range affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
 			selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
-			here := len(term.Namespaces) == 0 && term.NamespaceSelector == nil || slices.Contains(term.Namespaces, pod.Namespace)
+			here := (len(term.Namespaces) == 0 && term.NamespaceSelector == nil) || slices.Contains(term.Namespaces, pod.Namespace)
 			if err == nil && here && len(term.MatchLabelKeys)+len(term.MismatchLabelKeys) == 0 && selector.Matches(labels.Set(pod.Labels)) {
 				return "affinity.podAntiAffinity", func(node *corev1.Node) (string, bool) {
 					domain, labelled := node.Labels[term.TopologyKey]

@@ -61,7 +61,7 @@ func validateSelector(w *facts.Workload, spec *field.Path) field.ErrorList {
 	path := spec.Child("selector")
 	selector, err := metav1.LabelSelectorAsSelector(w.Selector)
 	switch {
-	case w.Selector == nil || err == nil && selector.Empty():
+	case w.Selector == nil || (err == nil && selector.Empty()):
 		return field.ErrorList{field.Required(path, "")}
 	case err != nil:
 		return field.ErrorList{field.Invalid(path, field.OmitValueType{}, "not a label selector")}

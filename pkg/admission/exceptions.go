@@ -60,7 +60,7 @@ func (g *Gate) alreadyExists(ctx context.Context, r *review) bool {
 func (g *Gate) createdByPlan(ctx context.Context, r *review, s *facts.Snapshot) bool {
 	group, planName := s.Group(), r.sub.Annotations[facts.GeneratedByAnnotation]
 	scoped := group != nil && r.UserInfo.Username == "system:serviceaccount:"+r.Namespace+":"+group.Spec.ServiceAccountName
-	if planName == "" || !scoped && r.UserInfo.Username != "system:admin" {
+	if planName == "" || (!scoped && r.UserInfo.Username != "system:admin") {
 		return false
 	}
 	var plan operators.InstallPlan

@@ -26,7 +26,7 @@ func (g *Gate) validateInstallPlan(ctx context.Context, r *admissionv1.Admission
 	switch {
 	case err != nil:
 		return unreadable(err)
-	case plan == nil || !plan.Spec.Approved || before != nil && before.Spec.Approved:
+	case plan == nil || !plan.Spec.Approved || (before != nil && before.Spec.Approved):
 		return skip("")
 	}
 	// Only the stored plan says which images it came from. The API server discards a submitted status too.

@@ -110,12 +110,14 @@ func policyRequest(r *admissionv1.AdmissionRequest, mode v1alpha1.Mode) policy.R
 // parseChange returns an object before and after a request. One of them is nil for a create or a delete.
 func parseChange[T any](r *admissionv1.AdmissionRequest) (before, after *T, err error) {
 	if r.Operation != admissionv1.Create {
-		if before, err = parse[T](r.OldObject.Raw); err != nil {
+		before, err = parse[T](r.OldObject.Raw)
+		if err != nil {
 			return nil, nil, fmt.Errorf("its old object is not a valid %s: %w", r.Kind.Kind, err)
 		}
 	}
 	if r.Operation != admissionv1.Delete {
-		if after, err = parse[T](r.Object.Raw); err != nil {
+		after, err = parse[T](r.Object.Raw)
+		if err != nil {
 			return nil, nil, fmt.Errorf("its object is not a valid %s: %w", r.Kind.Kind, err)
 		}
 	}

@@ -28,7 +28,7 @@ func deprecations(b *facts.Bundle) []Finding {
 func aggregatedAPIs(s *facts.Snapshot) []Finding {
 	down := s.DownAPIServices.Value
 	// An operator that is running has started already.
-	if len(down) == 0 || len(s.Bundles) == 0 && len(s.RunningBundles) > 0 {
+	if len(down) == 0 || (len(s.Bundles) == 0 && len(s.RunningBundles) > 0) {
 		return nil
 	}
 	return []Finding{{

@@ -35,7 +35,8 @@ func TestManifests(t *testing.T) {
 	late := func(kind string, openShift bool, version string) func(*facts.Snapshot) {
 		return ships("late.test/v1", kind, func(s *facts.Snapshot) {
 			s.APIs.Value.Versions[schema.GroupKind{Group: "late.test", Kind: kind}] = []string{"v1"}
-			if s.Release.Value = (facts.Release{OpenShift: openShift}); version != "" {
+			s.Release.Value = (facts.Release{OpenShift: openShift})
+			if version != "" {
 				s.Release.Value.Version = new(semver.MustParse(version))
 			}
 		})

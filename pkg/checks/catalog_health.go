@@ -14,11 +14,11 @@ func catalogHealth(s *facts.Snapshot) []Finding {
 	for i := range s.Catalogs.Value {
 		c := &s.Catalogs.Value[i]
 		health := cataloghealth.Assess(c, s)
-		if health.State == cataloghealth.Serving || health.State == cataloghealth.Unreachable && c.Hosted {
+		if health.State == cataloghealth.Serving || (health.State == cataloghealth.Unreachable && c.Hosted) {
 			continue
 		}
 		// A Subscription that names no catalog depends on all of them alike.
-		subscribed := c.Key() == s.Source() || s.Source().Name == "" && s.Source().Namespace == ""
+		subscribed := c.Key() == s.Source() || (s.Source().Name == "" && s.Source().Namespace == "")
 		f := Finding{Summary: fmt.Sprintf("catalog %s %s", c.Key(), health.Reason), Detail: health.Detail, Culprit: c.Key().String()}
 
 		switch health.State {

@@ -29,7 +29,7 @@ func failedPlan(s *facts.Snapshot) []Finding {
 		return nil
 	}
 	// A CSV that is past Pending has all that it needs from the plan.
-	if csv := facts.FindCSV(s.CSVs.Value, name); s.CSVs.State != facts.Present || csv != nil && (csv.Status.Phase != operators.CSVPhasePending || facts.HasSucceeded(csv)) {
+	if csv := facts.FindCSV(s.CSVs.Value, name); s.CSVs.State != facts.Present || (csv != nil && (csv.Status.Phase != operators.CSVPhasePending || facts.HasSucceeded(csv))) {
 		return nil
 	}
 	f := Finding{

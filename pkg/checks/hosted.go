@@ -38,7 +38,7 @@ func unlistedName(s *facts.Snapshot) []Finding {
 	listing, known := s.Listing.Get()
 	refusal, channel := &facts.Refusal{Cause: facts.NoPackage, Existing: listing.Others}, s.Subscription.Spec.Channel
 	switch {
-	case !known || len(listing.Channels) > 0 && (channel == "" || slices.Contains(listing.Channels, channel)):
+	case !known || (len(listing.Channels) > 0 && (channel == "" || slices.Contains(listing.Channels, channel))):
 		return nil
 	case len(listing.Channels) > 0:
 		refusal = &facts.Refusal{Cause: facts.NoChannel, Existing: listing.Channels}

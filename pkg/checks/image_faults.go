@@ -78,7 +78,7 @@ func missingImage(image *facts.Image, policy *v1alpha1.Images) imageFault {
 		note: "A 404 counts as proof, although a mirror that the gate was not told of could hold the image. " +
 			"Some registries also answer so without the right login, and a cache does while its upstream fails: list those in notFoundIsUnverifiedFrom.",
 	}
-	if hosts := triedHosts(image); len(hosts) > 1 || len(hosts) == 1 && !strings.HasPrefix(image.Reference, hosts[0]+"/") {
+	if hosts := triedHosts(image); len(hosts) > 1 || (len(hosts) == 1 && !strings.HasPrefix(image.Reference, hosts[0]+"/")) {
 		f.problem = "not in " + strings.Join(hosts, " or ")
 	}
 	if policy.NotFoundIsUnverified {

@@ -57,7 +57,7 @@ type imageGroup struct {
 // imageClass weakens a proven fault by what the gate knows of the nodes, and by the image's role.
 // Doubt comes first, since policy can deny over an Advisory.
 func imageClass(proven Class, image *facts.Image, policy *v1alpha1.Images) Class {
-	harmless := image.Role == facts.OperandImage && !policy.RequireOperands || image.OnNode || image.Unpacked
+	harmless := (image.Role == facts.OperandImage && !policy.RequireOperands) || image.OnNode || image.Unpacked
 	switch {
 	case image.Doubt != "":
 		return Unverified
@@ -105,7 +105,8 @@ func (g *imageGroup) names() string {
 	for i := range g.images {
 		names[i] = shortReference(&g.images[i])
 		if i > 0 {
-			if length += len(names[i]); length <= namesBudget {
+			length += len(names[i])
+			if length <= namesBudget {
 				shown++
 			}
 		}

@@ -57,7 +57,7 @@ func incomplete(s *facts.Snapshot, found []Finding) []Finding {
 	// A blocked gap needs no finding of its own if one that is shown gives its cause. Advice gives none, except UnownedCSV,
 	// which is only advice under an OperatorPolicy and still keeps the resolver from picking a bundle.
 	shown := slices.DeleteFunc(slices.Concat(found, findings), func(f Finding) bool {
-		return f.Class == Advisory && f.Code != UnownedCSV || slices.Contains(s.Ignored, string(f.Code))
+		return (f.Class == Advisory && f.Code != UnownedCSV) || slices.Contains(s.Ignored, string(f.Code))
 	})
 	return append(findings, byCause(slices.DeleteFunc(blocked, func(gap facts.NamedGap) bool {
 		return slices.ContainsFunc(shown, func(f Finding) bool { return slices.Contains(gap.Codes, string(f.Code)) })

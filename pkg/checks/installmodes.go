@@ -16,7 +16,7 @@ import (
 func installModes(s *facts.Snapshot, b *facts.Bundle) []Finding {
 	csv, targets := b.CSV(), s.Targets.Value
 	// A catalog's copy of the CSV may simply leave the modes out.
-	if csv == nil || !mayGetOwnCSV(s, b) || len(csv.Spec.InstallModes) == 0 && (b.Content.State != facts.Present || b.Reason == facts.Running) {
+	if csv == nil || !mayGetOwnCSV(s, b) || (len(csv.Spec.InstallModes) == 0 && (b.Content.State != facts.Present || b.Reason == facts.Running)) {
 		return nil
 	}
 	f := Finding{Code: InstallModeUnsupported, Class: Broken, Culprit: strings.Join(targets, ",")}
@@ -28,7 +28,8 @@ func installModes(s *facts.Snapshot, b *facts.Bundle) []Finding {
 	if len(targets) == 0 {
 		return nil
 	}
-	if err = modes.Supports(s.Subject.Namespace, targets); err == nil {
+	err = modes.Supports(s.Subject.Namespace, targets)
+	if err == nil {
 		return nil
 	}
 	f.Summary = fmt.Sprintf("OperatorGroup %q targets %s, but %s supports %s", s.Group().Name, describeTargets(s.Subject.Namespace, targets), b.Describe(), supportedModes(csv))

@@ -24,7 +24,7 @@ func kubeVersion(s *facts.Install, b *facts.Bundle) []Finding {
 		}}
 	}
 	if upgrade := s.ClusterUpgrade; upgrade != nil {
-		if needed.Major < 1 || needed.Major == 1 && uint64(needed.Minor) <= upgrade.Kubernetes {
+		if needed.Major < 1 || (needed.Major == 1 && uint64(needed.Minor) <= upgrade.Kubernetes) {
 			return nil
 		}
 		return []Finding{{

@@ -61,7 +61,8 @@ func ruleFault(rules []rbacv1.PolicyRule, namespaced bool) string {
 func crdFault(crd *apiextensionsv1.CustomResourceDefinition) string {
 	stored, names := 0, sets.New[string]()
 	for _, version := range crd.Spec.Versions {
-		if names.Insert(version.Name); version.Storage {
+		names.Insert(version.Name)
+		if version.Storage {
 			stored++
 		}
 	}

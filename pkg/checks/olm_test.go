@@ -28,7 +28,8 @@ func TestGroupOverlapAgreesWithOLM(t *testing.T) {
 		g := operatorsv1.OperatorGroup{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "group", Annotations: map[string]string{
 			operatorsv1.OperatorGroupProvidedAPIsAnnotationKey: strings.Join(someOf(random, "A.v1.x.test", "B.v1.x.test", "A.v2.x.test"), ","),
 		}}}
-		if g.Status.Namespaces = someOf(random, "team", "second", "third", "fourth"); len(g.Status.Namespaces) == 0 {
+		g.Status.Namespaces = someOf(random, "team", "second", "third", "fourth")
+		if len(g.Status.Namespaces) == 0 {
 			g.Status.Namespaces = []string{""}
 		}
 		return g

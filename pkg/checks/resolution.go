@@ -130,7 +130,7 @@ func alreadyStuck(s *facts.Snapshot, r *facts.Refusal) Finding {
 func awaitsCatalog(s *facts.Snapshot, r *facts.Refusal) bool {
 	const applyWindow = 30 * time.Second
 	namespace := r.Culprit.Spec.CatalogSourceNamespace
-	visible := namespace == s.Subscription.Namespace || namespace == s.GlobalNamespace.Value && !s.GlobalCatalogsHidden()
+	visible := namespace == s.Subscription.Namespace || (namespace == s.GlobalNamespace.Value && !s.GlobalCatalogsHidden())
 	// The culprit is the resolver's copy, which has only what resolution reads.
 	return visible && slices.ContainsFunc(s.OtherSubscriptions.Value, func(n operators.Subscription) bool {
 		return n.Name == r.Culprit.Name && n.Status.CurrentCSV == "" && s.Now.Sub(n.CreationTimestamp.Time) < applyWindow

@@ -11,7 +11,7 @@ func bundleSize(s *facts.Install, b *facts.Bundle) []Finding {
 	// The cluster's opm may be built with another gzip, which gives a slightly different size.
 	const margin = facts.UnpackLimit / 50
 	content, known := b.Content.Get()
-	if !known || b.Image == "" && !s.Unbuilt || b.Unpack.Value.Complete || content.PackedBytes < facts.UnpackLimit-margin {
+	if !known || (b.Image == "" && !s.Unbuilt) || b.Unpack.Value.Complete || content.PackedBytes < facts.UnpackLimit-margin {
 		return nil
 	}
 	f := Finding{

@@ -53,7 +53,7 @@ func stuckWithoutConfig(s *facts.Install, b *facts.Bundle, w *facts.Workload) []
 
 // hasMadeDeployments tells a CSV's own Deployments from those that it is still to take over.
 func hasMadeDeployments(csv *operators.ClusterServiceVersion) bool {
-	return csv.Status.Phase == operators.CSVPhaseInstalling || csv.Status.Phase == operators.CSVPhaseFailed && csv.Status.Reason == operators.CSVReasonInstallCheckFailed
+	return csv.Status.Phase == operators.CSVPhaseInstalling || (csv.Status.Phase == operators.CSVPhaseFailed && csv.Status.Reason == operators.CSVReasonInstallCheckFailed)
 }
 
 // podFaults returns what would keep the pods from running if the bundle had only this Deployment.

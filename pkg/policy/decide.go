@@ -66,7 +66,7 @@ func (p *Policy) Enforces(mode v1alpha1.Mode, kind v1alpha1.EnforcedKind) bool {
 }
 
 func (p *Policy) denies(mode v1alpha1.Mode, f checks.Finding) bool {
-	return mode == v1alpha1.ModeEnforce && p.Blocks(f, checks.Broken) || mode == v1alpha1.ModeStrict && p.Blocks(f, checks.Waiting)
+	return (mode == v1alpha1.ModeEnforce && p.Blocks(f, checks.Broken)) || (mode == v1alpha1.ModeStrict && p.Blocks(f, checks.Waiting))
 }
 
 // Blocks reports whether a finding stands in the way of someone who stops at the given class and worse.
@@ -91,12 +91,12 @@ func (p *Policy) neverDenied(r Request, f checks.Finding) bool {
 		return true
 	}
 	// It is OLM that creates the plan which a hold denies.
-	return p.restore.match(r.User) || r.Kind != v1alpha1.InstallPlans && p.olm.match(r.User) || gitOps && liesInAnotherObject(f)
+	return p.restore.match(r.User) || (r.Kind != v1alpha1.InstallPlans && p.olm.match(r.User)) || (gitOps && liesInAnotherObject(f))
 }
 
 // liesInAnotherObject picks the faults that the same commit may repair. Flux stops at its first error and prunes last,
 // so denying over one of them would block its own repair.
 func liesInAnotherObject(f checks.Finding) bool {
 	row := codes.Of(f.Code)
-	return row.Is(codes.InAnotherObject) || row.Is(codes.InAnotherObjectWhileWaiting) && f.Class == checks.Waiting
+	return row.Is(codes.InAnotherObject) || (row.Is(codes.InAnotherObjectWhileWaiting) && f.Class == checks.Waiting)
 }

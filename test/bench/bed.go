@@ -67,7 +67,8 @@ func onBed(ctx context.Context, teams int, packages []fixture.Package, measure f
 }
 
 func (b *bed) start(ctx context.Context) (err error) {
-	if b.Cluster, err = testbed.Start(ctx, testbed.Options{AllCores: true}); err != nil {
+	b.Cluster, err = testbed.Start(ctx, testbed.Options{AllCores: true})
+	if err != nil {
 		return err
 	}
 	b.cleanups = append(b.cleanups, func() {
@@ -77,7 +78,8 @@ func (b *bed) start(ctx context.Context) (err error) {
 	})
 	config := rest.CopyConfig(b.Config)
 	config.QPS = -1
-	if b.client, err = client.New(config, client.Options{Scheme: testbed.Scheme}); err != nil {
+	b.client, err = client.New(config, client.Options{Scheme: testbed.Scheme})
+	if err != nil {
 		return err
 	}
 	return b.CreateNode(ctx, "node", runtime.GOARCH)

@@ -40,7 +40,8 @@ func burst(ctx context.Context) ([]figure, error) {
 		err = inParallel(creates, creates, func(i int) error {
 			sub, start := testbed.Subscription(team(i), "popular", testbed.GlobalNamespace, benchCatalog), time.Now()
 			err := b.client.Create(ctx, sub)
-			if times[i] = time.Since(start); sub.Annotations[v1alpha1.VerdictAnnotation] != pass && annotated.Add(1) == 1 {
+			times[i] = time.Since(start)
+			if sub.Annotations[v1alpha1.VerdictAnnotation] != pass && annotated.Add(1) == 1 {
 				log.Println("not a pass:", sub.Annotations[v1alpha1.MessageAnnotation])
 			}
 			return err

@@ -49,7 +49,8 @@ func check(ctx context.Context) ([]figure, error) {
 	const copies = 12
 	large := filepath.Join(p.dir, "large")
 	opm, err := opmValidate(ctx, catalog)
-	if err = cmp.Or(err, writeCopies(ctx, catalog, large, copies)); err != nil {
+	err = cmp.Or(err, writeCopies(ctx, catalog, large, copies))
+	if err != nil {
 		return nil, err
 	}
 	first, again := subscribe(catalog, trials, false, packages[0]), subscribe(catalog, trials, true, packages[0])

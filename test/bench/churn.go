@@ -69,7 +69,8 @@ func (b *bed) sampleChurn(ctx context.Context, gate *testbed.Gate, length time.D
 				return nil, err
 			}
 			log.Printf("after %s and %d visitors: %.1f MiB, %.0f goroutines", time.Since(start).Round(time.Second), n, size.heapMiB, size.goroutines)
-			if sizes = append(sizes, size); len(sizes) > churnSamples {
+			sizes = append(sizes, size)
+			if len(sizes) > churnSamples {
 				return sizes, nil
 			}
 		}
@@ -77,7 +78,8 @@ func (b *bed) sampleChurn(ctx context.Context, gate *testbed.Gate, length time.D
 		if err := v.arrive(ctx); err != nil {
 			return nil, fmt.Errorf("%s: %w", v.name, err)
 		}
-		if present = append(present, v); len(present) > churnPresent {
+		present = append(present, v)
+		if len(present) > churnPresent {
 			if err := present[0].leave(ctx); err != nil {
 				return nil, fmt.Errorf("removing %s: %w", present[0].name, err)
 			}

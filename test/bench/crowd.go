@@ -22,7 +22,8 @@ func crowd(ctx context.Context) ([]figure, error) {
 	}
 	opm, opmErr := opmValidate(ctx, folder)
 	source, err := readRealCatalog(ctx)
-	if err = cmp.Or(opmErr, err); err != nil {
+	err = cmp.Or(opmErr, err)
+	if err != nil {
 		return nil, err
 	}
 	served, stop, err := source.serve(1)
@@ -65,7 +66,8 @@ func crowd(ctx context.Context) ([]figure, error) {
 
 func increase(ctx context.Context, gate *testbed.Gate, metric string, during func() error) (float64, error) {
 	before, err := gate.Metric(ctx, metric)
-	if err = cmp.Or(err, during()); err != nil {
+	err = cmp.Or(err, during())
+	if err != nil {
 		return 0, err
 	}
 	after, err := gate.Metric(ctx, metric)

@@ -46,7 +46,8 @@ func largeBundles(ctx context.Context) ([]figure, error) {
 			return nil, err
 		}
 		err = os.WriteFile(filepath.Join(cgroup, "cgroup.procs"), fmt.Append(nil, gate.PID()), 0)
-		if err = errors.Join(err, gate.WaitReady(ctx), gate.Register(ctx), b.awaitVerdict(ctx, probePackage, pass)); err != nil {
+		err = errors.Join(err, gate.WaitReady(ctx), gate.Register(ctx), b.awaitVerdict(ctx, probePackage, pass))
+		if err != nil {
 			return nil, err
 		}
 		idle, idleErr := readFootprint(gate.PID())
@@ -71,7 +72,8 @@ func newCgroup(limit int) (dir string, err error) {
 	if match == nil {
 		return "", errors.New("this process is in none")
 	}
-	if dir, err = os.MkdirTemp(filepath.Join(root, string(match[1])), "subgate-bench-"); err != nil {
+	dir, err = os.MkdirTemp(filepath.Join(root, string(match[1])), "subgate-bench-")
+	if err != nil {
 		return "", err
 	}
 	if err := os.WriteFile(filepath.Join(dir, limitFile), fmt.Append(nil, limit), 0); err != nil {

@@ -100,7 +100,8 @@ func (b *bed) measureAt(ctx context.Context, gate *testbed.Gate, source *realCat
 	// Each of these resolves beside the namespace's installed operator, so the working caches fill too.
 	times := make([]time.Duration, tenthIfQuick(probes))
 	for i := range times {
-		if times[i], err = b.create(ctx, tenant(i), probePackage, pass, client.DryRunAll); err != nil {
+		times[i], err = b.create(ctx, tenant(i), probePackage, pass, client.DryRunAll)
+		if err != nil {
 			return footprint{}, err
 		}
 	}

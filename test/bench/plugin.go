@@ -44,7 +44,8 @@ func measure(cmd *exec.Cmd) (output []byte, c cost, err error) {
 type plugin struct{ binary, dir string }
 
 func newPlugin() (p plugin, err error) {
-	if p.binary, err = testbed.Build("kubectl-subgate"); err == nil {
+	p.binary, err = testbed.Build("kubectl-subgate")
+	if err == nil {
 		p.dir, err = os.MkdirTemp("", "subgate-bench-")
 	}
 	return p, err
@@ -59,7 +60,8 @@ func (p plugin) check(ctx context.Context, catalog string, want int, args ...str
 	cmd.Env = []string{"HOME=" + p.cache()}
 	out, c, err := measure(cmd)
 	var run report.Run
-	if err = cmp.Or(err, json.Unmarshal(out, &run)); err != nil {
+	err = cmp.Or(err, json.Unmarshal(out, &run))
+	if err != nil {
 		return c, err
 	}
 	judged := slices.DeleteFunc(run.Results, func(r report.Result) bool { return r.Verdict == "unverified" })
@@ -74,7 +76,8 @@ func medianCost(runs int, run func() (cost, error)) (cost, error) {
 	costs := make([]cost, runs)
 	for i := range costs {
 		var err error
-		if costs[i], err = run(); err != nil {
+		costs[i], err = run()
+		if err != nil {
 			return cost{}, err
 		}
 	}

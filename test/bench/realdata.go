@@ -17,7 +17,8 @@ func unpackRealData(scratch string) (err error) {
 		return nil
 	}
 	// The programs that are measured run in other folders.
-	if path, err = filepath.Abs(path); err == nil {
+	path, err = filepath.Abs(path)
+	if err == nil {
 		realData, err = realdata.Unpack(path, scratch)
 	}
 	return err

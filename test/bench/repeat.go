@@ -96,7 +96,8 @@ func (b *bed) createAndDelete(ctx context.Context, pkg, verdict string, clients,
 	times := make([]time.Duration, clients*creates)
 	return times, inParallel(clients, clients, func(c int) (err error) {
 		for i := 0; i < creates && err == nil; i++ {
-			if times[c*creates+i], err = b.create(ctx, team(c), pkg, verdict); err == nil {
+			times[c*creates+i], err = b.create(ctx, team(c), pkg, verdict)
+			if err == nil {
 				err = b.client.Delete(ctx, testbed.Subscription(team(c), pkg, "", ""))
 			}
 		}

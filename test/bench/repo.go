@@ -36,7 +36,8 @@ func repository(ctx context.Context) ([]figure, error) {
 		return nil, err
 	}
 	one, err := p.check(ctx, catalog, 1, "--root", dir, "-k", filepath.Join(dir, "overlays", "0"))
-	if err = cmp.Or(err, os.RemoveAll(p.cache())); err != nil {
+	err = cmp.Or(err, os.RemoveAll(p.cache()))
+	if err != nil {
 		return nil, err
 	}
 	all, err := p.check(ctx, catalog, overlays, "--repo", dir)

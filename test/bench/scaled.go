@@ -46,7 +46,8 @@ func readRealCatalog(ctx context.Context) (*realCatalog, error) {
 	c := &realCatalog{packages: map[string]*api.Package{}}
 	for bundle := listing.Next(); bundle != nil; bundle = listing.Next() {
 		c.bundles = append(c.bundles, bundle)
-		if c.packages[bundle.PackageName], err = client.GetPackage(ctx, bundle.PackageName); err != nil {
+		c.packages[bundle.PackageName], err = client.GetPackage(ctx, bundle.PackageName)
+		if err != nil {
 			return nil, err
 		}
 	}

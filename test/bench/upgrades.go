@@ -68,7 +68,8 @@ func upgrades(ctx context.Context) ([]figure, error) {
 		// The baseline is the least that any controller would have to do: one write to each.
 		touch := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"touched": "yes"}}}`))
 		err = errors.Join(gate.Terminate(ctx), b.Kubectl(ctx, "", "delete", "mutatingwebhookconfiguration,validatingwebhookconfiguration", "subgate").Err)
-		if start = time.Now(); err == nil {
+		start = time.Now()
+		if err == nil {
 			err = inParallel(installs, 8, func(i int) error {
 				return b.client.Patch(ctx, testbed.Subscription(team(i), packages[i%len(packages)].Name, "", ""), touch)
 			})

@@ -57,10 +57,12 @@ var (
 	serial atomic.Int64
 
 	startSite = sync.OnceValue(func() (err error) {
-		if shared.binary, err = testbed.Build("kubectl-subgate"); err != nil {
+		shared.binary, err = testbed.Build("kubectl-subgate")
+		if err != nil {
 			return err
 		}
-		if shared.site, err = testbed.StartSite(); err != nil {
+		shared.site, err = testbed.StartSite()
+		if err != nil {
 			return err
 		}
 		shared.content, err = shared.site.Publish(context.Background(), commonPackages...)
@@ -68,10 +70,12 @@ var (
 	})
 	startCluster = sync.OnceValue(func() (err error) {
 		ctx := context.Background()
-		if shared.Cluster, err = testbed.Start(ctx, testbed.Options{}); err != nil {
+		shared.Cluster, err = testbed.Start(ctx, testbed.Options{})
+		if err != nil {
 			return err
 		}
-		if shared.server, err = testbed.Serve(shared.content, fixture.CSVMetadata); err != nil {
+		shared.server, err = testbed.Serve(shared.content, fixture.CSVMetadata)
+		if err != nil {
 			return err
 		}
 		return errors.Join(

@@ -264,7 +264,8 @@ func TestTooFewRightsIsUnverified(t *testing.T) {
 	}))
 	var out output
 	require.NoError(t, testbed.Poll(ctx, func() error {
-		if out = u.exec(u.command(u.binary, "check", "-f", "-", "--kubeconfig", kubeconfig), manifest); out.code == 2 {
+		out = u.exec(u.command(u.binary, "check", "-f", "-", "--kubeconfig", kubeconfig), manifest)
+		if out.code == 2 {
 			return fmt.Errorf("%s", out)
 		}
 		return nil

@@ -152,7 +152,8 @@ func series(t *testing.T, gate *testbed.Gate) (found []string) {
 			line := fmt.Sprint(name, " ", family.GetType())
 			for _, label := range metric.GetLabel() {
 				// Which caches have been hit so far depends on timing.
-				if line += " " + label.GetName(); name != "subgate_cache_lookups_total" {
+				line += " " + label.GetName()
+				if name != "subgate_cache_lookups_total" {
 					line += "=" + label.GetValue()
 				}
 			}

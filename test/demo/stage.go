@@ -44,19 +44,23 @@ func (s *stage) start(ctx context.Context) (err error) {
 	if _, err := testbed.Build("webhook"); err != nil {
 		return err
 	}
-	if s.manifests, err = os.MkdirTemp("", "subgate-demo-"); err != nil {
+	s.manifests, err = os.MkdirTemp("", "subgate-demo-")
+	if err != nil {
 		return err
 	}
 	fmt.Println("Starting etcd and kube-apiserver, with OLM's CRDs. OLM itself does not run: the demo writes the status that it would.")
-	if s.Cluster, err = testbed.Start(ctx, testbed.Options{}); err != nil {
+	s.Cluster, err = testbed.Start(ctx, testbed.Options{})
+	if err != nil {
 		return err
 	}
 
 	fmt.Println("Starting a registry and a catalog server.")
-	if s.site, err = testbed.StartSite(); err != nil {
+	s.site, err = testbed.StartSite()
+	if err != nil {
 		return err
 	}
-	if s.content, err = s.site.Publish(ctx, packages...); err != nil {
+	s.content, err = s.site.Publish(ctx, packages...)
+	if err != nil {
 		return err
 	}
 	server, err := s.serve()
@@ -76,7 +80,8 @@ func (s *stage) start(ctx context.Context) (err error) {
 	}
 
 	fmt.Println("Starting the webhook.")
-	if s.gate, err = s.StartGate(ctx, testbed.GateOptions{}); err != nil {
+	s.gate, err = s.StartGate(ctx, testbed.GateOptions{})
+	if err != nil {
 		return err
 	}
 	return os.Chdir(s.manifests)

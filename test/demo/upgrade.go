@@ -55,7 +55,8 @@ func heldUpgrade(ctx context.Context, s *stage) error {
 		})
 	}
 	const columns = `custom-columns='INSTALLED:.status.installedCSV,HELD:.metadata.annotations.subgate\.io/held,WHY:.metadata.annotations.subgate\.io/findings'`
-	if err = cmp.Or(err, awaitHeld("vault.v1.1.0")); err == nil {
+	err = cmp.Or(err, awaitHeld("vault.v1.1.0"))
+	if err == nil {
 		err = s.kubectl(ctx, "get subscription vault -n held -o "+columns, "vault.v1.0.0", "vault.v1.1.0", "ImageNotFound")
 	}
 	if err == nil {

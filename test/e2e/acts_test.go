@@ -105,7 +105,8 @@ func (c *cluster) publish(ctx context.Context, s *scenario.Scenario, act *scenar
 	}
 	source := s.Catalog.Source()
 	before := client.MergeFrom(source.DeepCopy())
-	if source.Spec.Image, err = c.pushCatalog(ctx, s.Catalog, content); err != nil {
+	source.Spec.Image, err = c.pushCatalog(ctx, s.Catalog, content)
+	if err != nil {
 		return err
 	}
 	return c.Patch(ctx, source, before)
@@ -120,7 +121,8 @@ func (c *cluster) awaitPlan(t *testing.T, sub *operators.Subscription, csv strin
 			return err
 		}
 		for i := range o.plans.Items {
-			if plan = &o.plans.Items[i]; plan.Status.Phase != "" && slices.Contains(plan.Spec.ClusterServiceVersionNames, csv) {
+			plan = &o.plans.Items[i]
+			if plan.Status.Phase != "" && slices.Contains(plan.Spec.ClusterServiceVersionNames, csv) {
 				return nil
 			}
 		}

@@ -69,7 +69,8 @@ func (u tunnel) post(t *testing.T, user string) (status int, body string) {
 			return err
 		}
 		text, err := io.ReadAll(response.Body)
-		if status, body = response.StatusCode, string(text); status == http.StatusServiceUnavailable {
+		status, body = response.StatusCode, string(text)
+		if status == http.StatusServiceUnavailable {
 			err = errors.New(response.Status)
 		}
 		return errors.Join(err, response.Body.Close())

@@ -76,7 +76,8 @@ func TestCommandLine(t *testing.T) {
 				assert.NoError(t, err)
 			})
 			require.NoError(t, await(t.Context(), func() error {
-				if _, out = check("--as", name); !strings.Contains(out, "CatalogUnreachable") || !strings.Contains(out, "pods/portforward") {
+				_, out = check("--as", name)
+				if !strings.Contains(out, "CatalogUnreachable") || !strings.Contains(out, "pods/portforward") {
 					return fmt.Errorf("the missing permission is not named:\n%s", out)
 				}
 				return nil

@@ -89,15 +89,18 @@ func skipOutsideCluster(t *testing.T) {
 }
 
 func (c *cluster) connectAPI(ctx context.Context) (err error) {
-	if c.config, err = clientcmd.BuildConfigFromFlags("", filepath.Join(c.state, "kubeconfig")); err != nil {
+	c.config, err = clientcmd.BuildConfigFromFlags("", filepath.Join(c.state, "kubeconfig"))
+	if err != nil {
 		return err
 	}
 	c.config.QPS = -1
 	c.config.WarningHandler = rest.NoWarnings{}
-	if c.clientset, err = kubernetes.NewForConfig(c.config); err != nil {
+	c.clientset, err = kubernetes.NewForConfig(c.config)
+	if err != nil {
 		return err
 	}
-	if c.Client, err = client.New(c.config, client.Options{Scheme: gatecluster.NewScheme()}); err != nil {
+	c.Client, err = client.New(c.config, client.Options{Scheme: gatecluster.NewScheme()})
+	if err != nil {
 		return err
 	}
 	informers, err := cache.New(c.config, cache.Options{Scheme: c.Scheme(), Mapper: c.RESTMapper()})
@@ -111,7 +114,8 @@ func (c *cluster) connectAPI(ctx context.Context) (err error) {
 }
 
 func (c *cluster) connectRegistries(context.Context) (err error) {
-	if c.caPEM, err = os.ReadFile(filepath.Join(c.state, "ca.crt")); err != nil {
+	c.caPEM, err = os.ReadFile(filepath.Join(c.state, "ca.crt"))
+	if err != nil {
 		return err
 	}
 	roots := x509.NewCertPool()

@@ -22,7 +22,8 @@ func TestConfinement(t *testing.T) {
 	namespace := "--namespace=" + subscription.Namespace
 	var plan string
 	require.NoError(t, await(t.Context(), func() error {
-		if plan, _, _ = strings.Cut(mustRun(t, "kubectl", namespace, "get", "installplans", "-o", "name"), "\n"); plan == "" {
+		plan, _, _ = strings.Cut(mustRun(t, "kubectl", namespace, "get", "installplans", "-o", "name"), "\n")
+		if plan == "" {
 			return errors.New("OLM has made no plan")
 		}
 		return nil

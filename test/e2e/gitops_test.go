@@ -77,7 +77,8 @@ func (c *cluster) breakAndRepair(t *testing.T, name, dir string, checked bool, t
 	awaitState := func(wantHealthy bool) (words string) {
 		require.NoError(t, await(ctx, func() error {
 			var failed, healthy bool
-			if words, failed, healthy = tool.state(t); wantHealthy && healthy || !wantHealthy && failed {
+			words, failed, healthy = tool.state(t)
+			if (wantHealthy && healthy) || (!wantHealthy && failed) {
 				return nil
 			}
 			return errors.New(words)

@@ -49,7 +49,8 @@ func (c *cluster) judge(t *testing.T, s *scenario.Scenario) (*operators.Subscrip
 	// The mutating webhook has the shorter deadline and waits for no catalog. What it misses, the follow-up writes.
 	annotated := sub.DeepCopy()
 	assert.NoError(t, await(ctx, func() error {
-		if answer.Bundle = annotated.Annotations[v1alpha1.BundleAnnotation]; answer.Bundle != "" || s.Gate.Bundle == "" {
+		answer.Bundle = annotated.Annotations[v1alpha1.BundleAnnotation]
+		if answer.Bundle != "" || s.Gate.Bundle == "" {
 			return nil
 		}
 		return errors.Join(errors.New("the bundle annotation is missing"), c.watched.Get(ctx, client.ObjectKeyFromObject(sub), annotated))

@@ -34,7 +34,8 @@ func (c *cluster) pushBaseImages(ctx context.Context) error {
 		return err
 	}
 	site := &c.env.Site
-	if site.Busybox, err = programLayer(map[string]string{"busybox": busybox}); err != nil {
+	site.Busybox, err = programLayer(map[string]string{"busybox": busybox})
+	if err != nil {
 		return err
 	}
 	pause, err := fixture.NewImage(fixture.Native, v1.Config{Entrypoint: []string{"/bin/busybox", "sleep", "2147483647"}}, site.Busybox)
@@ -52,7 +53,8 @@ func (c *cluster) pushBaseImages(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.tools, err = fixture.NewImage(fixture.Native, v1.Config{Env: []string{"PATH=/bin"}, WorkingDir: "/tmp"}, layer); err != nil {
+	c.tools, err = fixture.NewImage(fixture.Native, v1.Config{Env: []string{"PATH=/bin"}, WorkingDir: "/tmp"}, layer)
+	if err != nil {
 		return err
 	}
 	c.toolsRef = site.Public + "/olm:tools"

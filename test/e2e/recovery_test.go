@@ -90,7 +90,8 @@ func (c *cluster) repair(ctx context.Context, catalog *scenario.Catalog) error {
 	}
 	source := catalog.Source()
 	broken := client.MergeFrom(source.DeepCopy())
-	if source.Spec.Image, err = c.pushCatalog(ctx, catalog, content); err != nil {
+	source.Spec.Image, err = c.pushCatalog(ctx, catalog, content)
+	if err != nil {
 		return err
 	}
 	if err := c.Patch(ctx, source, broken); err != nil {

@@ -33,8 +33,10 @@ func (c *cluster) recoverFromConfigRace(t *testing.T, s *scenario.Scenario, sub 
 		if err != nil {
 			return err
 		}
-		if err = o.shows(s.OLM); err != nil && len(o.csvs.Items) > 0 && !repaired && time.Since(explained) > pause {
-			if repaired = runFix(t.Context(), sub, checks.ConfigNotApplied) == nil; repaired {
+		err = o.shows(s.OLM)
+		if err != nil && len(o.csvs.Items) > 0 && !repaired && time.Since(explained) > pause {
+			repaired = runFix(t.Context(), sub, checks.ConfigNotApplied) == nil
+			if repaired {
 				c.configRaces.Add(1)
 				t.Log("OLM left out spec.config")
 			}

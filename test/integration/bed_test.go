@@ -87,16 +87,20 @@ func newGatedBed(t *testing.T, options testbed.GateOptions) *bed {
 }
 
 func (b *bed) start(ctx context.Context, options testbed.Options) (err error) {
-	if b.Cluster, err = testbed.Start(ctx, options); err != nil {
+	b.Cluster, err = testbed.Start(ctx, options)
+	if err != nil {
 		return err
 	}
-	if b.site, err = testbed.StartSite(); err != nil {
+	b.site, err = testbed.StartSite()
+	if err != nil {
 		return err
 	}
-	if b.content, err = b.site.Publish(ctx, commonPackages...); err != nil {
+	b.content, err = b.site.Publish(ctx, commonPackages...)
+	if err != nil {
 		return err
 	}
-	if b.server, err = testbed.Serve(b.content, fixture.CSVMetadata); err != nil {
+	b.server, err = testbed.Serve(b.content, fixture.CSVMetadata)
+	if err != nil {
 		return err
 	}
 	if err := errors.Join(b.CreateNode(ctx, "node", runtime.GOARCH), b.SetPolicy(ctx, b.basePolicy())); err != nil || options.WithoutOLM {

@@ -36,7 +36,8 @@ func (b *bed) createWithStatus(t *testing.T, manifest string) {
 	object := fromYAML[unstructured.Unstructured](t, manifest)
 	status := object.Object["status"]
 	eventually(t, func() error { return b.Client.Create(t.Context(), object) })
-	if object.Object["status"] = status; status != nil {
+	object.Object["status"] = status
+	if status != nil {
 		require.NoError(t, client.IgnoreNotFound(b.Client.Status().Update(t.Context(), object)))
 	}
 }

@@ -108,7 +108,7 @@ func TestFaults(t *testing.T) {
 			// The budget is short, so the first answers may come before the gate has met the fault.
 			eventually(t, func() error {
 				text := check(try())
-				if f.catalog != nil && c.Calls("ListBundles")+c.Calls("ListPackages") == 0 || f.registry != nil && len(site.Registry.Requests()) == 0 {
+				if (f.catalog != nil && c.Calls("ListBundles")+c.Calls("ListPackages") == 0) || (f.registry != nil && len(site.Registry.Requests()) == 0) {
 					return fmt.Errorf("the gate has not met the fault: %s", text)
 				}
 				return mentions(text, f.says...)

@@ -75,7 +75,7 @@ func TestDeploymentRulesAgreeWithTheAPIServer(t *testing.T) {
 			errs := workload.Validate(&facts.Workload{Name: d.Name, Labels: d.Labels, DeploymentSpec: d.Spec})
 			assert.Equal(t, valid, len(errs) == 0, "the gate, on %s: %v", patch, errs)
 			err = s.Client.Create(s.ctx, d, client.DryRunAll)
-			assert.True(t, valid && err == nil || !valid && apierrors.IsInvalid(err), "the API server, on %s: %v", patch, err)
+			assert.True(t, (valid && err == nil) || (!valid && apierrors.IsInvalid(err)), "the API server, on %s: %v", patch, err)
 		}
 	}
 }

@@ -137,7 +137,8 @@ func (s *Scenario) Built(csvs ...string) ([]*fixture.Built, error) {
 	}
 	bundles := make([]*fixture.Built, len(csvs))
 	for i, csv := range csvs {
-		if bundles[i] = content.Bundle(csv); bundles[i] == nil {
+		bundles[i] = content.Bundle(csv)
+		if bundles[i] == nil {
 			return nil, fmt.Errorf("no catalog has the bundle %s", csv)
 		}
 	}

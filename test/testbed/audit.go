@@ -48,7 +48,8 @@ func (a *auditLog) annotations(ctx context.Context, id string) (annotations map[
 			return err
 		}
 		var found bool
-		if annotations, found = a.events[id]; !found {
+		annotations, found = a.events[id]
+		if !found {
 			return fmt.Errorf("the audit log has no event %s", id)
 		}
 		return nil

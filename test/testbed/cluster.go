@@ -100,13 +100,16 @@ func New(t testing.TB, options Options) *Cluster {
 func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	log.SetLogger(logr.Discard())
 	c := &Cluster{}
-	if c.root, err = Root(); err != nil {
+	c.root, err = Root()
+	if err != nil {
 		return nil, err
 	}
-	if c.assets, err = Tool("control-plane"); err != nil {
+	c.assets, err = Tool("control-plane")
+	if err != nil {
 		return nil, err
 	}
-	if c.dir, err = os.MkdirTemp("", "subgate-cluster-"); err != nil {
+	c.dir, err = os.MkdirTemp("", "subgate-cluster-")
+	if err != nil {
 		return nil, err
 	}
 	if err := c.start(ctx, options); err != nil {
@@ -116,17 +119,21 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 }
 
 func (c *Cluster) start(ctx context.Context, options Options) (err error) {
-	if c.dns, err = startDNS(); err != nil {
+	c.dns, err = startDNS()
+	if err != nil {
 		return err
 	}
-	if c.env, err = c.environment(options); err != nil {
+	c.env, err = c.environment(options)
+	if err != nil {
 		return err
 	}
-	if c.Config, err = c.env.Start(); err != nil {
+	c.Config, err = c.env.Start()
+	if err != nil {
 		return fmt.Errorf("start the control plane: %w", err)
 	}
 	c.Config.WarningHandlerWithContext = rest.NoWarnings{}
-	if c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: Scheme}); err != nil {
+	c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: Scheme})
+	if err != nil {
 		return err
 	}
 	c.Kubeconfig = filepath.Join(c.dir, "kubeconfig")
@@ -145,13 +152,16 @@ func (c *Cluster) environment(options Options) (_ *envtest.Environment, err erro
 	if !options.AllCores {
 		env = append(env, fmt.Sprint("GOMAXPROCS=", (goruntime.NumCPU()+1)/2))
 	}
-	if apiServer.Path, err = leash(c.dir, filepath.Join(c.assets, "kube-apiserver"), env...); err != nil {
+	apiServer.Path, err = leash(c.dir, filepath.Join(c.assets, "kube-apiserver"), env...)
+	if err != nil {
 		return nil, err
 	}
-	if etcd.Path, err = leash(c.dir, filepath.Join(c.assets, "etcd"), env...); err != nil {
+	etcd.Path, err = leash(c.dir, filepath.Join(c.assets, "etcd"), env...)
+	if err != nil {
 		return nil, err
 	}
-	if c.audit, err = newAuditLog(c.dir); err != nil {
+	c.audit, err = newAuditLog(c.dir)
+	if err != nil {
 		return nil, err
 	}
 	apiServer.Configure().

@@ -87,11 +87,13 @@ func (c *Cluster) NewGate(ctx context.Context, options GateOptions) (*Gate, erro
 	if err != nil {
 		return nil, err
 	}
-	if binary, err = leash(dir, binary); err != nil {
+	binary, err = leash(dir, binary)
+	if err != nil {
 		return nil, err
 	}
 	g := &Gate{cluster: c, options: options, LogPath: filepath.Join(dir, "log")}
-	if g.webhooks, err = c.install(ctx, options.Source, cmp.Or(options.Kustomization, "config/webhook")); err != nil {
+	g.webhooks, err = c.install(ctx, options.Source, cmp.Or(options.Kustomization, "config/webhook"))
+	if err != nil {
 		return nil, err
 	}
 	server, err := c.serverFor(options)
@@ -121,7 +123,8 @@ func (c *Cluster) NewGate(ctx context.Context, options GateOptions) (*Gate, erro
 func (c *Cluster) serverFor(options GateOptions) (server string, err error) {
 	server, lag := cmp.Or(options.APIServer, c.Config.Host), options.WatchLag
 	if lag == nil {
-		if lag, err = watchLagFromEnv(); lag == nil {
+		lag, err = watchLagFromEnv()
+		if lag == nil {
 			return server, err
 		}
 	}
@@ -143,11 +146,13 @@ func (g *Gate) writeCertificate(dir string) error {
 func freeAddrs(count int) (addrs []string, err error) {
 	for range 1000 {
 		var listener net.Listener
-		if listener, err = net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", 12000+rand.IntN(18000))); err != nil {
+		listener, err = net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", 12000+rand.IntN(18000)))
+		if err != nil {
 			continue
 		}
 		defer func() { _ = listener.Close() }()
-		if addrs = append(addrs, listener.Addr().String()); len(addrs) == count {
+		addrs = append(addrs, listener.Addr().String())
+		if len(addrs) == count {
 			return addrs, nil
 		}
 	}

@@ -136,7 +136,8 @@ func (c *Cluster) CreateOperatorGroup(ctx context.Context, group *operatorsv1.Op
 func (c *Cluster) SetGroupTargets(ctx context.Context, group *operatorsv1.OperatorGroup) error {
 	return c.UpdateStatus(ctx, group, func() {
 		group.Status.LastUpdated = new(metav1.Now())
-		if group.Status.Namespaces = group.Spec.TargetNamespaces; len(group.Status.Namespaces) == 0 {
+		group.Status.Namespaces = group.Spec.TargetNamespaces
+		if len(group.Status.Namespaces) == 0 {
 			group.Status.Namespaces = []string{metav1.NamespaceAll}
 		}
 	})

@@ -59,7 +59,8 @@ func (u *User) Do(ctx context.Context, write func(context.Context) error) Respon
 	response.Warnings = rec.warnings
 	if rec.answered {
 		var err error
-		if response.Audit, err = u.audit.annotations(ctx, rec.auditID); response.Err == nil {
+		response.Audit, err = u.audit.annotations(ctx, rec.auditID)
+		if response.Err == nil {
 			response.Err = err
 		}
 	}

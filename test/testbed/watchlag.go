@@ -47,7 +47,8 @@ func (c *Cluster) lagWatches(server string, lag func() time.Duration) (string, e
 		return "", err
 	}
 	proxy := httputil.NewSingleHostReverseProxy(target)
-	if proxy.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(c.Config)); err != nil {
+	proxy.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(c.Config))
+	if err != nil {
 		return "", err
 	}
 	proxy.ErrorLog = log.New(io.Discard, "", 0)

@@ -43,7 +43,8 @@ func start(cmd *exec.Cmd) (p *running, err error) {
 	p = &running{cmd: cmd, wait: sync.OnceValue(cmd.Wait)}
 	cmd.Env, cmd.Stderr, cmd.WaitDelay = append(cmd.Env, softMemory), &p.stderr, time.Second
 	endWithParent(cmd)
-	if p.stdout, err = cmd.StdoutPipe(); err != nil {
+	p.stdout, err = cmd.StdoutPipe()
+	if err != nil {
 		return nil, err
 	}
 	return p, cmd.Start()

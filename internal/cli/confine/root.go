@@ -168,10 +168,12 @@ func (r Root) find(path string) (root *os.Root, name string, info fs.FileInfo, e
 	if !inside {
 		return nil, "", nil, failure(path, ErrOutside)
 	}
-	if root, err = os.OpenRoot(resolvedTop); err != nil {
+	root, err = os.OpenRoot(resolvedTop)
+	if err != nil {
 		return nil, "", nil, failure(path, err)
 	}
-	if info, err = statIn(root, name); err != nil {
+	info, err = statIn(root, name)
+	if err != nil {
 		_ = root.Close()
 		return nil, "", nil, failure(path, err)
 	}

@@ -33,7 +33,8 @@ type survey struct {
 func (s *survey) add(kind string, object client.Object, status string, failing bool, messages ...string) {
 	state := report.State{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName(), Status: text.Line(status), Failing: failing}
 	for _, message := range messages {
-		if message = text.Truncate(text.Line(message), 600); message != "" && !slices.Contains(state.Messages, message) {
+		message = text.Truncate(text.Line(message), 600)
+		if message != "" && !slices.Contains(state.Messages, message) {
 			state.Messages = append(state.Messages, message)
 		}
 	}

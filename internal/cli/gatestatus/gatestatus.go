@@ -51,10 +51,12 @@ func Ask(ctx context.Context, config *rest.Config, namespace string) (items []st
 	q := &inquiry{namespace: "subgate-system"}
 	config = rest.CopyConfig(config)
 	config.WarningHandlerWithContext = q
-	if q.api, err = client.New(config, client.Options{Scheme: newScheme()}); err != nil {
+	q.api, err = client.New(config, client.Options{Scheme: newScheme()})
+	if err != nil {
 		return nil, err
 	}
-	if items, err = q.configurations(ctx); err != nil {
+	items, err = q.configurations(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if namespace == q.namespace {

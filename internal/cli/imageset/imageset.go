@@ -78,7 +78,8 @@ func Needs(s *facts.Snapshot, images map[types.NamespacedName]string) (needs []N
 	for _, b := range Bundles(s) {
 		need := Need{Pick: b.Pick}
 		image, given := images[b.Catalog]
-		if need.CatalogImage = image; !given && s.Catalog(b.Catalog) != nil {
+		need.CatalogImage = image
+		if !given && s.Catalog(b.Catalog) != nil {
 			need.CatalogImage = s.Catalog(b.Catalog).Source.Spec.Image
 		}
 		if csv := b.CSV(); csv != nil {
@@ -87,7 +88,7 @@ func Needs(s *facts.Snapshot, images map[types.NamespacedName]string) (needs []N
 		if hops := s.Path.Hops; len(hops) > 0 {
 			need.Head = b.Name == hops[len(hops)-1].Name
 		} else {
-			need.Head = s.Path.Head == "" && (b.Reason == facts.Subscribed && b.FirstChoice || b.Reason == facts.Running && len(s.Bundles) == 0)
+			need.Head = s.Path.Head == "" && ((b.Reason == facts.Subscribed && b.FirstChoice) || (b.Reason == facts.Running && len(s.Bundles) == 0))
 		}
 		for _, image := range b.Images {
 			listed := b.Listed != nil && slices.ContainsFunc(b.Listed.Spec.RelatedImages, func(r operators.RelatedImage) bool { return r.Image == image.Reference })

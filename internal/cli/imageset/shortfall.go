@@ -63,14 +63,15 @@ func (c *Catalog) serves(image string) bool {
 	base := func(ref string) string {
 		return strings.FieldsFunc(path.Base(ref)+":x", func(r rune) bool { return r == ':' || r == '@' })[0]
 	}
-	return base(image) == base(c.Catalog) || c.TargetCatalog != "" && base(image) == base(c.TargetCatalog)
+	return base(image) == base(c.Catalog) || (c.TargetCatalog != "" && base(image) == base(c.TargetCatalog))
 }
 
 // leftOut is Broken only where it is known which entry is the need's catalog.
 func leftOut(catalogs []Catalog, need Need) (class checks.Class, problem, fix string) {
 	class = checks.Waiting
 	if need.CatalogImage != "" {
-		if catalogs = slices.DeleteFunc(slices.Clone(catalogs), func(c Catalog) bool { return !c.serves(need.CatalogImage) }); len(catalogs) == 0 {
+		catalogs = slices.DeleteFunc(slices.Clone(catalogs), func(c Catalog) bool { return !c.serves(need.CatalogImage) })
+		if len(catalogs) == 0 {
 			return class, "does not mirror the catalog " + need.CatalogImage, "add it to mirror.operators"
 		}
 		class = checks.Broken
@@ -85,7 +86,8 @@ func leftOut(catalogs []Catalog, need Need) (class checks.Class, problem, fix st
 		if at >= 0 {
 			pkg := catalog.Packages[at]
 			channel := slices.IndexFunc(pkg.Channels, func(s Selection) bool { return s.Name == need.Channel })
-			if kept = pkg.Selection; channel < 0 && len(pkg.Channels) > 0 {
+			kept = pkg.Selection
+			if channel < 0 && len(pkg.Channels) > 0 {
 				problem, fix = fmt.Sprintf("leaves out channel %q of package %q", need.Channel, need.Package), "add it to the package's channels"
 				if need.Reason == facts.Dependency {
 					// A bundle of another channel may do as well.

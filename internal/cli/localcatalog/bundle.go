@@ -48,7 +48,8 @@ func FromBundleImage(ctx context.Context, image v1.Image, ref string) (*Server, 
 		for _, part := range []string{"manifests", "metadata"} {
 			files := mutate.Extract(image)
 			err := unpack(tar.NewReader(files), part, filepath.Join(dir, part))
-			if err = errors.Join(err, files.Close()); err != nil {
+			err = errors.Join(err, files.Close())
+			if err != nil {
 				return "", fmt.Errorf("not a bundle image: %w", err)
 			}
 		}

@@ -18,7 +18,8 @@ import (
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "cache")
-	if err = errors.Join(err, os.Setenv("XDG_CACHE_HOME", dir), os.Setenv("HOME", dir)); err != nil {
+	err = errors.Join(err, os.Setenv("XDG_CACHE_HOME", dir), os.Setenv("HOME", dir))
+	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(dir)

@@ -158,7 +158,8 @@ func withoutManifests(document []byte) ([]byte, error) {
 	if err != nil || len(parsed.CSVMetadatas) > 1 || slices.ContainsFunc(parsed.BundleObjects, isMalformed) {
 		return document, nil
 	}
-	if fields["properties"], err = json.Marshal(rest); err != nil {
+	fields["properties"], err = json.Marshal(rest)
+	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(fields)

@@ -34,7 +34,8 @@ func FromImage(ctx context.Context, image v1.Image, dir string) (*Server, error)
 		if err != nil {
 			return nil, fmt.Errorf("reading the image's configuration: %w", err)
 		}
-		if dir, err = configsFolder(config.Config); err != nil {
+		dir, err = configsFolder(config.Config)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -85,7 +86,8 @@ func unpack(archive *tar.Reader, dir, target string) error {
 		if !inside || header.Typeflag == tar.TypeDir {
 			continue
 		}
-		if size, files = size+header.Size, files+1; size > maxCatalogSize || size < 0 || files > maxCatalogFiles {
+		size, files = size+header.Size, files+1
+		if size > maxCatalogSize || size < 0 || files > maxCatalogFiles {
 			return fmt.Errorf("over the catalog size limit of %d GiB and %d files", maxCatalogSize>>30, maxCatalogFiles)
 		}
 		switch {

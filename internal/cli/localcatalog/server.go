@@ -34,7 +34,8 @@ func FromFolder(ctx context.Context, dir string) (*Server, error) {
 func serve(ctx context.Context, identify func() (string, error), content func(scratch string) (string, error)) (_ *Server, err error) {
 	s, id := &Server{}, ""
 	if identify != nil {
-		if id, err = identify(); err != nil {
+		id, err = identify()
+		if err != nil {
 			return nil, err
 		}
 		s.store = openCached(id)
@@ -60,7 +61,8 @@ func serve(ctx context.Context, identify func() (string, error), content func(sc
 func (s *Server) archivePath() string { return filepath.Join(s.work, "catalog.zip") }
 
 func (s *Server) build(ctx context.Context, content func(scratch string) (string, error)) (err error) {
-	if s.work, err = os.MkdirTemp("", "subgate-catalog-"); err != nil {
+	s.work, err = os.MkdirTemp("", "subgate-catalog-")
+	if err != nil {
 		return fmt.Errorf("a catalog needs a writable temporary folder: %w", err)
 	}
 	dir, err := content(filepath.Join(s.work, "configs"))

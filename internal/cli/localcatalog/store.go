@@ -111,7 +111,8 @@ func (s *store) ListBundles(_ *api.ListBundlesRequest, stream api.Registry_ListB
 			err := unlimited.UnmarshalFrom(content, &api.Package{})
 			for err == nil {
 				bundle := &api.Bundle{}
-				if err = unlimited.UnmarshalFrom(content, bundle); err == nil {
+				err = unlimited.UnmarshalFrom(content, bundle)
+				if err == nil {
 					err = stream.Send(bundle)
 				}
 			}
@@ -143,7 +144,8 @@ func (s *store) GetBundle(_ context.Context, request *api.GetBundleRequest) (rep
 		if err != nil || len(properties.Packages) != 1 {
 			return cmp.Or(err, fs.ErrInvalid)
 		}
-		if bundle.Version, err = semver.Parse(properties.Packages[0].Version); err == nil {
+		bundle.Version, err = semver.Parse(properties.Packages[0].Version)
+		if err == nil {
 			reply, err = api.ConvertModelBundleToAPIBundle(bundle)
 		}
 		return err

@@ -40,7 +40,8 @@ func (l *loader) policyGenerator(v value, in scope) {
 				return levels[max(slices.IndexFunc(levels, func(level value) bool { return level.data != nil }), 0)]
 			}
 			inner, acts := scope{inPolicy: true, restricted: in.restricted, depth: in.depth + 1, remediation: setting("remediationAction").string()}.complying(setting("complianceType"))
-			if inner.namespace = selectedNamespace(setting("namespaceSelector")); acts && setting("disabled").data != true {
+			inner.namespace = selectedNamespace(setting("namespaceSelector"))
+			if acts && setting("disabled").data != true {
 				l.generatorInput(filepath.Join(filepath.Dir(v.at.File), entry.get("path").string()), entry.get("patches").items(), inner)
 			}
 		}

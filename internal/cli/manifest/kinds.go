@@ -126,5 +126,5 @@ func meantFor(k kind, gvk schema.GroupVersionKind, apiVersion string) bool {
 		return !slices.Contains(k.versions, gvk.Version)
 	}
 	_, likely := text.Nearest(gvk.Group, []string{k.group})
-	return gvk.Group == "" || template.MatchString(apiVersion) || likely && len(gvk.Group) <= len(k.group)+2
+	return gvk.Group == "" || template.MatchString(apiVersion) || (likely && len(gvk.Group) <= len(k.group)+2)
 }

@@ -77,7 +77,8 @@ func (l *loader) build(b Build, in scope) {
 	in.setBy, in.onCluster = files.setBy, b.Variables != nil
 	for _, res := range built.Resources() {
 		v := files.source(res)
-		if err = res.SetOrigin(nil); err == nil {
+		err = res.SetOrigin(nil)
+		if err == nil {
 			v.data, err = b.decode(res)
 		}
 		if err != nil {

@@ -49,7 +49,7 @@ func setsField(patch, target, object value, name string) (Location, bool) {
 		kind, wanted = patch.get("kind").string(), patch.get("metadata", "name").string()
 	}
 	// A target's name is a pattern, and prefixes may have been added since.
-	if named, _ := regexp.MatchString(wanted, object.get("metadata", "name").string()); !named || kind != "" && kind != object.get("kind").string() {
+	if named, _ := regexp.MatchString(wanted, object.get("metadata", "name").string()); !named || (kind != "" && kind != object.get("kind").string()) {
 		return Location{}, false
 	}
 	field := patch.get("spec", name)

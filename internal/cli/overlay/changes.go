@@ -40,7 +40,7 @@ func (o *Overlay) Surroundings(ctx context.Context) (changed Surroundings, err e
 		if err != nil {
 			return changed, fmt.Errorf("%s: %w", object.Location, err)
 		}
-		if deleted := object.Intent == manifest.Delete; deleted && current != nil || !deleted && (current == nil || !sameToOLM(applied, current)) {
+		if deleted := object.Intent == manifest.Delete; (deleted && current != nil) || (!deleted && (current == nil || !sameToOLM(applied, current))) {
 			note(applied)
 		}
 	}

@@ -57,7 +57,7 @@ func New(ctx context.Context, live client.Reader, scheme *runtime.Scheme, object
 			return nil, fmt.Errorf("%s: %w", object.Location, err)
 		}
 		namesake := func(m metav1.PartialObjectMetadata) bool { return m.Name == object.GetName() }
-		if len(present.Items) == 0 || object.Intent == manifest.ApplyIfAlone && slices.ContainsFunc(present.Items, namesake) {
+		if len(present.Items) == 0 || (object.Intent == manifest.ApplyIfAlone && slices.ContainsFunc(present.Items, namesake)) {
 			o.objects[o.identify(object.Object)] = object
 		}
 	}

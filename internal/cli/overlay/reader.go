@@ -67,7 +67,7 @@ func (o *Overlay) List(ctx context.Context, into client.ObjectList, opts ...clie
 		return addErr
 	}
 	// The set may bring the first object of a kind. Without a cluster it can speak for a namespace, but not for all of them.
-	setSuffices := len(added) > 0 && (meta.IsNoMatchError(err) || isOffline(err) && options.Namespace != "")
+	setSuffices := len(added) > 0 && (meta.IsNoMatchError(err) || (isOffline(err) && options.Namespace != ""))
 	if err != nil && !setSuffices {
 		return err
 	}
@@ -89,15 +89,15 @@ func (o *Overlay) List(ctx context.Context, into client.ObjectList, opts ...clie
 func (o *Overlay) matching(ctx context.Context, kind schema.GroupVersionKind, options *client.ListOptions, list client.ObjectList) ([]runtime.Object, error) {
 	var found []runtime.Object
 	for id, wanted := range o.objects {
-		if id.kind != kind.GroupKind() || wanted.Intent == manifest.Delete || options.Namespace != "" && options.Namespace != id.key.Namespace {
+		if id.kind != kind.GroupKind() || wanted.Intent == manifest.Delete || (options.Namespace != "" && options.Namespace != id.key.Namespace) {
 			continue
 		}
 		applied, _, err := o.Applied(ctx, wanted.Object)
 		if err != nil {
 			return nil, err
 		}
-		if options.LabelSelector != nil && !options.LabelSelector.Matches(labels.Set(applied.GetLabels())) ||
-			options.FieldSelector != nil && !options.FieldSelector.Matches(fields.Set{"metadata.name": id.key.Name, "metadata.namespace": id.key.Namespace}) {
+		if (options.LabelSelector != nil && !options.LabelSelector.Matches(labels.Set(applied.GetLabels()))) ||
+			(options.FieldSelector != nil && !options.FieldSelector.Matches(fields.Set{"metadata.name": id.key.Name, "metadata.namespace": id.key.Namespace})) {
 			continue
 		}
 		if _, partial := list.(*metav1.PartialObjectMetadataList); partial {

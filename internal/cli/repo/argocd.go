@@ -77,7 +77,8 @@ func (f *finder) addSource(ctx context.Context, input *manifest.Input, source *a
 	if source.Chart != "" || f.isRemote(source.RepoURL) {
 		return "", fmt.Errorf("it deploys from %s, not from this repository", repositoryName(source.RepoURL))
 	}
-	if dir, err = f.folder(source.Path); err != nil {
+	dir, err = f.folder(source.Path)
+	if err != nil {
 		return "", err
 	}
 	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + filepath.Base(app) + ".yaml"} {

@@ -54,7 +54,8 @@ func (f *finder) addFluxKustomization(ctx context.Context, raw []byte, parent *T
 	build := manifest.Build{Dir: dir, Generated: manifest.KustomizationIn(f.Top, dir) == "", Edits: k.Spec.Edits}
 	build.Edits.Namespace = k.Spec.TargetNamespace
 	if build.Generated {
-		if build.Resources, err = f.fluxResources(dir); err != nil {
+		build.Resources, err = f.fluxResources(dir)
+		if err != nil {
 			return err
 		}
 	}
@@ -83,7 +84,7 @@ func (f *finder) fluxResources(dir string) (resources []string, err error) {
 		return nil, err
 	}
 	for _, path := range f.filesUnder(dir) {
-		if extension := filepath.Ext(path); extension != ".yaml" && extension != ".yml" ||
+		if extension := filepath.Ext(path); (extension != ".yaml" && extension != ".yml") ||
 			ignored.Match(strings.Split(relativeTo(string(f.Top), path), "/"), false) {
 			continue
 		}
@@ -112,7 +113,8 @@ func (f *finder) configMap(from *Target, name string) (found *corev1.ConfigMap) 
 		return nil
 	}
 	for t := from; t != nil; t = t.parent {
-		if found = in(t); found != nil {
+		found = in(t)
+		if found != nil {
 			return found
 		}
 	}

@@ -75,7 +75,8 @@ func (l *listing) merge(set *applicationSet, keys []string, generators []generat
 	all, err := l.generate(set, generators[0])
 	for _, g := range generators[1:] {
 		overrides, failure := l.generate(set, g)
-		if err = cmp.Or(err, failure); err != nil {
+		err = cmp.Or(err, failure)
+		if err != nil {
 			return nil, err
 		}
 		for _, override := range overrides {
@@ -133,14 +134,16 @@ func (l *listing) generateFromGit(set *applicationSet, g *gitGenerator) (all []p
 		contents, dir, file := []parameters{{}}, name, ""
 		if len(g.Files) > 0 {
 			dir, file = path.Dir(name), path.Base(name)
-			if contents, err = l.readParameters(l.fromTop(name)); err != nil {
+			contents, err = l.readParameters(l.fromTop(name))
+			if err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
 		}
 		for _, content := range contents {
 			p, values := overlaid(content, set.pathParameters(g.PathParamPrefix, dir, file)), map[string]any{}
 			for key, text := range g.Values {
-				if values[key], err = set.render(text, p); err != nil {
+				values[key], err = set.render(text, p)
+				if err != nil {
 					return nil, err
 				}
 			}

@@ -169,7 +169,7 @@ func relativeTo(dir, path string) string {
 // ownerOf returns the chart or kustomization that a file lies in, or "". One at the top owns only the files beside it.
 func (f *finder) ownerOf(path string) string {
 	for dir := filepath.Dir(path); ; dir = filepath.Dir(dir) {
-		if slices.Contains(f.charts, dir) || f.kustomizations[dir] != nil && (dir != f.Dir || dir == filepath.Dir(path)) {
+		if slices.Contains(f.charts, dir) || (f.kustomizations[dir] != nil && (dir != f.Dir || dir == filepath.Dir(path))) {
 			return dir
 		}
 		if dir == f.Dir || dir == filepath.Dir(dir) {

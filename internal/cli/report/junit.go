@@ -58,7 +58,8 @@ func (r *Run) WriteJUnit(out io.Writer) error {
 	}
 	for _, u := range r.Unreadable {
 		c, outcome := junitCase{Name: text.Line(u.Target), Class: "unreadable", File: text.Line(u.File), Line: u.Line}, &junitOutcome{Message: text.Line(u.String())}
-		if c.Skipped = outcome; u.Fails {
+		c.Skipped = outcome
+		if u.Fails {
 			c.Failure, c.Skipped = outcome, nil
 		}
 		suite.Cases = append(suite.Cases, c)

@@ -25,7 +25,8 @@ func (r *Run) WriteMarkdown(out io.Writer) error {
 		}
 	}
 	var page strings.Builder
-	if page.WriteString("### subgate\n\n"); len(r.Results) == 0 {
+	page.WriteString("### subgate\n\n")
+	if len(r.Results) == 0 {
 		page.WriteString("No Subscription found, so nothing was checked.\n")
 	} else {
 		counts, ending := totals(r)
@@ -55,7 +56,8 @@ var leavesCode = strings.NewReplacer("`", "ˋ", "|", "¦")
 
 // code keeps text from becoming markup, a link or a mention of someone.
 func code(s string) string {
-	if s = leavesCode.Replace(text.Line(s)); s == "" {
+	s = leavesCode.Replace(text.Line(s))
+	if s == "" {
 		return ""
 	}
 	return "`" + s + "`"

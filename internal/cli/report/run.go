@@ -150,7 +150,8 @@ func verdictOf(class checks.Class) string { return strings.ToLower(string(class)
 
 func (r *Run) unreadableLines() (lines []string) {
 	for _, u := range r.Unreadable {
-		if lines = append(lines, u.String()); !u.Fails {
+		lines = append(lines, u.String())
+		if !u.Fails {
 			lines[len(lines)-1] += " (in the baseline)"
 		}
 	}

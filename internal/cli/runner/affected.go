@@ -63,7 +63,8 @@ func (r *Runner) judgeBefore(ctx context.Context, subjects []subject, outcomes [
 			options := r.Options
 			options.Set, options.Prune, options.Catalogs, options.CatalogNamespace, options.CatalogWait = nil, nil, nil, r.global, 0
 			var err error
-			if before, err = r.Open(ctx, options); err != nil {
+			before, err = r.Open(ctx, options)
+			if err != nil {
 				return err
 			}
 			defer before.Close()

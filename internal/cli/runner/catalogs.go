@@ -46,7 +46,7 @@ func (r *Runner) loadCatalogs(ctx context.Context, namespaces []string) error {
 		}
 		wanted, ok := object.Object.(*operators.CatalogSource)
 		key := client.ObjectKeyFromObject(object)
-		if !ok || r.local[key] != nil || key.Namespace != r.global && !slices.Contains(namespaces, key.Namespace) {
+		if !ok || r.local[key] != nil || (key.Namespace != r.global && !slices.Contains(namespaces, key.Namespace)) {
 			continue
 		}
 		applied, current, err := r.view.Applied(ctx, wanted)
@@ -59,12 +59,13 @@ func (r *Runner) loadCatalogs(ctx context.Context, namespaces []string) error {
 			r.local[key] = &localCatalog{source: source, err: fmt.Errorf("OLM has yet to fill in its image template; give its content with --catalog %s=IMAGE|DIR --with-cluster", text.Quote(source.Name))}
 			continue
 		}
-		if !isGiven && (current != nil && r.stillServes(ctx, source, current.(*operators.CatalogSource)) || !hasContent(source)) {
+		if !isGiven && ((current != nil && r.stillServes(ctx, source, current.(*operators.CatalogSource))) || !hasContent(source)) {
 			continue
 		}
 		catalog := &localCatalog{source: source}
 		r.local[key] = catalog
-		if catalog.server, catalog.err = r.load(ctx, catalog, given); isGiven && catalog.err != nil {
+		catalog.server, catalog.err = r.load(ctx, catalog, given)
+		if isGiven && catalog.err != nil {
 			return &GivenError{given, catalog.err}
 		}
 	}
@@ -99,7 +100,7 @@ func (r *Runner) stillServes(ctx context.Context, applied, current *operators.Ca
 		case *configv1.ImageDigestMirrorSet, *configv1.ImageTagMirrorSet, *openshiftoperator.ImageContentSourcePolicy, *configv1.Image, *configv1.Proxy:
 			return true
 		case *corev1.Secret:
-			return o.GetNamespace() == applied.Namespace && slices.Contains(applied.Spec.Secrets, o.GetName()) || o.GetNamespace() == "openshift-config"
+			return (o.GetNamespace() == applied.Namespace && slices.Contains(applied.Spec.Secrets, o.GetName())) || o.GetNamespace() == "openshift-config"
 		}
 		return false
 	})

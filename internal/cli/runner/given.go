@@ -56,7 +56,7 @@ func ParseCatalog(value string) (Catalog, error) {
 	if namespace, name, ok := strings.Cut(key, "/"); ok {
 		c.Namespace, c.Name = namespace, name
 	}
-	if content == "" || len(validation.IsDNS1123Subdomain(c.Name)) > 0 || c.Name != key && len(validation.IsDNS1123Label(c.Namespace)) > 0 {
+	if content == "" || len(validation.IsDNS1123Subdomain(c.Name)) > 0 || (c.Name != key && len(validation.IsDNS1123Label(c.Namespace)) > 0) {
 		return c, fmt.Errorf("--catalog %q: write NAME=IMAGE or NAME=DIR, where NAME is what the Subscriptions have in spec.source", value)
 	}
 	err := c.setContent(content, "--catalog "+key, "catalog")
@@ -113,7 +113,8 @@ func (r *Runner) withGivenCatalogs(ctx context.Context, live client.Reader, obje
 			if replaced := existing[key]; replaced != nil {
 				source.Spec.Priority, source.Spec.Secrets = replaced.Spec.Priority, replaced.Spec.Secrets
 			}
-			if r.given[key], r.catalogImages[key] = catalog, catalog.Image; catalog.Image == "" && existing[key] != nil {
+			r.given[key], r.catalogImages[key] = catalog, catalog.Image
+			if catalog.Image == "" && existing[key] != nil {
 				r.catalogImages[key] = existing[key].Spec.Image
 			}
 			objects = append(objects, manifest.Object{Object: source})
@@ -139,7 +140,7 @@ func (r *Runner) placesOf(c Catalog, existing map[client.ObjectKey]*operators.Ca
 	for _, object := range objects {
 		if sub, ok := object.Object.(*operators.Subscription); ok && sub.Spec != nil {
 			key := facts.SourceOf(sub)
-			if key.Name == c.Name && (key.Namespace == sub.Namespace || key.Namespace == r.global && r.global != "") && !slices.Contains(keys, key) {
+			if key.Name == c.Name && (key.Namespace == sub.Namespace || (key.Namespace == r.global && r.global != "")) && !slices.Contains(keys, key) {
 				keys = append(keys, key)
 			}
 		}

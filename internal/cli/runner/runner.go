@@ -89,7 +89,8 @@ func (r *Runner) open(ctx context.Context) (err error) {
 	var objects []manifest.Object
 	if r.Set != nil {
 		objects = r.Set.Objects
-		if r.mirrored, err = imageset.In(r.Set); err != nil {
+		r.mirrored, err = imageset.In(r.Set)
+		if err != nil {
 			return err
 		}
 	}
@@ -99,16 +100,19 @@ func (r *Runner) open(ctx context.Context) (err error) {
 		live, options.Discovery = r.Cluster.Reader, r.Cluster.Discovery
 	}
 	r.global = r.globalNamespace(objects)
-	if objects, err = r.withGivenCatalogs(ctx, live, objects); err != nil {
+	objects, err = r.withGivenCatalogs(ctx, live, objects)
+	if err != nil {
 		return err
 	}
 	if r.Cluster == nil {
 		objects = dropUnknownCatalogSubscriptions(objects)
 	}
-	if r.view, err = overlay.New(ctx, live, cluster.NewScheme(), objects, r.Prune); err != nil {
+	r.view, err = overlay.New(ctx, live, cluster.NewScheme(), objects, r.Prune)
+	if err != nil {
 		return err
 	}
-	if r.policy, err = r.readPolicy(ctx); err != nil {
+	r.policy, err = r.readPolicy(ctx)
+	if err != nil {
 		return err
 	}
 	v0 := olmv0.Options{CatalogNamespace: r.global, Reach: r.reach}

@@ -56,7 +56,7 @@ const snapshotLifetime = 30 * time.Minute
 func Assess(c *facts.Catalog, s *facts.Snapshot) Health {
 	answered := c.Packages.State == facts.Present
 	// OLM reconnects from IDLE at once, so a server that answers is as good as READY.
-	ready := c.Ready() || answered && connectionState(c.Source) == "IDLE"
+	ready := c.Ready() || (answered && connectionState(c.Source) == "IDLE")
 	young := s.Now.Sub(specTime(c)) < s.GracePeriod
 
 	switch {
@@ -141,8 +141,8 @@ func assessNotServing(c *facts.Catalog, s *facts.Snapshot, young bool) Health {
 	// OLM's reconnection backs off for up to two minutes, so a server that has just come up deserves a grace period of its own.
 	serverUp := podReadyAfter(c, graceStart) || c.Packages.State == facts.Present
 	// OLM puts no deadline on a pull, and a large catalog can take long.
-	onItsWay := trouble.pulling || trouble.cannotPull && c.Image.Status == facts.ImagePullable
-	wontRecover := proven || !young && !onItsWay && !beganAfter(c, graceStart) && !mayBeRestarting(c)
+	onItsWay := trouble.pulling || (trouble.cannotPull && c.Image.Status == facts.ImagePullable)
+	wontRecover := proven || (!young && !onItsWay && !beganAfter(c, graceStart) && !mayBeRestarting(c))
 	switch {
 	case serverUp || !wontRecover:
 		health.Reason = "is not READY yet: " + why

@@ -87,12 +87,12 @@ func podTrouble(c *facts.Catalog, specIsYoung bool) trouble {
 		for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 			if t := containerTrouble(&status); t.reason != "" {
 				// A change of spec may be the repair, and OLM is then about to replace this pod.
-				leaving := pod.DeletionTimestamp != nil || specIsYoung && predatesSpec(c, pod)
+				leaving := pod.DeletionTimestamp != nil || (specIsYoung && predatesSpec(c, pod))
 				t.failing = t.failing && !leaving
 				return t
 			}
-			found.pulling = found.pulling || status.State.Waiting != nil && status.RestartCount == 0 &&
-				(status.State.Waiting.Reason == "ContainerCreating" || status.State.Waiting.Reason == "PodInitializing")
+			found.pulling = found.pulling || (status.State.Waiting != nil && status.RestartCount == 0 &&
+				(status.State.Waiting.Reason == "ContainerCreating" || status.State.Waiting.Reason == "PodInitializing"))
 		}
 	}
 	return found
@@ -128,7 +128,7 @@ func beganAfter(c *facts.Catalog, t time.Time) bool {
 // ConfigMap, which has no date, has yet to reach the pod.
 func mayBeRestarting(c *facts.Catalog) bool {
 	return c.Pods.Unreadable() || c.ConfigMap.Unreadable() ||
-		UsesConfigMap(c.Source) && slices.ContainsFunc(c.Pods.Value, func(pod corev1.Pod) bool { return isOutdated(c, &pod) })
+		(UsesConfigMap(c.Source) && slices.ContainsFunc(c.Pods.Value, func(pod corev1.Pod) bool { return isOutdated(c, &pod) }))
 }
 
 // isOutdated reports whether the pod was made from another image or ConfigMap than the spec now gives.
@@ -150,7 +150,7 @@ func servesOldContent(c *facts.Catalog, specIsYoung bool) bool {
 		return false
 	}
 	// OLM's READY may be of a pod that has been deleted and still answers. Pods that cannot be read may be either.
-	return specIsYoung && c.Source.Generation > 1 && c.Pods.Unreadable() || onlyUnreadyPods(c) || slices.ContainsFunc(c.Pods.Value, func(pod corev1.Pod) bool {
+	return (specIsYoung && c.Source.Generation > 1 && c.Pods.Unreadable()) || onlyUnreadyPods(c) || slices.ContainsFunc(c.Pods.Value, func(pod corev1.Pod) bool {
 		return pod.DeletionTimestamp != nil || isOutdated(c, &pod)
 	})
 }

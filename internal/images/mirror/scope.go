@@ -21,7 +21,7 @@ func (s Scopes) Cover(name string) bool {
 			return strings.HasSuffix(host, scope[1:])
 		}
 		rest, ok := strings.CutPrefix(name, scope)
-		return ok && (rest == "" || rest[0] == '/' || strings.Contains(scope, "/") && (rest[0] == ':' || rest[0] == '@'))
+		return ok && (rest == "" || rest[0] == '/' || (strings.Contains(scope, "/") && (rest[0] == ':' || rest[0] == '@')))
 	})
 }
 

@@ -96,7 +96,8 @@ func (e entry) route(ref reference.Named, rest string) (Route, error) {
 	sourceTried := false
 	for _, location := range mirrors {
 		if location == e.source {
-			if sourceTried = true; e.blocked {
+			sourceTried = true
+			if e.blocked {
 				continue
 			}
 		}

@@ -98,7 +98,7 @@ func (h Hosts) Match(host, port string) bool {
 		if p.port != "" && p.port != port {
 			return false
 		}
-		return p.host == host || strings.HasPrefix(p.host, "*.") && strings.HasSuffix(host, p.host[1:])
+		return p.host == host || (strings.HasPrefix(p.host, "*.") && strings.HasSuffix(host, p.host[1:]))
 	})
 }
 

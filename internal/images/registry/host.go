@@ -96,7 +96,7 @@ func (p paced) send(h *host, req *http.Request, mayBurst bool) (*http.Response, 
 			}
 			return nil, failure
 		}
-		if resp.StatusCode != http.StatusTooManyRequests || mayBurst && resp.Header.Get("Retry-After") == "" {
+		if resp.StatusCode != http.StatusTooManyRequests || (mayBurst && resp.Header.Get("Retry-After") == "") {
 			return resp, nil
 		}
 		discard(resp)

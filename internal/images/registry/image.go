@@ -31,7 +31,8 @@ func (c *Client) Image(ctx context.Context, repo Repository, found Descriptor, s
 			return partial.CompressedToImage(&image{ctx, c, repo, m.raw, parsed})
 		}
 		children := slices.Concat(childrenFor(Platform{OS: "linux", Architecture: "amd64"}, m.children), childrenFor(Platform{OS: "linux"}, m.children))
-		if found, err = c.firstPresent(ctx, repo, children, since); CauseOf(err) == NotFound {
+		found, err = c.firstPresent(ctx, repo, children, since)
+		if CauseOf(err) == NotFound {
 			return nil, fail(Protocol, "its index has no Linux image that the registry holds")
 		} else if err != nil {
 			return nil, err
@@ -97,7 +98,8 @@ type verified struct {
 func (v *verified) Read(p []byte) (int, error) {
 	n, err := v.ReadCloser.Read(p)
 	_, _ = v.verifier.Write(p[:n]) // a hash never fails
-	if v.left -= int64(n); v.left < 0 || errors.Is(err, io.EOF) && !v.verifier.Verified() {
+	v.left -= int64(n)
+	if v.left < 0 || (errors.Is(err, io.EOF) && !v.verifier.Verified()) {
 		return 0, fail(Protocol, "a layer that does not match its digest")
 	}
 	return n, err

@@ -36,7 +36,7 @@ func NewPlatform(os, architecture string) Platform {
 func (p Platform) Runs(image Platform) bool {
 	same := func(a, b string) bool { return a == b || a == "" || b == "" }
 	return same(p.OS, image.OS) && (same(p.Architecture, image.Architecture) ||
-		p.Architecture == "amd64" && image.Architecture == "386" || p.Architecture == "arm64" && image.Architecture == "arm")
+		(p.Architecture == "amd64" && image.Architecture == "386") || (p.Architecture == "arm64" && image.Architecture == "arm"))
 }
 
 func platformOf(child v1.Descriptor) Platform {
@@ -64,7 +64,7 @@ type Support struct {
 // Support compares a manifest that Lookup has found with the wanted platforms. With indexOnly, an image that has no index serves them all.
 func (c *Client) Support(ctx context.Context, repo Repository, found Descriptor, wanted []Platform, indexOnly bool, since time.Time) (Support, error) {
 	m, err := c.manifest(ctx, repo, found, since)
-	if err != nil || m.children == nil && indexOnly {
+	if err != nil || (m.children == nil && indexOnly) {
 		return Support{}, err
 	}
 	if m.children == nil {

@@ -82,7 +82,8 @@ func (c *Client) readDocument(resp *http.Response, what string, limit int64) ([]
 	var data bytes.Buffer
 	_, err := io.CopyN(&data, resp.Body, usual)
 	if err == nil {
-		if err = c.large.Acquire(resp.Request.Context(), 1); err == nil {
+		err = c.large.Acquire(resp.Request.Context(), 1)
+		if err == nil {
 			defer c.large.Release(1)
 			_, err = io.CopyN(&data, resp.Body, limit+1-usual)
 		}

@@ -24,7 +24,7 @@ type route struct {
 }
 
 func (c *Client) route(repo Repository) route {
-	return route{c, repo.address(), c.network.Insecure.Cover(repo.Host+"/"+repo.Path) || c.network.InsecureLoopback && isLoopback(repo.Host)}
+	return route{c, repo.address(), c.network.Insecure.Cover(repo.Host+"/"+repo.Path) || (c.network.InsecureLoopback && isLoopback(repo.Host))}
 }
 
 func isLoopback(address string) bool {
@@ -39,7 +39,7 @@ func (r route) RoundTrip(req *http.Request) (*http.Response, error) {
 	key := transportKey{
 		registry: r.address,
 		hop:      req.URL.Host,
-		insecure: r.insecure && req.URL.Hostname() == own.Hostname() || network.Insecure.Cover(req.URL.Host),
+		insecure: (r.insecure && req.URL.Hostname() == own.Hostname()) || network.Insecure.Cover(req.URL.Host),
 	}
 	if req.URL.Scheme != "https" && !key.insecure {
 		return nil, fail(TLS, "it leads to a host without TLS")

@@ -90,7 +90,8 @@ const maxDisplaced = 3
 
 func (s *Store) read(ctx context.Context, source Source, fresh Freshness) (r *reading, err error) {
 	for range maxDisplaced {
-		if r, err = s.readOnce(ctx, source, fresh); !errors.Is(err, errChanged) {
+		r, err = s.readOnce(ctx, source, fresh)
+		if !errors.Is(err, errChanged) {
 			break
 		}
 	}

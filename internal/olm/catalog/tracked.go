@@ -65,7 +65,7 @@ func (s *Store) track(source Source) (*tracked, error) {
 		return nil, memo.ErrClosed
 	}
 	c := s.catalogs[source.Key]
-	if c == nil || !c.source.sameContent(source) || source.Ready && c.triedTooEarly() {
+	if c == nil || !c.source.sameContent(source) || (source.Ready && c.triedTooEarly()) {
 		old := c
 		c = &tracked{source: source, budget: s.global}
 		if source.Tenant {
@@ -184,7 +184,8 @@ func (s *Store) list(c *tracked, source Source, conn **session) (_ *Index, err e
 	ctx, cancel := context.WithTimeoutCause(c.ctx, c.budget.listing, timedOut("the catalog did not finish its listing in %s", c.budget.listing))
 	defer cancel()
 	if *conn == nil {
-		if *conn, err = connect(ctx, source, &c.budget.limits, func() { s.noticeDrop(c) }); err != nil {
+		*conn, err = connect(ctx, source, &c.budget.limits, func() { s.noticeDrop(c) })
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -96,7 +96,8 @@ func (w *visibleCatalogs) parse(p *api.Property) *requirement {
 	if !known {
 		checkDeadline(w.ctx)
 		var err error
-		if r, err = requirementParsers[p.Type]([]byte(p.Value)); err != nil {
+		r, err = requirementParsers[p.Type]([]byte(p.Value))
+		if err != nil {
 			r = nil
 		}
 		w.parsed[key] = r

@@ -43,7 +43,8 @@ func newPackageEntries(key packageKey) *packageEntries {
 		}
 		c.entries, rest = rest[:n], rest[n:]
 		var ok bool
-		if c.order, ok = chain(c.entries); !ok {
+		c.order, ok = chain(c.entries)
+		if !ok {
 			c.order, s.regular = c.entries, false
 		}
 		s.channels = append(s.channels, c)

@@ -35,7 +35,8 @@ func resolve(ctx context.Context, ns *namespace, b *budget) (facts.Resolution, e
 		refusal = &facts.Refusal{AlreadyStuck: true, Reason: "OLM cannot read an installed CSV: " + text.Truncate(cause, maxText)}
 	default:
 		solution, solveErr := p.solve()
-		if err = solveErr; err == nil {
+		err = solveErr
+		if err == nil {
 			return facts.Resolution{Picks: p.picks(solution, judged)}, nil
 		}
 		if isInternal(err) {
@@ -80,7 +81,7 @@ func (p *problem) explain(judged *member, err error) *facts.Refusal {
 	w := p.newWalk()
 	w.run(append(leastFreeFirst(rest.members()), judged))
 	for _, o := range w.obstacles {
-		if o.owner == judged || o.holder != nil && o.holder.owner == judged {
+		if o.owner == judged || (o.holder != nil && o.holder.owner == judged) {
 			return o.refusal()
 		}
 	}
@@ -108,7 +109,8 @@ func (p *problem) explainStuck(err error) *facts.Refusal {
 	}
 	if isUnsatisfiable(err) {
 		w := p.newWalk()
-		if w.run(leastFreeFirst(members)); len(w.obstacles) > 0 {
+		w.run(leastFreeFirst(members))
+		if len(w.obstacles) > 0 {
 			return blame(w.obstacles[0].owner, w.obstacles[0].refusal())
 		}
 	} else {
@@ -124,7 +126,8 @@ func (p *problem) explainStuck(err error) *facts.Refusal {
 // hopeless returns the obstacle of a member whose every candidate is ruled out, whatever its neighbours do.
 func (p *problem) hopeless(m *member) *obstacle {
 	w := p.newWalk()
-	if w.choose(m.candidates, placement{owner: m}, obstacle{owner: m}); len(w.obstacles) == 0 || len(m.candidates) == 0 {
+	w.choose(m.candidates, placement{owner: m}, obstacle{owner: m})
+	if len(w.obstacles) == 0 || len(m.candidates) == 0 {
 		return nil
 	}
 	return w.obstacles[0]

@@ -136,7 +136,7 @@ func (ns *namespace) dropOutgoingCSVs() {
 			last = replacement[last.Name]
 		}
 		return csv.DeletionTimestamp != nil || csv.Status.Phase == operators.CSVPhaseDeleting ||
-			last != csv && last.Status.Phase != operators.CSVPhaseFailed
+			(last != csv && last.Status.Phase != operators.CSVPhaseFailed)
 	})
 }
 

@@ -81,7 +81,8 @@ func (l linkedCapabilities) root(t catalog.Capability) catalog.Capability {
 }
 
 func (l linkedCapabilities) join(a, b catalog.Capability) {
-	if a, b = l.root(a), l.root(b); a != b {
+	a, b = l.root(a), l.root(b)
+	if a != b {
 		l[b] = a
 	}
 }

@@ -103,7 +103,8 @@ func AsInstalled(index *catalog.Index, pkg, name string) (csv *operators.Cluster
 		listed, properties, csv.Spec.Version.Version = true, entries[0].Properties, ptr.Deref(entries[0].Version, semver.Version{})
 	} else {
 		_, version, _ := strings.Cut(name, ".")
-		if csv.Spec.Version.Version, err = semver.ParseTolerant(version); err != nil {
+		csv.Spec.Version.Version, err = semver.ParseTolerant(version)
+		if err != nil {
 			return nil, false, fmt.Errorf("the version of %s is in neither the catalog nor its name; export its ClusterServiceVersion too", name)
 		}
 		value, _ := json.Marshal(registry.PackageProperty{PackageName: pkg, Version: csv.Spec.Version.String()}) // two strings

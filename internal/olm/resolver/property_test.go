@@ -155,7 +155,7 @@ func randomCluster(t *testing.T, seed uint64) *cluster {
 		}
 		content := &content{key: key, priority: oneOf(c, 0, 0, 5, -5)}
 		for j, pkg := range packageNames {
-			if i == 0 && j < 5 || c.oneIn(2) {
+			if (i == 0 && j < 5) || c.oneIn(2) {
 				content.bundles = append(content.bundles, c.randomPackage(pkg)...)
 			}
 		}

@@ -35,7 +35,7 @@ func stricterAt(path string, old, updated *props) string {
 			before = &described
 		}
 		// The API server itself fixes the form of these.
-		if path == "" && (name == "apiVersion" || name == "kind" || name == "metadata" && len(updated.Properties[name].Properties) == 0) || before == nil {
+		if (path == "" && (name == "apiVersion" || name == "kind" || (name == "metadata" && len(updated.Properties[name].Properties) == 0))) || before == nil {
 			continue
 		}
 		if where := stricterAt(path+"."+name, before, new(updated.Properties[name])); where != "" {

@@ -77,7 +77,8 @@ func (v *Validator) Compare(ctx context.Context, c *Change) (string, error) {
 		defer release()
 		old, oldErr := c.Existing.Schemas[c.Version].Props()
 		updated, err := c.Schema.Props()
-		if err = cmp.Or(oldErr, err); err != nil {
+		err = cmp.Or(oldErr, err)
+		if err != nil {
 			return memo.Answer[string]{Err: fmt.Errorf("the schema does not decode: %w", err)}
 		}
 		return memo.Answer[string]{Value: Stricter(old, updated), TTL: 24 * time.Hour}

@@ -114,7 +114,8 @@ func (d directory) withSecondAddress(ctx context.Context, peer, own netip.Addr) 
 				found = append(found, pod)
 			}
 		}
-		if next = page.Continue; next == "" {
+		next = page.Continue
+		if next == "" {
 			return found, nil
 		}
 	}

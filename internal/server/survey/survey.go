@@ -105,7 +105,8 @@ func (s *Surveyor) policy(ctx context.Context, p *policy.Policy) []status.Item {
 			modes = append(modes, fmt.Sprintf("%d %s", counts[mode], mode))
 		}
 		inForce.Summary += "; namespaces: " + cmp.Or(strings.Join(modes, ", "), "all exempt")
-		if delete(counts, v1alpha1.ModeOff); len(counts) == 0 {
+		delete(counts, v1alpha1.ModeOff)
+		if len(counts) == 0 {
 			inForce.State, inForce.Fix = status.Failing, "set the GatePolicy's spec.mode, or a namespace's "+v1alpha1.ModeLabel+" label"
 		}
 	}

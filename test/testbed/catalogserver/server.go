@@ -77,7 +77,8 @@ func Start(content fs.FS) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{dir: dir, calls: map[string]int{}, grpc: grpc.NewServer(grpc.WaitForHandlers(true))}
-	if err = s.Swap(content); err == nil {
+	err = s.Swap(content)
+	if err == nil {
 		s.listener, err = loopback.Listen()
 	}
 	if err != nil {

@@ -49,7 +49,7 @@ func (o playedOLM) StartCatalog(ctx context.Context, c *scenario.Catalog, conten
 	server.SetDown(c.State != "")
 
 	source := c.Source()
-	if c.ServedFrom != "" || o.byAddress && c.State == "" {
+	if c.ServedFrom != "" || (o.byAddress && c.State == "") {
 		source.Spec.Address = server.Addr
 		return o.CreateReadyCatalog(ctx, source)
 	}
