@@ -11,10 +11,13 @@ linters:
     - copyloopvar
     - depguard
     - durationcheck
+    - gocognit
     - misspell
     - revive
     - unconvert
   settings:
+    gocognit:
+      min-complexity: 25
     # Exceptions go here, not in nolint comments. The linter's cache is shared between checkouts, and it
     # looks for such a comment in the checkout that filled the cache, which may be gone.
     # Imports run one way; docs/architecture.md has the picture.
@@ -37,6 +40,7 @@ linters:
             - {pkg: k8s.io/client-go, desc: no I/O here}
             - {pkg: github.com/subgate/subgate/internal/cluster, desc: no I/O here}
             - {pkg: github.com/subgate/subgate/internal/olm, desc: no I/O here}
+            - {pkg: github.com/subgate/subgate/internal/subjects, desc: no I/O here}
             - {pkg: github.com/subgate/subgate/internal/images, desc: no I/O here}
             - {pkg: github.com/subgate/subgate/internal/bundle, desc: no I/O here}
             - {pkg: github.com/subgate/subgate/internal/engine, desc: no I/O here}
@@ -51,8 +55,18 @@ linters:
             - {pkg: github.com/subgate/subgate/internal/server, desc: the engine calls these}
             - {pkg: github.com/subgate/subgate/internal/cli, desc: the engine calls these}
             - {pkg: github.com/subgate/subgate/pkg/policy, desc: the engine calls these}
+        images:
+          files: ["**/internal/images/**", "!$test"]
+          deny:
+            - {pkg: github.com/subgate/subgate/pkg/checks, desc: images give facts and no findings}
+        seam:
+          files: ["**/internal/engine/**", "!$test"]
+          deny:
+            - {pkg: github.com/subgate/subgate/internal/olmv0, desc: the engine knows no installer}
+            - {pkg: github.com/subgate/subgate/internal/olm/resolver, desc: the engine knows no installer}
+            - {pkg: github.com/subgate/subgate/internal/subjects, desc: the engine knows no installer}
         engine:
-          files: ["**/internal/engine/**", "**/internal/holds/**", "!$test"]
+          files: ["**/internal/engine/**", "**/internal/olmv0/**", "**/internal/subjects/**", "**/internal/gatepolicy/**", "**/internal/holds/**", "!$test"]
           deny:
             - {pkg: github.com/subgate/subgate/pkg/admission, desc: these call the engine}
             - {pkg: github.com/subgate/subgate/internal/server, desc: these call the engine}

@@ -20,7 +20,7 @@ import (
 	"github.com/subgate/subgate/internal/memo"
 )
 
-// The limits on a bundle. docs/images.md lists them.
+// The limits on a bundle. docs/limits.md lists them.
 const (
 	maxCompressedBytes = 128 << 20
 	maxUnpackedBytes   = 512 << 20

@@ -57,6 +57,8 @@ type endpoint struct {
 	declared bool
 }
 
+func (e endpoint) isMirror() bool { return e.ref.Name() != e.source.Name() }
+
 func (p *pull) run(ctx context.Context) outcome {
 	endpoints, verdict := p.session.settings().route(p.image)
 	if len(endpoints) == 0 {
@@ -70,33 +72,53 @@ func (p *pull) run(ctx context.Context) outcome {
 		return outcome{Image: facts.Image{Reason: facts.TimeRanOut}}
 	}
 	defer p.owner.pulls.Release(1)
-	var deciding outcome
+	return decide(verdict, p.tryInTurn(ctx, endpoints))
+}
+
+// attempt is the outcome at one endpoint.
+type attempt struct {
+	endpoint
+	outcome
+}
+
+// final reports whether a node stays with this endpoint. It takes the first that has the image, and only containerd looks further for a child that is absent there.
+func (a attempt) final() bool {
+	return a.Status == facts.ImagePullable || (a.Status == facts.ImagePlatformMissing && (!a.declared || !a.Platforms.Sparse))
+}
+
+func (p *pull) tryInTurn(ctx context.Context, endpoints []endpoint) (attempts []attempt) {
+	for _, e := range endpoints {
+		a := attempt{e, p.try(ctx, e)}
+		a.RefusedByMirror = a.isMirror() && a.Status == facts.ImageUnauthorized && !a.ownLogin
+		attempts = append(attempts, a)
+		if a.final() {
+			break
+		}
+	}
+	return attempts
+}
+
+// decide returns the outcome of the attempt that counts, with what the others and the route add to it.
+func decide(verdict facts.Image, attempts []attempt) outcome {
+	deciding := attempts[0].outcome
 	var silent, lackedBy string
 	var silentMirror, distrusted, mayNeedLogin bool
-	for i, e := range endpoints {
-		o := p.try(ctx, e)
-		verdict.Tried = append(verdict.Tried, facts.Attempt{Endpoint: e.ref.String(), Answer: cmp.Or(o.Reason, "found")})
-		verdict.Doubt, distrusted, mayNeedLogin = cmp.Or(verdict.Doubt, o.Doubt), distrusted || o.distrusted, mayNeedLogin || o.mayNeedLogin
-		if isMirror := e.ref.Name() != e.source.Name(); isMirror && o.Status == facts.ImageMissing {
-			lackedBy = cmp.Or(lackedBy, o.Registry)
-		} else {
-			o.RefusedByMirror = isMirror && o.Status == facts.ImageUnauthorized && !o.ownLogin
-			// Another mirror may have it.
-			silentMirror = silentMirror || (isMirror && unanswered(o.Image))
+	for _, a := range attempts {
+		verdict.Tried = append(verdict.Tried, facts.Attempt{Endpoint: a.ref.String(), Answer: cmp.Or(a.Reason, "found")})
+		verdict.Doubt, distrusted, mayNeedLogin = cmp.Or(verdict.Doubt, a.Doubt), distrusted || a.distrusted, mayNeedLogin || a.mayNeedLogin
+		if a.isMirror() && a.Status == facts.ImageMissing {
+			lackedBy = cmp.Or(lackedBy, a.Registry)
+		} else if a.isMirror() && unanswered(a.Image) {
+			silentMirror = true
 		}
-		if o.Status == facts.ImageUnreachable {
-			silent = cmp.Or(silent, o.Registry)
+		if a.Status == facts.ImageUnreachable {
+			silent = cmp.Or(silent, a.Registry)
 		}
-		// A node stays with the first endpoint that has the image. Only containerd looks further for a child that is absent there.
-		final := o.Status == facts.ImagePullable || (o.Status == facts.ImagePlatformMissing && (!e.declared || !o.Platforms.Sparse))
-		if final && o.Status != facts.ImagePullable && i > 0 && weight(deciding) > weight(o) {
+		if a.final() && weight(deciding) > weight(a.outcome) {
 			verdict.Doubt = cmp.Or(verdict.Doubt, "nodes try "+deciding.Registry+" first, which gave the gate no answer")
 		}
-		if i == 0 || final || weight(o) > weight(deciding) {
-			deciding = o
-		}
-		if final {
-			break
+		if a.final() || weight(a.outcome) > weight(deciding) {
+			deciding = a.outcome
 		}
 	}
 	if deciding.Status == facts.ImagePullable {
@@ -106,6 +128,7 @@ func (p *pull) run(ctx context.Context) outcome {
 	if silent != "" && deciding.Status == facts.ImageUnauthorized {
 		verdict.Doubt = cmp.Or(verdict.Doubt, "nodes also try "+silent+", which gave the gate no answer")
 	}
+	// A mirror that gave no answer may have it.
 	if !silentMirror && (deciding.Status == facts.ImageUnreachable || deciding.Status == facts.ImageUnauthorized) {
 		deciding.LackedBy = lackedBy
 	}

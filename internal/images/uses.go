@@ -34,6 +34,29 @@ type imageList struct {
 	pods      []*corev1.PodSpec
 	uses      []use
 	omissions []string
+	// seen holds the identities of the images that need no further entry as an operand.
+	seen map[string]bool
+}
+
+func (w *imageList) add(u use) {
+	if id := identity(u.reference); len(w.uses) <= maxImages && (u.pod != nil || !w.seen[id]) {
+		w.seen[id] = true
+		w.uses = append(w.uses, u)
+	}
+}
+
+func (w *imageList) addOperand(reference string, override bool) {
+	if reference := strings.TrimSpace(reference); reference != "" {
+		w.add(use{reference: reference, role: facts.OperandImage, override: override})
+	}
+}
+
+// ownContainers returns the CSV's containers without spec.config, since only they show what that replaces.
+func ownContainers(csv *operators.ClusterServiceVersion) (containers []corev1.Container) {
+	for _, deployment := range csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs {
+		containers = append(containers, deployment.Spec.Template.Spec.Containers...)
+	}
+	return containers
 }
 
 // listImages lists the images of the bundle's workloads, then the other related images of csv and of the catalog's copy.
@@ -41,19 +64,8 @@ func listImages(b *facts.Bundle, csv *operators.ClusterServiceVersion) (w imageL
 	if csv == nil {
 		return w
 	}
-	// What spec.config replaces shows only in the CSV's own containers.
-	var containers []corev1.Container
-	for _, deployment := range csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs {
-		containers = append(containers, deployment.Spec.Template.Spec.Containers...)
-	}
 	related := slices.Clone(csv.Spec.RelatedImages)
-	seen := map[string]bool{identity(b.Image): true}
-	add := func(u use) {
-		if id := identity(u.reference); len(w.uses) <= maxImages && (u.pod != nil || !seen[id]) {
-			seen[id] = true
-			w.uses = append(w.uses, u)
-		}
-	}
+	w.seen = map[string]bool{identity(b.Image): true}
 	for i := range b.Workloads {
 		// The images of a deployment with no replicas matter only later, as operands do.
 		pod, scaledDown := b.Workloads[i].Pod(), b.Workloads[i].ScaledDown()
@@ -64,7 +76,7 @@ func listImages(b *facts.Bundle, csv *operators.ClusterServiceVersion) (w imageL
 			if scaledDown {
 				related = append(related, operators.RelatedImage{Image: c.Image})
 			} else {
-				add(use{reference: c.Image, role: facts.OperatorImage, pod: pod, pullPolicy: c.ImagePullPolicy})
+				w.add(use{reference: c.Image, role: facts.OperatorImage, pod: pod, pullPolicy: c.ImagePullPolicy})
 			}
 		}
 	}
@@ -80,17 +92,15 @@ func listImages(b *facts.Bundle, csv *operators.ClusterServiceVersion) (w imageL
 	for _, override := range overrides {
 		if override.ValueFrom != nil || strings.Contains(override.Value, "$(") {
 			w.omissions = append(w.omissions, fmt.Sprintf("%s in spec.config.env takes its value from elsewhere, so that image was not checked", text.Truncate(override.Name, 100)))
-		} else if value := strings.TrimSpace(override.Value); value != "" {
-			add(use{reference: value, role: facts.OperandImage, override: true})
+		} else {
+			w.addOperand(override.Value, true)
 		}
 	}
-	for id := range replaced(overrides, containers, related) {
-		seen[id] = true
+	for id := range replaced(overrides, ownContainers(csv), related) {
+		w.seen[id] = true
 	}
 	for _, image := range related {
-		if value := strings.TrimSpace(image.Image); value != "" {
-			add(use{reference: value, role: facts.OperandImage})
-		}
+		w.addOperand(image.Image, false)
 	}
 	if len(w.uses) > maxImages {
 		w.omissions = append(w.omissions, fmt.Sprintf("bundle %s names more images than the limit of %d, so the rest were not checked", b.Name, maxImages))

@@ -31,35 +31,17 @@ const (
 // weaken lowers a finding's class to what the snapshot proves, and says why.
 func weaken(f Finding, s *facts.Snapshot) Finding {
 	restsOn := func(p premise) bool { return f.restsOn&p != 0 }
-	atMostWaiting := func() {
-		if f.Class == Broken {
-			f.Class = Waiting
-		}
-	}
-	if restsOn(nothingToCome) && !s.AllObjectsApplied {
-		atMostWaiting()
-	}
-	if restsOn(allCatalogsKnown) && s.Offline {
-		atMostWaiting()
+	if (restsOn(nothingToCome) && !s.AllObjectsApplied) || (restsOn(allCatalogsKnown) && s.Offline) {
+		f.atMostWaiting()
 	}
 	if restsOn(catalogContent) && f.Class == Broken && anyRolling(s, refusalCatalogs(s)...) {
 		f.Class, f.Summary = Waiting, f.Summary+", while a catalog is rolling out new content"
 	}
 	if b := bundleNamed(s, f.Bundle); restsOn(pickedBundle) && b != nil {
-		// No other catalog can come before the first choice from the one that is subscribed to.
-		source := b.Catalog
-		if !b.FirstChoice || (s.Subject.Kind == subscription && s.Source().Name == "") {
-			source = anyCatalog
-		}
-		if anyRolling(s, source) {
-			atMostWaiting()
-		}
-		if !b.FirstChoice && len(s.Doubts.UnreadCatalogs) > 0 && f.Class != Unverified {
-			f.Class, f.Detail = Unverified, f.Detail+" OLM may pick another bundle, since it sees a catalog that the gate could not read."
-		}
+		f.doubtPick(s, b)
 	}
 	if groups, known := s.Groups.Get(); restsOn(globalCatalogsVisible) && len(groups) == 0 {
-		atMostWaiting()
+		f.atMostWaiting()
 		if !known {
 			f.Class = Unverified
 		}
@@ -73,6 +55,27 @@ func weaken(f Finding, s *facts.Snapshot) Finding {
 	}
 	f.restsOn = 0
 	return f
+}
+
+func (f *Finding) atMostWaiting() {
+	if f.Class == Broken {
+		f.Class = Waiting
+	}
+}
+
+// doubtPick weakens a finding about a bundle that OLM may not pick after all.
+func (f *Finding) doubtPick(s *facts.Snapshot, b *facts.Bundle) {
+	// No other catalog can come before the first choice from the one that is subscribed to.
+	source := b.Catalog
+	if !b.FirstChoice || (s.Subject.Kind == subscription && s.Source().Name == "") {
+		source = anyCatalog
+	}
+	if anyRolling(s, source) {
+		f.atMostWaiting()
+	}
+	if !b.FirstChoice && len(s.Doubts.UnreadCatalogs) > 0 && f.Class != Unverified {
+		f.Class, f.Detail = Unverified, f.Detail+" OLM may pick another bundle, since it sees a catalog that the gate could not read."
+	}
 }
 
 // anyCatalog is also the source of a Subscription that names none.

@@ -40,20 +40,13 @@ func repeat(ctx context.Context) ([]figure, error) {
 					return nil, err
 				}
 			}
-			if err := b.sampleCreates(ctx, pkg, pass, withGate); err != nil {
-				return nil, err
-			}
 			// In this order, each side's verdict shows that the API server has stopped calling the one before.
-			if err := errors.Join(gate.Terminate(ctx), idle.register(ctx, b.client, annotatePath)); err != nil {
-				return nil, err
-			}
-			if err := b.sampleCreates(ctx, pkg, pass, withPatch); err != nil {
-				return nil, err
-			}
-			if err := idle.register(ctx, b.client, allowPath); err != nil {
-				return nil, err
-			}
-			if err := b.sampleCreates(ctx, pkg, "", withIdle); err != nil {
+			err := errors.Join(
+				b.sampleCreates(ctx, pkg, pass, withGate), gate.Terminate(ctx),
+				idle.register(ctx, b.client, annotatePath), b.sampleCreates(ctx, pkg, pass, withPatch),
+				idle.register(ctx, b.client, allowPath), b.sampleCreates(ctx, pkg, "", withIdle),
+			)
+			if err != nil {
 				return nil, err
 			}
 		}

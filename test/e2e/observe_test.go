@@ -157,18 +157,7 @@ func (o *observation) evidence() []string {
 		}
 	}
 	for _, csv := range o.csvs.Items {
-		add("CSV %s: %s %s %s", csv.Name, csv.Status.Phase, csv.Status.Reason, csv.Status.Message)
-		// OLM retries some failures at once, so that they seldom show as the phase.
-		for _, condition := range csv.Status.Conditions {
-			if condition.Phase == operators.CSVPhaseFailed && csv.Status.Phase != operators.CSVPhaseSucceeded {
-				add("CSV %s was: %s %s", csv.Name, condition.Reason, condition.Message)
-			}
-		}
-		for _, requirement := range csv.Status.RequirementStatus {
-			if requirement.Status != operators.RequirementStatusReasonPresent {
-				add("CSV %s needs %s: %s", csv.Name, requirement.Kind, requirement.Message)
-			}
-		}
+		addCSVEvidence(&csv, add)
 	}
 	for _, group := range o.groups.Items {
 		for _, condition := range group.Status.Conditions {
@@ -191,6 +180,21 @@ func (o *observation) evidence() []string {
 		add("log: %s", o.log[len(o.log)-1])
 	}
 	return lines
+}
+
+func addCSVEvidence(csv *operators.ClusterServiceVersion, add func(format string, args ...any)) {
+	add("CSV %s: %s %s %s", csv.Name, csv.Status.Phase, csv.Status.Reason, csv.Status.Message)
+	// OLM retries some failures at once, so that they seldom show as the phase.
+	for _, condition := range csv.Status.Conditions {
+		if condition.Phase == operators.CSVPhaseFailed && csv.Status.Phase != operators.CSVPhaseSucceeded {
+			add("CSV %s was: %s %s", csv.Name, condition.Reason, condition.Message)
+		}
+	}
+	for _, requirement := range csv.Status.RequirementStatus {
+		if requirement.Status != operators.RequirementStatusReasonPresent {
+			add("CSV %s needs %s: %s", csv.Name, requirement.Kind, requirement.Message)
+		}
+	}
 }
 
 func podEvidence(pod *corev1.Pod) []string {

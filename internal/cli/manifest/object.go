@@ -142,6 +142,12 @@ func (l *loader) typed(name string, v value, in scope) {
 		l.unusable(name, sorted(faults), in)
 		return
 	}
+	l.decode(name, v, in)
+}
+
+// decode adds an object whose fields have been checked.
+func (l *loader) decode(name string, v value, in scope) {
+	k := kinds[name]
 	object := k.prototype.DeepCopyObject().(client.Object)
 	raw, err := json.Marshal(v.data)
 	if err == nil {

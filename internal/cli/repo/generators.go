@@ -109,28 +109,11 @@ func (l *listing) generateFromGit(set *applicationSet, g *gitGenerator) (all []p
 	if l.isRemote(g.RepoURL) {
 		return nil, errors.New("a generator reads another repository")
 	}
-	candidates, patterns, separators := l.Folders, g.Directories, []rune{'/'}
-	if len(g.Files) > 0 {
-		// Git's own matching, in which * crosses slashes, is Argo CD's default for files.
-		candidates, patterns, separators = l.Files, g.Files, nil
+	names, err := l.matchedBy(g)
+	if err != nil {
+		return nil, err
 	}
-	matched := map[string]bool{}
-	for _, pattern := range patterns {
-		compiled, err := glob.Compile(pattern.Path, separators...)
-		if err != nil {
-			return nil, err
-		}
-		for _, candidate := range candidates {
-			if name := relativeTo(string(l.Top), candidate); name != "." && compiled.Match(name) {
-				wanted, seen := matched[name]
-				matched[name] = !pattern.Exclude && (wanted || !seen)
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(matched)) {
-		if !matched[name] {
-			continue
-		}
+	for _, name := range names {
 		contents, dir, file := []parameters{{}}, name, ""
 		if len(g.Files) > 0 {
 			dir, file = path.Dir(name), path.Base(name)
@@ -151,6 +134,29 @@ func (l *listing) generateFromGit(set *applicationSet, g *gitGenerator) (all []p
 		}
 	}
 	return all, nil
+}
+
+// matchedBy returns, sorted, the folders or files that a generator includes and does not exclude.
+func (l *listing) matchedBy(g *gitGenerator) ([]string, error) {
+	candidates, patterns, separators := l.Folders, g.Directories, []rune{'/'}
+	if len(g.Files) > 0 {
+		// Git's own matching, in which * crosses slashes, is Argo CD's default for files.
+		candidates, patterns, separators = l.Files, g.Files, nil
+	}
+	matched := map[string]bool{}
+	for _, pattern := range patterns {
+		compiled, err := glob.Compile(pattern.Path, separators...)
+		if err != nil {
+			return nil, err
+		}
+		for _, candidate := range candidates {
+			if name := relativeTo(string(l.Top), candidate); name != "." && compiled.Match(name) {
+				wanted, seen := matched[name]
+				matched[name] = !pattern.Exclude && (wanted || !seen)
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(matched)), func(name string) bool { return !matched[name] }), nil
 }
 
 // readParameters reads a file that holds one set of them, or a list.

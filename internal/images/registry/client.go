@@ -19,7 +19,7 @@ import (
 	"github.com/subgate/subgate/internal/memo"
 )
 
-// The limits on a registry's answers. docs/images.md lists them.
+// The limits on a registry's answers. docs/limits.md lists them.
 const (
 	maxManifestBytes = 512 << 10
 	maxConfigBytes   = 4 << 20

@@ -22,20 +22,13 @@ func stricterAt(path string, old, updated *props) string {
 	if rule := tightenedRule(old, updated); rule != "" {
 		return cmp.Or(strings.TrimPrefix(path, "."), "the object") + ": " + rule
 	}
-	// What the old schema does not describe was pruned, unless it lets anything through.
-	var undescribed *props
-	if old.AdditionalProperties != nil && old.AdditionalProperties.Schema != nil {
-		undescribed = old.AdditionalProperties.Schema
-	} else if ptr.Deref(old.XPreserveUnknownFields, false) || old.Type == "" || old.AdditionalProperties != nil {
-		undescribed = &props{}
-	}
+	undescribed := undescribedBy(old)
 	for _, name := range slices.Sorted(maps.Keys(updated.Properties)) {
 		before := undescribed
 		if described, known := old.Properties[name]; known {
 			before = &described
 		}
-		// The API server itself fixes the form of these.
-		if (path == "" && (name == "apiVersion" || name == "kind" || (name == "metadata" && len(updated.Properties[name].Properties) == 0))) || before == nil {
+		if before == nil || (path == "" && fixedByServer(name, updated)) {
 			continue
 		}
 		if where := stricterAt(path+"."+name, before, new(updated.Properties[name])); where != "" {
@@ -53,13 +46,26 @@ func stricterAt(path string, old, updated *props) string {
 		}
 	}
 	if updated.Items != nil && updated.Items.Schema != nil {
-		before := &props{}
-		if old.Items != nil && old.Items.Schema != nil {
-			before = old.Items.Schema
-		}
-		return stricterAt(path+"[]", before, updated.Items.Schema)
+		before := ptr.Deref(old.Items, apiextensionsv1.JSONSchemaPropsOrArray{}).Schema
+		return stricterAt(path+"[]", cmp.Or(before, &props{}), updated.Items.Schema)
 	}
 	return ""
+}
+
+// undescribedBy returns the schema of the fields that a schema does not name, or nil if those were pruned.
+func undescribedBy(schema *props) *props {
+	switch {
+	case schema.AdditionalProperties != nil:
+		return cmp.Or(schema.AdditionalProperties.Schema, &props{})
+	case ptr.Deref(schema.XPreserveUnknownFields, false), schema.Type == "":
+		return &props{}
+	}
+	return nil
+}
+
+// fixedByServer reports whether the API server itself decides the form of a top-level field.
+func fixedByServer(name string, root *props) bool {
+	return name == "apiVersion" || name == "kind" || (name == "metadata" && len(root.Properties[name].Properties) == 0)
 }
 
 func tightenedRule(old, updated *props) string {
