@@ -18,7 +18,7 @@ var (
 
 	Duration = prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Namespace: namespace, Name: "admission_duration_seconds", Help: "Time to answer a review.",
-		Buckets: []float64{.001, .005, .025, .1, .25, .5, 1, 2.5, 5, 10, 15},
+		Buckets: []float64{.001, .005, .025, .1, .25, .5, 1, 2.5, 5, 7, 10, 15},
 	}, []string{"webhook"})
 
 	Stalled = prometheus.NewGaugeVec(prometheus.GaugeOpts{

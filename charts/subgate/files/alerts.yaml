@@ -40,11 +40,11 @@ spec:
           expr: |-
             (
               sum(increase(subgate_admission_duration_seconds_count{webhook="validate"}[30m]))
-              - sum(increase(subgate_admission_duration_seconds_bucket{webhook="validate", le=~"10|10.0"}[30m]))
+              - sum(increase(subgate_admission_duration_seconds_bucket{webhook="validate", le=~"7|7.0"}[30m]))
             ) > clamp_min(0.1 * sum(increase(subgate_admission_duration_seconds_count{webhook="validate"}[30m])), 2.5)
           labels: {severity: warning}
           annotations:
-            summary: subgate takes over 10 seconds for more than one answer in ten.
+            summary: subgate takes over 7 seconds for more than one answer in ten.
             description: A catalog or registry is slow. subgate_catalog_errors_total and subgate_registry_errors_total give the causes.
         - alert: SubgateSubscriptionsStalled
           expr: max by (verdict) (subgate_stalled_subscriptions{verdict=~"broken|waiting"}) > 0

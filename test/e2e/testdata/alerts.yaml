@@ -9,7 +9,7 @@ tests:
       - {series: subgate_policy_valid, values: 1+0x40}
       - {series: 'subgate_stalled_subscriptions{verdict="waiting"}', values: 0+0x20 1+0x19}
       - {series: 'subgate_admission_duration_seconds_count{webhook="validate"}', values: 0+0x20 4+0x19}
-      - {series: 'subgate_admission_duration_seconds_bucket{webhook="validate", le="10"}', values: 0+0x20 2+0x19}
+      - {series: 'subgate_admission_duration_seconds_bucket{webhook="validate", le="7"}', values: 0+0x20 2+0x19}
       - {series: 'apiserver_admission_webhook_fail_open_count{name="validate.subgate.io"}', values: 7+0x40}
       - {series: 'apiserver_admission_webhook_rejection_count{name="validate.subgate.io", error_type="no_error"}', values: 0+1x40}
     promql_expr_test:
@@ -20,7 +20,7 @@ tests:
     input_series:
       - {series: 'up{job="subgate"}', values: 1+0x40}
       - {series: 'subgate_admission_duration_seconds_count{webhook="validate"}', values: 0+20x40}
-      - {series: 'subgate_admission_duration_seconds_bucket{webhook="validate", le="10"}', values: 0+19x40}
+      - {series: 'subgate_admission_duration_seconds_bucket{webhook="validate", le="7"}', values: 0+19x40}
     promql_expr_test:
       - {expr: 'ALERTS{alertstate="firing"}', eval_time: 40m, exp_samples: []}
 
@@ -32,7 +32,7 @@ tests:
       - {series: 'subgate_stalled_subscriptions{verdict="broken"}', values: 2+0x40}
       - {series: 'subgate_admission_duration_seconds_count{webhook="validate"}', values: 0+5x40}
       # Prometheus 3 writes the bound this way.
-      - {series: 'subgate_admission_duration_seconds_bucket{webhook="validate", le="10.0"}', values: 0+4x40}
+      - {series: 'subgate_admission_duration_seconds_bucket{webhook="validate", le="7.0"}', values: 0+4x40}
       - {series: 'apiserver_admission_webhook_fail_open_count{name="validate.subgate.io"}', values: 0+1x40}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
