@@ -29,7 +29,7 @@ var scenes = []scene{
 	{"The sidecar's registry is unreachable: the gate cannot tell, so it only warns (enforce)", simple(v1alpha1.ModeEnforce,
 		subscription{namespace: "unreachable", pkg: "redis", channel: "stable"}, "Warning: RegistryUnreachable", "kube-rbac-proxy", "created")},
 	{"A Subscription comes right after its CatalogSource (strict)", earlySubscription},
-	{"The catalog gains a release with a missing image: the upgrade is held (enforce, with alsoEnforce: [InstallPlans])", heldUpgrade},
+	{"The catalog gains a release with a missing image: the upgrade is held (enforce)", heldUpgrade},
 	{"An aggregated API is down, which crashes operators that run full discovery", deadAPI},
 }
 

@@ -68,7 +68,6 @@ func (s *stage) start(ctx context.Context) (err error) {
 		return err
 	}
 	policy := s.site.Policy()
-	policy.AlsoEnforce = []v1alpha1.EnforcedKind{v1alpha1.InstallPlans}
 	policy.Budgets.CatalogWait = &metav1.Duration{Duration: 2 * time.Second}
 	err = errors.Join(
 		s.CreateReadyCatalog(ctx, testbed.CatalogSource(testbed.GlobalNamespace, catalogName, server.Addr)),

@@ -1,0 +1,4 @@
+apiVersion: operators.coreos.com/v1alpha1
+kind: Subscription
+metadata: {name: hello, namespace: walk}
+spec: {name: hello, channel: stabel, source: walk, sourceNamespace: walk}
