@@ -110,7 +110,8 @@ func (c *cluster) moveCatalogToHiddenMirror(t *testing.T, catalog *scenario.Cata
 	require.NoError(t, err)
 	image, err := remote.Image(reference, c.env.Site.Options...)
 	require.NoError(t, err)
-	path := strings.TrimPrefix(source.Spec.Image, c.env.Site.Public)
+	// The hidden mirror's source is the public registry under another name, so the image needs a new path.
+	path := "/moved" + strings.TrimPrefix(source.Spec.Image, c.env.Site.Public)
 	require.NoError(t, c.env.Site.Push(ctx, c.env.Site.Public+"/mirror"+path, image))
 	require.NoError(t, c.Patch(ctx, source, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": {"image": %q}}`, hiddenMirror+path))))
 }
@@ -123,7 +124,7 @@ func TestAHoldOutlastsTheGate(t *testing.T) {
 		_, err := run(context.Background(), "kubectl", "-n", gateNamespace, "scale", "deployment/subgate", "--replicas=2")
 		assert.NoError(t, err)
 	})
-	s := c.stage(t, `{name: outlasting, about: A hold with no gate., alone: true, catalog: {form: no-image},
+	s := c.stage(t, `{name: outlasting, about: A hold with no gate., only: node, alone: true, catalog: {form: no-image},
  then: [{publish: [{}, {minKubeVersion: 9.0.0}], held: $name.v1.1.0}]}`)
 	sub, err := s.Apply(ctx, c, "")
 	require.NoError(t, err)

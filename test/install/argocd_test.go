@@ -105,7 +105,10 @@ func TestArgoCDHookReadsWhatTheGateReads(t *testing.T) {
 			if slices.Contains(rule.Resources, "customresourcedefinitions") {
 				rule.Verbs = []string{"get"}
 			}
-			want = append(want, rule)
+			// Only the webhooks have callers to identify.
+			if !slices.Contains(rule.Resources, "endpointslices") {
+				want = append(want, rule)
+			}
 		}
 	}
 	hook := parse(t, readFile(t, root, "config/argocd/rbac.yaml"))

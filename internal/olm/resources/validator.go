@@ -108,7 +108,7 @@ func (v *Validator) validate(ctx context.Context, c *Change) (invalid facts.Inva
 	invalid.Namespaces = map[string]facts.InvalidResource{}
 	for read, next := 0, ""; ; {
 		var page unstructured.UnstructuredList
-		page.SetGroupVersionKind(schema.GroupVersionKind{Group: c.Shipped.Spec.Group, Version: c.Version, Kind: c.Shipped.Spec.Names.Kind + "List"})
+		page.SetGroupVersionKind(schema.GroupVersionKind{Group: c.Shipped.Spec.Group, Version: c.Version, Kind: c.Existing.Kind + "List"})
 		if err := v.live.List(ctx, &page, client.Limit(pageSize), client.Continue(next)); err != nil {
 			return invalid, err
 		}
