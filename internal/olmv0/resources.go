@@ -32,6 +32,10 @@ func (g *gathering) gatherResources(ctx context.Context, b *facts.Bundle) {
 	for i := range content.CRDs {
 		crd := &content.CRDs[i]
 		existing := g.Snapshot.ExistingCRDs.Value[crd.Name]
+		// OLM cannot write such a CRD at all, which is a finding of its own.
+		if existing.Obstructs(crd) {
+			continue
+		}
 		for _, version := range crd.Spec.Versions {
 			if _, served := existing.Schemas[version.Name]; !served || !version.Served || existing.Deleting {
 				continue

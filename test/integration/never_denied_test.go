@@ -56,6 +56,7 @@ func TestAChangeOfConfigIsCheckedOnceTheOperatorRuns(t *testing.T) {
 	t.Parallel()
 	s := shared(t).space(t, v1alpha1.ModeStrict)
 	running := s.install(onChannel(s.sub("good"), "stable"))
+	require.NoError(t, s.Client.Create(s.ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: s.name, Name: "good"}}))
 	eventually(t, func() error { return mentions(s.stored("good").Annotations[v1alpha1.BundleAnnotation], "good.v1.0.0") })
 	for config, finding := range map[string]string{
 		`{"volumeMounts": [{"name": "absent", "mountPath": "/data"}]}`: "DeploymentInvalid=Broken",

@@ -53,7 +53,7 @@ func (o playedOLM) StartCatalog(ctx context.Context, c *scenario.Catalog, conten
 		source.Spec.Address = server.Addr
 		return o.CreateReadyCatalog(ctx, source)
 	}
-	source.Spec.Image = o.site.Public + "/catalogs/" + c.Name + ":latest"
+	source.Spec.Image = o.site.Public + "/catalogs/" + c.Namespace + "/" + c.Name + ":latest"
 	if err := o.Client.Create(ctx, source); err != nil {
 		return err
 	}
