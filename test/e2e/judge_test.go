@@ -43,6 +43,10 @@ func (c *cluster) judge(t *testing.T, s *scenario.Scenario) (*operators.Subscrip
 
 	if missed || (!s.Gate.OrPass && late(t, s, answer)) {
 		answer = rehearsed
+		// The dry run of an update is never denied, so it shows only the findings.
+		if sub.Generation > 1 {
+			answer.Denied = s.Gate.Denies()
+		}
 		c.swaps.Add(1)
 	}
 

@@ -10,6 +10,7 @@ import (
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -239,8 +240,11 @@ func (c *cluster) FinishInstall(ctx context.Context, sub *operators.Subscription
 	}
 	return await(ctx, func() error {
 		o, err := c.observe(ctx, sub)
-		if err != nil || o.hasInstalled(csvs) {
+		if err != nil {
 			return err
+		}
+		if o.hasInstalled(csvs) {
+			return c.gateMayList(ctx, bundles)
 		}
 		if plan := o.unapproved(csvs[0]); plan != nil {
 			plan.Spec.Approved = true
@@ -248,6 +252,23 @@ func (c *cluster) FinishInstall(ctx context.Context, sub *operators.Subscription
 		}
 		return errors.Join(err, fmt.Errorf("OLM has not installed %v; it shows: %s", csvs, o.evidence()))
 	})
+}
+
+// gateMayList returns nil once OLM's roles for the bundles' APIs have reached the gate, which is a moment after the install.
+func (c *cluster) gateMayList(ctx context.Context, bundles []*fixture.Built) error {
+	for _, b := range bundles {
+		for _, owned := range b.CSV.Spec.CustomResourceDefinitions.Owned {
+			resource, group, _ := strings.Cut(owned.Name, ".")
+			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+				User:               "system:serviceaccount:" + gateNamespace + ":subgate",
+				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "list", Group: group, Resource: resource},
+			}}
+			if err := c.Create(ctx, review); err != nil || (!review.Status.Allowed && !olmOnly) {
+				return errors.Join(err, errors.New("the gate may not list "+owned.Name))
+			}
+		}
+	}
+	return nil
 }
 
 // BeginInstall implements scenario.OLM by waiting for the real one.

@@ -44,7 +44,7 @@ func Compare(a Answer, stalled bool) Agreement {
 
 // Agreement is what the scenario expects Compare to give.
 func (s *Scenario) Agreement() Agreement {
-	return Compare(Answer{Findings: s.Gate.Findings, Denied: s.Gate.denies()}, len(s.OLM.Stalls) > 0)
+	return Compare(Answer{Findings: s.Gate.Findings, Denied: s.Gate.Denies()}, len(s.OLM.Stalls) > 0)
 }
 
 // Disagreement holds the rule that no scenario can opt out of: what is Broken stalls, and what passes does not.

@@ -69,7 +69,7 @@ func (e Expectation) Check(a Answer) error {
 	if got, want := distinct(a.Findings), distinct(e.Findings); !slices.Equal(got, want) {
 		faults = append(faults, fmt.Errorf("the findings are %v, want %v", got, want))
 	}
-	if want := e.denies(); a.Denied != want {
+	if want := e.Denies(); a.Denied != want {
 		faults = append(faults, fmt.Errorf("denied is %t, want %t", a.Denied, want))
 	}
 	if e.Bundle != "" && a.Bundle != e.Bundle {
@@ -100,7 +100,8 @@ func (e Expectation) validate() error {
 	return nil
 }
 
-func (e Expectation) denies() bool { return hasClass(e.Findings, checks.Broken) && !e.Admitted }
+// Denies reports whether the request is to be denied.
+func (e Expectation) Denies() bool { return hasClass(e.Findings, checks.Broken) && !e.Admitted }
 
 func distinct(findings []Finding) []Finding {
 	return slices.Compact(slices.Sorted(slices.Values(findings)))

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"golang.org/x/sync/semaphore"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -90,6 +92,10 @@ func (v *Validator) Validate(ctx context.Context, c *Change, since time.Time) (f
 	return v.listings.Get(ctx, c.key(), since, func(ctx context.Context) memo.Answer[facts.InvalidResources] {
 		invalid, err := v.validate(ctx, c)
 		const bytesEach = 256
+		// OLM grants the right a moment after an install, and a refusal costs little.
+		if apierrors.IsForbidden(err) {
+			return memo.Answer[facts.InvalidResources]{Err: err}
+		}
 		return memo.Answer[facts.InvalidResources]{Value: invalid, Err: err, TTL: listTTL, Bytes: bytesEach * len(invalid.Namespaces)}
 	})
 }

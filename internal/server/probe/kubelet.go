@@ -38,7 +38,7 @@ var phrases = []struct {
 }{
 	{facts.ImageUnreachable, regexp.MustCompile(`dial tcp|x509: |tls: |i/o timeout|deadline exceeded|connection re|pinging container registry|\bEOF\b|[Tt]oo ?[Mm]any ?[Rr]equests|status(?: code)?:? 5\d\d|: 5\d\d `)},
 	{facts.ImageUnauthorized, regexp.MustCompile(`(?i)401 unauthorized|403 forbidden|unauthorized: |denied: |access denied|authorization failed|authentication required|no basic auth|invalid username/password`)},
-	{facts.ImagePlatformMissing, regexp.MustCompile(`no match for platform|no image found in (manifest list|image index)`)},
+	{facts.ImagePlatformMissing, regexp.MustCompile(`no match for platform|no image found in (manifest list|image index)|failed to copy: .*/manifests/sha256:\w+ not found`)},
 	{facts.ImageMissing, regexp.MustCompile(`failed to resolve (reference|image).*: not found$|manifest unknown|name unknown`)},
 }
 

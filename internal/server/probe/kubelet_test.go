@@ -15,6 +15,7 @@ func TestRuntimesMessages(t *testing.T) {
 		containerd + "r.test/a:1: not found": facts.ImageMissing,
 		containerd + "pull access denied, repository does not exist or may require authorization: authorization failed: no basic auth credentials":                            facts.ImageUnauthorized,
 		containerd + "pulling from host r.test failed with status code [manifests 1]: 503 Service Unavailable":                                                                facts.ImageUnreachable,
+		`failed to copy: httpReadSeeker: failed open: content at https://r.test/v2/a/manifests/sha256:5de3 not found: not found`:                                              facts.ImagePlatformMissing,
 		`failed to pull and unpack image "r.test/a:1": no match for platform in manifest: not found`:                                                                          facts.ImagePlatformMissing,
 		`failed to pull and unpack image "r.test/a:1": failed to copy: could not fetch content descriptor sha256:0 from remote: not found`:                                    facts.ImageUnreachable,
 		crio + "reading manifest 1 in r.test/a: manifest unknown":                                                                                                             facts.ImageMissing,

@@ -311,7 +311,7 @@ only: node
 catalog: {}
 then:
 - publish: [{}, {image: {missing: true}, operator: {registry: private}}]
-  verdicts: [{findings: [ImageNotFound=Broken], mentions: ["$name/bundle:v1.1.0"]}]
+  verdicts: [{findings: [ImageNotFound=Broken, ImageUnauthorized=Unverified], mentions: ["$name/bundle:v1.1.0"]}]
 - push: [{}, {operator: {registry: private}}]
   olm: {stalls: ["CSV $name.v1.1.0", 401 Unauthorized]}
   verdicts: [{findings: [ImageUnauthorized=Unverified]}]
