@@ -45,7 +45,7 @@ spec:
               valueFrom:
                 fieldRef: {fieldPath: metadata.namespace}
             # Most of the heap is indexes and watched objects, which Go's default would let garbage double.
-            - {name: GOGC, value: "60"}
+            - {name: GOGC, value: "50"}
             - name: GOMEMLIMIT
               valueFrom:
                 resourceFieldRef: {resource: limits.memory, divisor: "1"}

@@ -23,7 +23,7 @@ func HasSucceeded(csv *operators.ClusterServiceVersion) bool {
 		slices.ContainsFunc(csv.Status.Conditions, func(c operators.ClusterServiceVersionCondition) bool { return c.Phase == operators.CSVPhaseSucceeded })
 }
 
-// PastFirstInstall also holds for an operator that is being upgraded or is down just now, and for one whose CSV is not among csvs.
+// PastFirstInstall reports whether the Subscription has installed an operator. That includes one that is being upgraded or is down, or whose CSV is not among csvs.
 func PastFirstInstall(sub *operators.Subscription, csvs []operators.ClusterServiceVersion) bool {
 	if sub.Status.InstalledCSV == "" {
 		return false

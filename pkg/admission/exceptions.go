@@ -28,7 +28,7 @@ func (g *Gate) denialExceptions(ctx context.Context, r *review, p *policy.Policy
 	if !r.changesTarget() {
 		return func(checks.Finding) bool { return true }
 	}
-	// Until then, an update could bring in anything that a create is denied.
+	// Before the first install nothing is excused, or an update could bring in what a create is denied.
 	if !facts.PastFirstInstall(cmp.Or(report.Facts.Subscription, r.sub), report.Facts.CSVs.Value) {
 		return nil
 	}
@@ -50,7 +50,7 @@ func (g *Gate) compareWith(ctx context.Context, before client.Object, request en
 	})
 }
 
-// alreadyExists looks only for a name that the client chose.
+// alreadyExists reports whether the Subscription is stored. A generated name is not looked up.
 func (g *Gate) alreadyExists(ctx context.Context, r *review) bool {
 	return r.sub.GenerateName == "" && g.Live.Get(ctx, client.ObjectKeyFromObject(r.sub), &operators.Subscription{}) == nil
 }

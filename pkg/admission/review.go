@@ -88,7 +88,7 @@ func (r *review) changesConfig() bool {
 func (r *review) judgement(rules rules) engine.Request {
 	return engine.Request{
 		Policy: rules.policy, Holding: rules.holding(),
-		Enforcing: r.changesTarget() && rules.policy.Enforces(rules.mode, ""),
+		Enforcing: r.changesTarget() && rules.policy.Enforces(rules.mode, subjects.KindOf(r.sub).EnforcedAs),
 		Hurried:   true, DryRun: isDryRun(r.AdmissionRequest),
 		Assumptions: facts.Assumptions{AdoptsCSVs: rules.policy.AdoptsCSVs(r.UserInfo.Username)},
 	}

@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// Code names a kind of finding. Codes are stable across releases, and docs/findings.md describes each.
+type Code string
+
 // Class says how sure and how serious a finding is.
 type Class string
 

@@ -167,7 +167,7 @@ func (g *Gate) Start() error {
 	}
 	defer func() { _ = log.Close() }()
 	process := exec.Command(g.command[0], g.command[1:]...)
-	process.Env = append([]string{"GOGC=60", "PATH=" + os.Getenv("PATH"), "SUBGATE_TESTBED_DNS=" + g.cluster.dns.conn.LocalAddr().String()}, g.options.Env...)
+	process.Env = append([]string{"GOGC=50", "PATH=" + os.Getenv("PATH"), "SUBGATE_TESTBED_DNS=" + g.cluster.dns.conn.LocalAddr().String()}, g.options.Env...)
 	process.Stdout, process.Stderr = log, log
 	if err := process.Start(); err != nil {
 		return err

@@ -67,7 +67,7 @@ spec:
               valueFrom:
                 fieldRef: {fieldPath: metadata.namespace}
             {{- if not (contains `"name":"GOGC"` (toJson .Values.extraEnv)) }}
-            - {name: GOGC, value: "60"}
+            - {name: GOGC, value: "50"}
             {{- end }}
             - name: GOMEMLIMIT
               valueFrom:

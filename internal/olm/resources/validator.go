@@ -69,7 +69,7 @@ func (c *Change) key() key {
 	return key{facts.SchemaKey{CRD: c.Shipped.Name, Version: c.Version}, c.Existing.Revision, sha256.Sum256(c.Schema)}
 }
 
-// Compare is Stricter for the present and the new schema.
+// Compare says how the new schema is stricter than the present one, or returns "".
 func (v *Validator) Compare(ctx context.Context, c *Change) (string, error) {
 	return v.comparisons.Get(ctx, c.key(), time.Time{}, func(ctx context.Context) memo.Answer[string] {
 		release, err := memo.Reserve(ctx, c.Schema.DecodedBytes()+c.Existing.Schemas[c.Version].DecodedBytes())

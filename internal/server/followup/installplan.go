@@ -11,7 +11,7 @@ import (
 	"github.com/subgate/subgate/internal/verdict"
 )
 
-// awaitsApproval is false for a plan with no phase yet: an edit then would make OLM create a second one.
+// awaitsApproval reports whether a plan waits for a person. One with no phase yet does not count, since an edit then would make OLM create a second one.
 func awaitsApproval(plan *operators.InstallPlan) bool {
 	return plan != nil && plan.Status.Phase == operators.InstallPlanPhaseRequiresApproval && !plan.Spec.Approved
 }

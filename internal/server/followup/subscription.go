@@ -17,6 +17,7 @@ import (
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/holds"
+	"github.com/subgate/subgate/internal/subjects"
 	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/internal/verdict"
 	"github.com/subgate/subgate/pkg/checks"
@@ -58,7 +59,7 @@ func (r *Controller) judgeSubscription(ctx context.Context, sub *operators.Subsc
 	s, now := report.Facts, subscriptionRecord(sub, report, p, held)
 	// A hold that is new to this replica may be stored and not yet published. Without an upgrade at hand, the stored ones were not read.
 	outdated := !isStored(held, s) || (len(held) > 0 && last.verdict[v1alpha1.HeldAnnotation] == "") || (wasHeld && s.Holds.Kind == facts.GapNotNeeded)
-	if len(held) == 0 && now.installed && faultStands(stored, last, report) {
+	if len(held) == 0 && now.installed && keepsBrokenVerdict(stored, last, report) {
 		r.known.keep(key, stored)
 		return pollFault, nil
 	}
@@ -97,7 +98,7 @@ func subscriptionRecord(sub *operators.Subscription, report engine.Report, p *po
 // judgeWithHolds returns a Subscription's judgement and the holds that it calls for. A hold will deny a plan, so one that is not stored yet is confirmed first.
 func (r *Controller) judgeWithHolds(ctx context.Context, sub *operators.Subscription, p *policy.Policy, mode v1alpha1.Mode, settled func(checks.Finding) bool) (engine.Report, []facts.Hold, error) {
 	request := engine.Request{
-		Policy: p, Freshness: engine.Recent, Settled: settled, Enforcing: p.Enforces(mode, ""), Holding: p.Enforces(mode, v1alpha1.InstallPlans),
+		Policy: p, Freshness: engine.Recent, Settled: settled, Enforcing: p.Enforces(mode, subjects.KindOf(sub).EnforcedAs), Holding: p.Enforces(mode, v1alpha1.InstallPlans),
 		Assumptions: facts.Assumptions{AdoptsCSVs: metav1.HasLabel(sub.ObjectMeta, facts.OperatorPolicyLabel)},
 	}
 	report, err := r.judge(ctx, sub, request)
@@ -126,9 +127,9 @@ func (r *Controller) storeHolds(ctx context.Context, key subject, outdated bool,
 	return r.holds.Replace(ctx, key.NamespacedName, held)
 }
 
-// faultStands reports whether a stored "broken" must stay: this replica has found the fault in the installed operator, the fact that it rests on
+// keepsBrokenVerdict reports whether a stored "broken" must stay: this replica has found the fault in the installed operator, the fact that it rests on
 // is now unknown, and nothing firmer has been found. The annotation alone proves nothing.
-func faultStands(stored verdict.Annotations, last *record, report engine.Report) bool {
+func keepsBrokenVerdict(stored verdict.Annotations, last *record, report engine.Report) bool {
 	undecided := slices.ContainsFunc(last.findings, func(f checks.Finding) bool {
 		return f.Class == checks.Broken && checks.Undecided(f, report.Facts, report.Findings)
 	})

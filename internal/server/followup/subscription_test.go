@@ -42,7 +42,7 @@ func TestWhenAStoredFaultStands(t *testing.T) {
 		"only the annotation says so":        {broken, &record{installed: true}, unresolved(checks.CatalogStarting), false},
 		"a pass has nothing to keep":         {verdict.Of(nil, upgrade), last, unresolved(checks.CatalogStarting), false},
 	} {
-		assert.Equal(t, c.stands, faultStands(c.stored, c.last, c.report), name)
+		assert.Equal(t, c.stands, keepsBrokenVerdict(c.stored, c.last, c.report), name)
 	}
 }
 

@@ -46,9 +46,11 @@ type Prober struct {
 }
 
 type run struct {
-	done     chan struct{}
-	answer   answer
-	finished time.Time
+	// namespace is the one that has asked for it.
+	namespace string
+	done      chan struct{}
+	answer    answer
+	finished  time.Time
 }
 
 // New returns a Prober whose pods live in that namespace. reader must not be cached.
@@ -94,7 +96,7 @@ func (p *Prober) find(probe *facts.ImageProbe, terms facts.ProbeTerms) (*run, an
 	case !terms.MayStart && (!known || tooOld):
 		return nil, cannotRun("a node is asked only for a real apply")
 	case terms.MayStart && p.hasRoom(terms.Namespace):
-		p.start(name, probe)
+		p.start(name, terms.Namespace, probe)
 	case !known || (tooOld && !recent):
 		return nil, noAnswer("too many nodes have been asked just now")
 	default:
@@ -115,12 +117,19 @@ func (p *Prober) hasRoom(namespace string) bool {
 		limiter = rate.NewLimiter(rate.Every(tenantInterval), tenantBurst)
 		p.tenants.Add(namespace, limiter)
 	}
-	return len(p.running) < maxRunning && limiter.Allow()
+	// One namespace whose pulls hang must leave room for the others.
+	own := 0
+	for _, r := range p.running {
+		if r.namespace == namespace {
+			own++
+		}
+	}
+	return len(p.running) < maxRunning && own < tenantBurst && limiter.Allow()
 }
 
 // start begins a probe in the background. The caller holds p.mu.
-func (p *Prober) start(name string, probe *facts.ImageProbe) {
-	r := &run{done: make(chan struct{})}
+func (p *Prober) start(name, namespace string, probe *facts.ImageProbe) {
+	r := &run{namespace: namespace, done: make(chan struct{})}
 	p.running[name] = r
 	finish := sync.OnceFunc(func() {
 		p.mu.Lock()

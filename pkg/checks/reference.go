@@ -1,4 +1,0 @@
-package checks
-
-// Code names a kind of finding. Codes are stable across releases, and docs/findings.md describes each.
-type Code string
