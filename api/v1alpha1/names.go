@@ -21,4 +21,6 @@ const (
 	BundleAnnotation = "subgate.io/bundle"
 	// HeldAnnotation is the ClusterServiceVersion whose automatic upgrade the gate holds back.
 	HeldAnnotation = "subgate.io/held"
+	// DownAnnotation is "true" while the installed operator does not run.
+	DownAnnotation = "subgate.io/down"
 )

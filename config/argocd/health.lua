@@ -47,7 +47,7 @@ if annotations["subgate.io/findings"] then
 end
 
 -- The installed version keeps running under a hold, so a sync need not wait for it.
-if installed and annotations["subgate.io/held"] then
+if installed and annotations["subgate.io/held"] and not annotations["subgate.io/down"] then
   return {status = "Healthy", message = status.installedCSV .. " is installed; subgate holds the upgrade to " .. annotations["subgate.io/held"] .. ": " .. finding}
 end
 if installed and verdict == "waiting" and annotations["subgate.io/findings"] == "UpgradeHeld" then

@@ -22,7 +22,7 @@ spec:
     - name: pairs
       expression: "[[dyn(object), dyn(oldObject)], [dyn(oldObject), dyn(object)]]"
     - name: own
-      expression: "['subgate.io/verdict', 'subgate.io/findings', 'subgate.io/message', 'subgate.io/bundle', 'subgate.io/held']"
+      expression: "['subgate.io/verdict', 'subgate.io/findings', 'subgate.io/message', 'subgate.io/bundle', 'subgate.io/held', 'subgate.io/down']"
   validations:
     - message: subgate may change nothing but annotations
       reason: Forbidden
@@ -31,7 +31,7 @@ spec:
           p[0].all(field, field == 'metadata' || (field in p[1] && p[0][field] == p[1][field])) &&
           p[0].metadata.all(field, field in ['annotations', 'generation', 'managedFields'] ||
             (field in p[1].metadata && p[0].metadata[field] == p[1].metadata[field])))
-    - message: subgate may change no annotation but subgate.io/verdict, findings, message, bundle and held
+    - message: subgate may change no annotation but subgate.io/verdict, findings, message, bundle, held and down
       reason: Forbidden
       expression: |-
         variables.pairs.all(p, !has(p[0].metadata.annotations) ||

@@ -65,7 +65,7 @@ webhooks:
           [[object.metadata, oldObject.metadata], [oldObject.metadata, object.metadata]].exists(pair,
           has(pair[0].annotations) && pair[0].annotations.exists(key, key.startsWith('subgate.io/') &&
           !(has(pair[1].annotations) && key in pair[1].annotations && pair[1].annotations[key] == pair[0].annotations[key])))
-  # The other kinds. This webhook always fails open.
+  # The other kinds, and deletes. This webhook always fails open.
   - name: objects.subgate.io
     admissionReviewVersions: [v1]
     clientConfig:
@@ -79,6 +79,11 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [installplans]
         operations: [UPDATE]
+        scope: Namespaced
+      - apiGroups: [operators.coreos.com]
+        apiVersions: [v1alpha1]
+        resources: [subscriptions]
+        operations: [DELETE]
         scope: Namespaced
       - apiGroups: [operators.coreos.com]
         apiVersions: [v1alpha1]

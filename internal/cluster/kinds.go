@@ -84,6 +84,7 @@ func watchedKinds() []watchedKind {
 		}},
 		{object: CRDMetadata(), transform: trim(func(crd *metav1.PartialObjectMetadata) { crd.Annotations, crd.Labels = nil, nil })},
 		{object: DeploymentMetadata(), transform: trim(func(d *metav1.PartialObjectMetadata) { d.Annotations, d.Labels, d.OwnerReferences = nil, nil, nil })},
+		{object: &appsv1.Deployment{}, list: &appsv1.DeploymentList{}, selector: madeByOLM, transform: trim(trimDeployment)},
 		{object: &corev1.ResourceQuota{}, list: &corev1.ResourceQuotaList{}, transform: whole},
 		{object: &corev1.LimitRange{}, list: &corev1.LimitRangeList{}, transform: whole},
 		{object: &v1alpha1.GatePolicy{}, list: &v1alpha1.GatePolicyList{}, transform: whole},
@@ -139,7 +140,7 @@ func trimCSV(csv *operators.ClusterServiceVersion) {
 	}
 	for _, d := range deployments {
 		strategy := &csv.Spec.InstallStrategy.StrategySpec
-		kept := appsv1.DeploymentSpec{Selector: d.Spec.Selector}
+		kept := appsv1.DeploymentSpec{Selector: d.Spec.Selector, Replicas: d.Spec.Replicas}
 		kept.Template.Spec.Containers = onlyImages(d.Spec.Template.Spec.Containers)
 		strategy.DeploymentSpecs = append(strategy.DeploymentSpecs, operators.StrategyDeploymentSpec{Name: d.Name, Spec: kept})
 	}
@@ -149,10 +150,14 @@ func trimCSV(csv *operators.ClusterServiceVersion) {
 		history = append(history, operators.ClusterServiceVersionCondition{Phase: operators.CSVPhaseSucceeded})
 	}
 	failure := facts.LastFailure(csv)
-	csv.Status = operators.ClusterServiceVersionStatus{Phase: csv.Status.Phase, Reason: csv.Status.Reason, Conditions: history}
+	status := operators.ClusterServiceVersionStatus{Phase: csv.Status.Phase, Reason: csv.Status.Reason, Conditions: history}
 	if failure != nil {
-		csv.Status.Message, csv.Status.Conditions = failure.Message, append(history, *failure)
+		status.Message, status.Conditions = failure.Message, append(history, *failure)
 	}
+	if status.Phase == operators.CSVPhasePending {
+		status.Message, status.LastTransitionTime = csv.Status.Message, csv.Status.LastTransitionTime
+	}
+	csv.Status = status
 }
 
 // sharingParts adds to trimmed that the CSVs of one bundle share their properties and CRDs, which are half of what is kept.

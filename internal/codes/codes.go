@@ -33,6 +33,8 @@ const (
 	Refusal
 	// AboutImage says why an image cannot be had.
 	AboutImage
+	// Outage says that an install has come to a stop. Any request may be its repair, so none is denied over it.
+	Outage
 )
 
 // Of returns a code's row. An unknown code has an empty one.

@@ -114,7 +114,7 @@ var Table = []Row{
 		Code: "UnownedCSV", Class: brokenUnlessRolling + "; Advisory under an OperatorPolicy, which adopts it",
 		Traits: Refusal,
 		When:   "A ClusterServiceVersion that no Subscription owns conflicts with the install. Deleting a Subscription leaves its CSV behind, and OLM never adopts one.",
-		Fix:    "Leave it running without a Subscription, or delete that CSV so that the new Subscription reinstalls the operator. Its pods and the objects that it owns go with it; CRDs and custom resources stay.",
+		Fix:    "If it is this package's, create the Subscription, with the bypass annotation if need be, and run `kubectl subgate repair`. That adopts the CSV with no restart.",
 	},
 	{
 		Code: "APIConflict", Class: "Broken; Advisory when the very same CSV is already copied into this namespace, which OLM counts as installed",
@@ -184,7 +184,7 @@ var Table = []Row{
 	{
 		Code: "BundleUnpackFailed", Class: "Broken; Waiting where OLM may try again by itself",
 		When: "The bundle image can be pulled, but an earlier Job to unpack it failed. Before v0.43, OLM keeps that Job and its outcome for good.",
-		Fix:  "Delete the Job and the ConfigMap that the message names. They hold only OLM's copy of the bundle, which it makes again.",
+		Fix:  "Run `kubectl subgate repair`, which deletes that Job and its ConfigMap. They hold only OLM's copy of the bundle, which it makes again.",
 	},
 	{
 		Code: "BundleInvalid", Class: "Broken",
@@ -277,9 +277,21 @@ var Table = []Row{
 	},
 	{
 		Code: "InstallFailed", Class: "Broken; Waiting where OLM keeps trying",
-		Traits: IndependentOfContent,
-		When:   "The Subscription's InstallPlan has failed, or its CSV has and nothing else says why.",
-		Fix:    "Remove the cause that the message quotes. A failed plan must then be restarted; see [Upgrades](upgrades.md#after-a-failed-upgrade).",
+		Traits: IndependentOfContent | Outage,
+		When:   "The Subscription's InstallPlan has failed; or its CSV has failed or stays Pending, and nothing else says why.",
+		Fix:    "Remove the cause that the message quotes, and run [`kubectl subgate repair`](troubleshooting.md#repair).",
+	},
+	{
+		Code: "OperatorDown", Class: "Broken for a container that has ended three times; otherwise Waiting, and Broken after five minutes",
+		Traits: IndependentOfContent | Outage | Unwatched,
+		When:   "A container of the operator crashes, or for 30 seconds its pod has not been created, scheduled, pulled or ready.",
+		Fix:    "`kubectl subgate explain` gives the cause, and `repair` rolls a failed upgrade back. See [Troubleshooting](troubleshooting.md).",
+	},
+	{
+		Code: "CSVDeleted", Class: "Broken",
+		Traits: IndependentOfContent | Outage,
+		When:   "The Subscription's CSV has been deleted. OLM does not install it again.",
+		Fix:    "Run `kubectl subgate repair`.",
 	},
 	{
 		Code: "UpgradeHeld", Class: "Waiting; Advisory if this Subscription has nothing to install",
@@ -291,7 +303,7 @@ var Table = []Row{
 		Code: "NoUpgradePath", Class: "Advisory",
 		Field: "channel",
 		When:  "The installed version is not the channel's head, and OLM will not move on from it.",
-		Fix:   "Use a channel that the message names, or a catalog that still has the versions in between.",
+		Fix:   "Use a channel that the message names, or a catalog that still has the versions in between. After a roll-back, the message says how to let the release in again.",
 	},
 	{
 		Code: "LaterUpgradeBroken", Class: "Advisory",
@@ -330,7 +342,7 @@ var Table = []Row{
 		Code: "ConfigNotApplied", Class: "Advisory",
 		Field: "config", Traits: Unwatched,
 		When: "The install is stuck on a Deployment that lacks the current `spec.config`, which would remove the cause. OLM updates it only after minutes, or [never](pods.md#when-olm-does-not-apply-specconfig).",
-		Fix:  "Run the command in the message.",
+		Fix:  "Run `kubectl subgate repair`.",
 	},
 	{
 		Code: "ManualApprovalInherited", Class: "Advisory",

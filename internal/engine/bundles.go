@@ -38,7 +38,7 @@ func (g *Gathering) gatherBundles(ctx context.Context) {
 	g.gatherExistingCRDs(ctx)
 	g.gatherPods(ctx, &s.Install)
 	for i := range s.Bundles {
-		g.gatherUnusedCRDs(ctx, &s.Bundles[i])
+		g.gatherCRDUse(ctx, &s.Bundles[i])
 	}
 }
 

@@ -3,15 +3,11 @@ package engine
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
 )
 
@@ -57,21 +53,23 @@ func (g *Gathering) existingCRD(ctx context.Context, shipped *apiextensionsv1.Cu
 	return g.crds.Existing(ctx, g.Reads, shipped.Name)
 }
 
-// gatherUnusedCRDs looks into each existing CRD that stands in the way of a first install. Only one without resources may be deleted.
-func (g *Gathering) gatherUnusedCRDs(ctx context.Context, b *facts.Bundle) {
+// gatherCRDUse looks into each existing CRD that is being deleted, or stands in the way of a first install. Only one without resources may be deleted.
+func (g *Gathering) gatherCRDUse(ctx context.Context, b *facts.Bundle) {
 	content, known := b.Content.Get()
-	if !known || b.Installed != nil {
+	if !known {
 		return
 	}
+	b.HeldCRDs = map[string]facts.Holders{}
 	for i := range content.CRDs {
 		crd := &content.CRDs[i]
 		existing := g.Snapshot.ExistingCRDs.Value[crd.Name]
-		if !existing.Obstructs(crd) || len(existing.Schemas) == 0 {
+		if !existing.Deleting && (b.Installed != nil || !existing.Obstructs(crd)) {
 			continue
 		}
-		var list metav1.PartialObjectMetadataList
-		list.SetGroupVersionKind(schema.GroupVersionKind{Group: crd.Spec.Group, Version: slices.Min(slices.Collect(maps.Keys(existing.Schemas))), Kind: existing.Kind + "List"})
-		if g.Live.List(ctx, &list, client.Limit(1)) == nil && len(list.Items) == 0 {
+		resources, err := cluster.SomeResources(ctx, g.Live, crd.Spec.Group, existing)
+		if existing.Deleting {
+			b.HeldCRDs[crd.Name] = cluster.HoldersAmong(resources)
+		} else if err == nil && len(resources) == 0 {
 			b.UnusedCRDs = append(b.UnusedCRDs, crd.Name)
 		}
 	}

@@ -22,6 +22,8 @@ type Bundle struct {
 	Lookups []Lookup
 	// UnusedCRDs are the existing CRDs in its way that were found to hold no resources.
 	UnusedCRDs []string
+	// HeldCRDs gives, for each of its CRDs that is being deleted, what that waits for.
+	HeldCRDs map[string]Holders
 	// Omissions says what else could not be checked, a sentence each.
 	Omissions []string
 

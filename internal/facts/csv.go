@@ -1,7 +1,9 @@
 package facts
 
 import (
+	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -16,6 +18,29 @@ func FindCSV(csvs []operators.ClusterServiceVersion, name string) *operators.Clu
 	}
 	return nil
 }
+
+// PackageOf returns the package that OLM installed a CSV from. For one that was applied by hand, it is the name up to the first dot.
+func PackageOf(csv *operators.ClusterServiceVersion) string {
+	var annotation struct {
+		Properties []struct {
+			Type  string
+			Value json.RawMessage
+		}
+	}
+	// An annotation that does not parse names no package.
+	_ = json.Unmarshal([]byte(csv.Annotations[PropertiesAnnotation]), &annotation)
+	for _, p := range annotation.Properties {
+		var value struct{ PackageName string }
+		if p.Type == "olm.package" && json.Unmarshal(p.Value, &value) == nil {
+			return value.PackageName
+		}
+	}
+	name, _, _ := strings.Cut(csv.Name, ".")
+	return name
+}
+
+// PropertiesAnnotation holds what OLM's resolver knows of an installed CSV.
+const PropertiesAnnotation = "operatorframework.io/properties"
 
 // HasSucceeded reports whether the CSV works now or has done so before.
 func HasSucceeded(csv *operators.ClusterServiceVersion) bool {
@@ -41,7 +66,10 @@ func LastFailure(csv *operators.ClusterServiceVersion) *operators.ClusterService
 		case operators.CSVPhaseSucceeded, operators.CSVPhaseReplacing:
 			return nil
 		case operators.CSVPhaseFailed:
-			return &c
+			// OLM says this of every restart of a pod.
+			if c.Reason != operators.CSVReasonComponentUnhealthy {
+				return &c
+			}
 		}
 	}
 	return nil
@@ -68,6 +96,15 @@ func StalledUpgrade(csvs []operators.ClusterServiceVersion, now time.Time) *oper
 	}
 	return nil
 }
+
+// LongPending reports whether a CSV has been waiting for its requirements for longer than a plan takes to meet them.
+func LongPending(csv *operators.ClusterServiceVersion, now time.Time) bool {
+	since := csv.Status.LastTransitionTime
+	return csv.Status.Phase == operators.CSVPhasePending && since != nil && now.Sub(since.Time) > Lasting
+}
+
+// Lasting is how long a trouble of an operator that is starting must last before it counts.
+const Lasting = 30 * time.Second
 
 // MaxOpenShiftProperty names the last OpenShift that a bundle supports.
 const MaxOpenShiftProperty = "olm.maxOpenShiftVersion"

@@ -31,6 +31,7 @@ const (
 	TopicManifests    Topic = "manifests"
 	TopicCondition    Topic = "condition"
 	TopicUnpack       Topic = "unpack"
+	TopicRollouts     Topic = "rollouts"
 )
 
 // NamedGap is an unknown fact of a snapshot.
@@ -138,6 +139,7 @@ func (s *Snapshot) noteNamespace(list *gapList) {
 		note(list, s.Orphans, TopicInstallPlans, "", "InstallPlans")
 		note(list, s.DownAPIServices, TopicAPIs, "", "aggregated APIs")
 		note(list, s.InstallPlan, TopicInstallPlans, "", "its InstallPlan")
+		note(list, s.Rollouts, TopicRollouts, "", "whether its pods run")
 	}
 	note(list, s.Holds, TopicHolds, "", "held upgrades")
 }

@@ -2,12 +2,9 @@ package facts
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
-
-	"github.com/subgate/subgate/internal/text"
 )
 
 // refusedResource matches OLM's report of a custom resource that fails a new schema. What follows the CRD's name
@@ -18,9 +15,4 @@ var refusedResource = regexp.MustCompile(`(?s)(error validating existing CRs[^:]
 func PlanFailure(plan *operators.InstallPlan) string {
 	reason := cmp.Or(plan.Status.GetCondition(operators.InstallPlanInstalled).Message, plan.Status.Message, "OLM gives no reason")
 	return refusedResource.ReplaceAllString(reason, "$1")
-}
-
-// RestartPlan says how to make OLM take up a failed plan again. Unlike a reinstall, that leaves a running operator alone.
-func RestartPlan(plan *operators.InstallPlan) string {
-	return fmt.Sprintf(`remove the cause, then: kubectl -n %s patch installplan %s --subresource status --type merge -p '{"status":{"phase":"Installing"}}'`, text.Quote(plan.Namespace), text.Quote(plan.Name))
 }

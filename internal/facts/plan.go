@@ -83,7 +83,9 @@ type Path struct {
 	From, Version string
 	Hops          []Hop
 	// Head is set when no edge leads on from From although it is not the head. Channels are those that have one.
-	Head     string
+	Head string
+	// Skipped is the successor of From that OLM does not consider, since a later bundle skips it.
+	Skipped  string
 	Channels []string
 }
 

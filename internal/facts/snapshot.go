@@ -38,6 +38,9 @@ type Install struct {
 	// InstalledBundle is the catalog's bundle for the installed version. It is gathered only to list its images, and is nil if the catalog has dropped it.
 	InstalledBundle *Bundle
 
+	// Rollouts are the Deployments of the subject's operator, and those of its neighbours' upgrades.
+	Rollouts Fact[[]Rollout]
+
 	KubeVersion Fact[string]
 	APIs        Fact[*APIs]
 	Nodes       Fact[[]corev1.Node]
@@ -66,6 +69,8 @@ type Assumptions struct {
 	Unbuilt bool
 	// ClusterUpgrade is set to judge for the cluster as it will be after one.
 	ClusterUpgrade *ClusterUpgrade
+	// Outages asks also whether the installed operator runs. No request is denied over that, so admission leaves it out.
+	Outages bool
 	// Unconfirmed says that the facts came from caches, and that time did not allow to read them again.
 	Unconfirmed bool
 }

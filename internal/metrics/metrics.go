@@ -29,6 +29,11 @@ var (
 		Namespace: namespace, Name: "broken_upgrades", Help: "Installed operators whose next upgrade is proven broken. Only the leader reports it.",
 	}, []string{"held"})
 
+	// OperatorsDown has no labels. It is a vector so that a replica can withdraw it.
+	OperatorsDown = prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Namespace: namespace, Name: "operators_down", Help: "Subscriptions whose operator does not run. Only the leader reports it.",
+	}, nil)
+
 	PolicyValid = prometheus.NewGauge(prometheus.GaugeOpts{
 		Namespace: namespace, Name: "policy_valid", Help: "0 while the GatePolicy has an unusable entry, which is left out.",
 	})
@@ -51,7 +56,7 @@ func CacheLookup(cache string, hit bool) {
 
 // Register adds every series to r.
 func Register(r prometheus.Registerer) {
-	r.MustRegister(Decisions, ObjectDecisions, Findings, RefusedCallers, RegistryErrors, CatalogErrors, cacheLookups, Duration, Stalled, BrokenUpgrades, PolicyValid)
+	r.MustRegister(Decisions, ObjectDecisions, Findings, RefusedCallers, RegistryErrors, CatalogErrors, cacheLookups, Duration, Stalled, BrokenUpgrades, OperatorsDown, PolicyValid)
 	// From zero, so that the first error of a cause shows as an increase.
 	for _, reason := range []string{"pod", "relayed", "lookup_failed"} {
 		RefusedCallers.WithLabelValues(reason)

@@ -24,6 +24,7 @@ func (i *Installer) Subscription(sub *operators.Subscription) engine.Planner {
 			planned.Installed = g.Snapshot.Subscription.Status.InstalledCSV
 		}
 		planned.Finish = func(ctx context.Context) {
+			g.gatherRollouts(ctx, configChanged)
 			g.finishBundles(ctx)
 			g.gatherReconfigured(ctx, configChanged)
 			g.gatherRunningImages(ctx)

@@ -2,9 +2,15 @@ package olmv0
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/subgate/subgate/internal/olm/catalog"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -82,4 +88,18 @@ func (g *gathering) sampleRegistries(ctx context.Context, source *operators.Cata
 		samples[i] = g.Pulls.CheckCatalogImage(ctx, g.OriginOf(ctx, source), references[i])
 	})
 	return samples
+}
+
+// Providers names the packages that provide an API, each with its catalog, among those that a namespace can see and that answer.
+func (i *Installer) Providers(ctx context.Context, p *policy.Policy, namespace string, api schema.GroupVersionKind) (names []string) {
+	g := i.extend(i.engine.NewGathering(facts.Subject{Namespace: namespace}, engine.Request{Policy: p}, engine.Reads{Reader: i.engine.Cached}))
+	g.gatherGroup(ctx, namespace)
+	g.gatherCatalogs(ctx, namespace, types.NamespacedName{Namespace: namespace})
+	for key, served := range g.served {
+		for _, pkg := range served.index.Providers(catalog.APICapability(api.Group, api.Version, api.Kind)) {
+			names = append(names, fmt.Sprintf("%q of catalog %s", pkg, key))
+		}
+	}
+	slices.Sort(names)
+	return names
 }

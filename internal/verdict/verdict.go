@@ -14,7 +14,7 @@ import (
 // Annotations holds the gate's own annotations and no others.
 type Annotations map[string]string
 
-var keys = []string{v1alpha1.VerdictAnnotation, v1alpha1.FindingsAnnotation, v1alpha1.MessageAnnotation, v1alpha1.BundleAnnotation, v1alpha1.HeldAnnotation}
+var keys = []string{v1alpha1.VerdictAnnotation, v1alpha1.FindingsAnnotation, v1alpha1.MessageAnnotation, v1alpha1.BundleAnnotation, v1alpha1.HeldAnnotation, v1alpha1.DownAnnotation}
 
 const maxMessageLength = 512
 
@@ -28,6 +28,9 @@ func Of(findings []checks.Finding, bundle string) Annotations {
 		var codes []string
 		for _, f := range findings {
 			codes = append(codes, string(f.Code))
+			if f.Code == checks.OperatorDown || f.Code == checks.CSVDeleted {
+				a[v1alpha1.DownAnnotation] = "true"
+			}
 		}
 		slices.Sort(codes)
 		a[v1alpha1.FindingsAnnotation] = strings.Join(slices.Compact(codes), ",")

@@ -31,7 +31,7 @@ func (g *Gate) annotate(ctx context.Context, r *review) outcome {
 		// Nothing was judged, so no verdict may stand, whether earlier or submitted.
 	default:
 		request := r.judgement(rules)
-		request.Freshness = engine.Recent
+		request.Freshness, request.Outages = engine.Recent, r.old != nil
 		report := g.judge(ctx, r.sub, request)
 		o.decision = allowed
 		want = verdict.Of(rules.policy.Decide(policy.Request{Mode: v1alpha1.ModeAudit}, report.Findings).Findings, report.Bundle)

@@ -60,7 +60,7 @@ func (g *Gate) Mutating() http.Handler {
 // Validating returns the webhook that warns and denies.
 func (g *Gate) Validating() http.Handler {
 	e := &endpoint{name: validating, handlers: map[schema.GroupKind]handler{
-		olmKind(operators.SubscriptionKind):    forSubscription(g.validate),
+		olmKind(operators.SubscriptionKind):    g.validateSubscription,
 		policyKind:                             validatePolicy,
 		olmKind(operators.InstallPlanKind):     g.validateInstallPlan,
 		olmKind(operators.CatalogSourceKind):   g.validateCatalogSource,

@@ -2,10 +2,41 @@ package admission
 
 import (
 	"context"
+	"fmt"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	admissionv1 "k8s.io/api/admission/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/internal/text"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/engine"
 )
+
+func (g *Gate) validateSubscription(ctx context.Context, r *admissionv1.AdmissionRequest) outcome {
+	if r.Operation == admissionv1.Delete {
+		return g.warnOfLeftover(ctx, r)
+	}
+	return forSubscription(g.validate)(ctx, r)
+}
+
+// warnOfLeftover tells whoever deletes a Subscription that its operator stays.
+func (g *Gate) warnOfLeftover(ctx context.Context, r *admissionv1.AdmissionRequest) outcome {
+	sub, _, err := parseChange[operators.Subscription](r)
+	if err != nil {
+		return unreadable(err)
+	}
+	sub.Namespace = r.Namespace
+	rules, csv := g.rulesFor(ctx, g.Cached, r, sub), sub.Status.InstalledCSV
+	o := skip(rules.mode)
+	if rules.skip() || rules.mode == v1alpha1.ModeAudit || csv == "" || g.Cached.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: csv}, &operators.ClusterServiceVersion{}) != nil {
+		return o
+	}
+	o.decision, o.response.Warnings = warned, warnings(nil, text.Line(fmt.Sprintf(
+		"the operator keeps running, with no more upgrades; to remove it but not its CRDs and resources: kubectl -n %s delete clusterserviceversion %s", text.Quote(r.Namespace), text.Quote(csv))))
+	return o
+}
 
 // validate warns about a Subscription whose target or spec.config changes, or denies it.
 func (g *Gate) validate(ctx context.Context, r *review) outcome {

@@ -51,6 +51,8 @@ const (
 	PodSecurityViolated           Code = "PodSecurityViolated"
 	QuotaExceeded                 Code = "QuotaExceeded"
 	InstallFailed                 Code = "InstallFailed"
+	OperatorDown                  Code = "OperatorDown"
+	CSVDeleted                    Code = "CSVDeleted"
 	UpgradeHeld                   Code = "UpgradeHeld"
 	NoUpgradePath                 Code = "NoUpgradePath"
 	LaterUpgradeBroken            Code = "LaterUpgradeBroken"

@@ -35,7 +35,7 @@ func failedPlan(s *facts.Snapshot) []Finding {
 	f := Finding{
 		Code: InstallFailed, Class: Broken, Culprit: plan.Name,
 		Summary: fmt.Sprintf("InstallPlan %s for %s has failed: %s", plan.Name, name, text.Truncate(facts.PlanFailure(plan), 400)),
-		Fix:     facts.RestartPlan(plan),
+		Fix:     "remove the cause, then " + command("repair", &s.Install),
 	}
 	if plan.Status.AttenuatedServiceAccountRef != nil {
 		// OLM restarts such a plan when rights change.
@@ -53,39 +53,54 @@ func failedCSV(s *facts.Snapshot, found []Finding) []Finding {
 	}
 	status := &s.Subscription.Status
 	csv := cmp.Or(facts.FindCSV(s.CSVs.Value, status.CurrentCSV), facts.FindCSV(s.CSVs.Value, status.InstalledCSV))
-	if csv == nil || facts.LastFailure(csv) == nil {
+	if csv == nil {
 		return nil
 	}
-	failure := facts.LastFailure(csv)
-	f := Finding{
-		Code: InstallFailed, Class: Waiting, Culprit: csv.Name, Fix: "remove the cause that kubectl subgate explain shows",
-		Summary: fmt.Sprintf("%s has failed (%s): %s", csv.Name, failure.Reason, text.Truncate(failure.Message, 300)),
-	}
-	if csv.Status.Phase == operators.CSVPhaseFailed && slices.Contains(finalReasons, failure.Reason) {
-		f.Class = Broken
+	f := Finding{Code: InstallFailed, Class: Waiting, Culprit: csv.Name, Fix: command("explain", &s.Install)}
+	switch failure := facts.LastFailure(csv); {
+	case failure != nil:
+		f.Summary = fmt.Sprintf("%s has failed (%s): %s", csv.Name, failure.Reason, text.Truncate(failure.Message, 300))
+		if csv.Status.Phase == operators.CSVPhaseFailed && slices.Contains(finalReasons, failure.Reason) {
+			f.Class = Broken
+		}
+	case s.Outages && facts.LongPending(csv, s.Now):
+		f.Summary = fmt.Sprintf("%s stays Pending (%s): %s", csv.Name, csv.Status.Reason, text.Truncate(csv.Status.Message, 300))
+	default:
+		return nil
 	}
 	if facts.FindCSV(s.CSVs.Value, csv.Spec.Replaces) != nil {
-		f.Fix += ", and keep " + csv.Spec.Replaces + ", the last version that worked"
+		f.Fix = "keep " + csv.Spec.Replaces + ", and " + command("repair", &s.Install)
 	}
 	return []Finding{f}
 }
 
 // stalledNeighbour finds another Subscription's upgrade that has stopped halfway. With both of its CSVs there, OLM can resolve nothing.
 func stalledNeighbour(s *facts.Snapshot) []Finding {
-	stalled, status := facts.StalledUpgrade(s.CSVs.Value, s.Now), &s.Subscription.Status
+	stalled, proven := wedgedUpgrade(s)
+	status := &s.Subscription.Status
 	if group := s.Group(); stalled == nil || s.Refusal != nil || group == nil || group.UpgradeStrategy() == operatorsv1.UpgradeStrategyUnsafeFailForward ||
 		slices.Contains([]string{status.CurrentCSV, status.InstalledCSV}, stalled.Name) || status.InstalledCSV == stalled.Spec.Replaces {
 		return nil
 	}
-	f := stalledUpgrade(stalled)
+	f := stalledUpgrade(s, stalled)
 	f.Class, f.Culprit = Waiting, stalled.Spec.Replaces
+	// Only the verdict of an installed operator goes so far, since a request is not denied over this.
+	if proven && status.InstalledCSV != "" {
+		f.Class = Broken
+	}
 	return []Finding{f}
 }
 
-func stalledUpgrade(csv *operators.ClusterServiceVersion) Finding {
-	return Finding{
+func stalledUpgrade(s *facts.Snapshot, csv *operators.ClusterServiceVersion) Finding {
+	f := Finding{
 		Code:    NamespaceBlocked,
 		Summary: fmt.Sprintf("this namespace is stuck on the upgrade from %s to %s, which has not succeeded", csv.Spec.Replaces, csv.Name),
 		Fix:     fmt.Sprintf("repair that upgrade, and keep %s, the last version that worked", csv.Spec.Replaces),
 	}
+	for _, sub := range append(slices.Clip(s.OtherSubscriptions.Value), *s.Subscription) {
+		if sub.Status.CurrentCSV == csv.Name {
+			f.Fix = fmt.Sprintf("keep %s, and run: %s", csv.Spec.Replaces, facts.Command("repair", sub.Namespace, sub.Name))
+		}
+	}
+	return f
 }

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/text"
 )
 
 // leftovers finds existing objects that OLM would have to change in a way that is not allowed, or will not take over.
@@ -27,9 +29,11 @@ func leftovers(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
 		crd := &content.CRDs[i]
 		existing, name := s.ExistingCRDs.Value[crd.Name], facts.ObjectName{Kind: "CRD", Name: crd.Name}
 		switch change := existing.FixedField(crd); {
+		case len(b.HeldCRDs[crd.Name].Finalizers) > 0 && !existing.Obstructs(crd):
+			report(Advisory, name, "it is being deleted, and will go even after the install", awaitDeletion(&s.Install, b.HeldCRDs[crd.Name]))
 		case change == "":
 		case existing.Deleting:
-			report(Waiting, name, "Kubernetes refuses to change its "+change, "wait until its deletion has finished")
+			report(Waiting, name, "Kubernetes refuses to change its "+change, awaitDeletion(&s.Install, b.HeldCRDs[crd.Name]))
 		case slices.Contains(b.UnusedCRDs, crd.Name):
 			report(Broken, name, "Kubernetes refuses to change its "+change, deleteUnusedCRD)
 		default:
@@ -59,6 +63,21 @@ func leftovers(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
 		}
 	}
 	return findings
+}
+
+// awaitDeletion is the fix for a CRD that is being deleted. It names only resources in the subject's own namespace.
+func awaitDeletion(s *facts.Install, holders facts.Holders) string {
+	if len(holders.Finalizers) == 0 {
+		return "wait until its deletion has finished; if that hangs, kubectl subgate audit -A says why"
+	}
+	var own []string
+	for _, resource := range holders.Resources {
+		if resource.Namespace == s.Subject.Namespace {
+			own = append(own, resource.Name)
+		}
+	}
+	return fmt.Sprintf("its deletion waits for the finalizer %s on %s: run their operator, or remove that to skip its clean-up",
+		text.List(holders.Finalizers, 2), cmp.Or(text.List(quoted(own), 2), "resources outside this namespace"))
 }
 
 // rivalOwner finds a CSV that will stay and owns one of the bundle's CRDs. The resolver allows that if the versions differ, but OLM then fails the new CSV.

@@ -38,7 +38,7 @@ func orphanedSubscription(s *facts.Snapshot) []Finding {
 func neighbourUnpack(s *facts.Snapshot) (findings []Finding) {
 	for i := range s.NeighbourBundles {
 		b := &s.NeighbourBundles[i]
-		for _, cause := range slices.Concat(imageFindings(&s.Install, b), unpackJob(b)) {
+		for _, cause := range slices.Concat(imageFindings(&s.Install, b), unpackJob(&s.Install, b)) {
 			f := Finding{
 				Code: NamespaceBlocked, Class: cause.Class, Bundle: b.Name, Culprit: cause.Culprit, Detail: cause.Detail, restsOn: pickedBundle,
 				Summary: fmt.Sprintf("the plan for this namespace waits on %s: %s", neighbourOf(s, b), cause.Summary),

@@ -21,12 +21,20 @@ func upgradePath(s *facts.Snapshot) []Finding {
 		}
 		f.Summary = fmt.Sprintf("no upgrade leads from %s to %s, the head of %s", path.From, path.Head, where)
 		f.Fix = "no channel has one, so use a catalog with the versions in between"
+		if path.Skipped != "" {
+			f.Summary += ", since its only successor, " + path.Skipped + ", is skipped"
+			f.Fix = "ask the publisher for a release that replaces or skips " + path.From
+		}
 		if len(path.Channels) > 0 {
 			f.Fix = "use channel " + text.List(quoted(path.Channels), 3)
 		}
 	case len(path.Hops) > 0 && path.From == s.Subscription.Status.InstalledCSV && len(s.RunningBundles) > 0 && len(s.Doubts.UnreadCatalogs) == 0:
 		f.Summary = fmt.Sprintf("OLM stays on %s, because %s has a dependency that cannot be met, or conflicts with another operator here", path.From, path.Hops[0].Name)
 		f.Fix = "add a catalog that provides what it needs"
+		if facts.FindCSV(s.CSVs.Value, facts.RollbackName(s.Subject.Name)) != nil {
+			f.Summary = fmt.Sprintf("OLM stays on %s, because a roll-back keeps %s out", path.From, path.Hops[0].Name)
+			f.Fix = "for the ways on, " + command("repair", &s.Install)
+		}
 	default:
 		return nil
 	}

@@ -21,7 +21,7 @@ func resolution(s *facts.Snapshot) []Finding {
 	var f Finding
 	if next := facts.Replacement(s.CSVs.Value, refusal.Other); refusal.Cause == facts.Leftover && next != nil {
 		// To the resolver the old CSV is left over, but it is the only one that works.
-		f = stalledUpgrade(next)
+		f = stalledUpgrade(s, next)
 	} else if refusal.AlreadyStuck {
 		f = alreadyStuck(s, refusal)
 	} else {
@@ -100,7 +100,7 @@ func ownRefusal(s *facts.Snapshot, r *facts.Refusal) Finding {
 			Fix:     "edit that one instead of adding another",
 		}
 	case facts.Leftover:
-		return leftover(r)
+		return leftover(s, r)
 	case facts.SharedAPI:
 		return Finding{Code: APIConflict, Bundle: r.Bundle, Summary: sharedAPI(r), Fix: "a namespace takes one provider of an API, so use the one that is there or another namespace"}
 	default:
@@ -110,7 +110,7 @@ func ownRefusal(s *facts.Snapshot, r *facts.Refusal) Finding {
 
 func alreadyStuck(s *facts.Snapshot, r *facts.Refusal) Finding {
 	if r.Culprit == nil && r.Cause == facts.Leftover {
-		return leftover(r)
+		return leftover(s, r)
 	}
 	f := Finding{Code: NamespaceBlocked, Summary: "this namespace is already stuck: " + stuckBecause(r), Fix: "OLM installs nothing here until that is repaired"}
 	if r.Culprit != nil {
@@ -173,10 +173,18 @@ func sharedAPI(r *facts.Refusal) string {
 	return fmt.Sprintf("%s and %s both provide %s", r.Bundle, r.Other, r.API)
 }
 
-func leftover(r *facts.Refusal) Finding {
-	return Finding{
+func leftover(s *facts.Snapshot, r *facts.Refusal) Finding {
+	f := Finding{
 		Code:    UnownedCSV,
 		Summary: fmt.Sprintf("ClusterServiceVersion %q is left over with no Subscription, and blocks this one", r.Other),
-		Fix:     "leave it without a Subscription, or delete that CSV: its pods and the objects that it owns go, CRDs and custom resources stay",
+		Fix:     "use another namespace, or delete that CSV: its pods and the objects that it owns go, CRDs and custom resources stay",
 	}
+	switch csv := facts.FindCSV(s.CSVs.Value, r.Other); {
+	case csv == nil:
+	case csv.Name == facts.RollbackName(s.Subject.Name):
+		f.Summary, f.Fix = "a roll-back has not finished", command("repair", &s.Install)
+	case facts.PackageOf(csv) == s.Subject.Package:
+		f.Fix = "once this one exists, " + command("repair", &s.Install)
+	}
+	return f
 }

@@ -59,6 +59,7 @@ func healthySnapshot() *facts.Snapshot {
 		Install: facts.Install{
 			Now: time.Now(), Subject: facts.Subject{Kind: facts.SubscriptionSubject, Installer: facts.OLMv0, Namespace: "team", Name: "etcd", Package: "etcd"},
 			Assumptions:  facts.Assumptions{GracePeriod: time.Minute},
+			Rollouts:     facts.Known[[]facts.Rollout](nil),
 			PodRules:     noRules(),
 			Bundles:      []facts.Bundle{etcd},
 			KubeVersion:  facts.Known("v1.30.2-gke.100"),

@@ -32,7 +32,7 @@ func storedVersions(s *facts.Install, b *facts.Bundle) (findings []Finding) {
 		}
 		if existing.Deleting {
 			// It may be gone by the time that OLM comes to it.
-			f.Class, f.Fix = Waiting, "wait until its deletion has finished"
+			f.Class, f.Fix = Waiting, awaitDeletion(s, b.HeldCRDs[crd.Name])
 		} else if slices.Contains(b.UnusedCRDs, crd.Name) {
 			f.Fix = deleteUnusedCRD
 		}

@@ -45,7 +45,7 @@ var table = []row{
 	{installers: v0, bundle: unpackPod},
 	{installers: every, bundle: sharedByBundle(imageFindings), laterToo: true},
 	{installers: v0, bundle: sharedByBundle(bundleSize), laterToo: true},
-	{installers: v0, bundle: alone(unpackJob)},
+	{installers: v0, bundle: sharedByBundle(unpackJob)},
 	{installers: v0, bundle: sharedByBundle(validBundle), laterToo: true},
 	{installers: v0, bundle: accountRights},
 	{installers: v0, bundle: manifestKinds, laterToo: true},
@@ -73,7 +73,7 @@ var table = []row{
 }
 
 // closingChecks also read what has been found so far. Each finds nothing in the snapshot of a subject that it does not concern.
-var closingChecks = []func(*facts.Snapshot, []Finding) []Finding{earlierProofs, failedCSV, laterUpgrades, incomplete}
+var closingChecks = []func(*facts.Snapshot, []Finding) []Finding{earlierProofs, operatorDown, deletedCSV, failedCSV, laterUpgrades, incomplete}
 
 func (r row) holdsFor(subject facts.Subject) bool {
 	return slices.Contains(r.installers, subject.Installer) && (r.kind == "" || r.kind == subject.Kind)

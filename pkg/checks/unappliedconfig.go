@@ -1,18 +1,12 @@
 package checks
 
 import (
-	"fmt"
 	"slices"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/install"
 
 	"github.com/subgate/subgate/internal/facts"
-	"github.com/subgate/subgate/internal/text"
 )
-
-// Scaled to zero, a Deployment is available, so that OLM looks at its hash. With none, OLM writes it anew, replicas included.
-const rewriteDeployment = `{"metadata":{"labels":{"` + install.DeploymentSpecHashLabelKey + `":null}},"spec":{"replicas":0}}`
 
 // unappliedConfig finds a Deployment that is stuck on a fault which spec.config removes. OLM compares only an available one with what it
 // should be. It made this one before spec.config was changed, or, in a race, before the Subscription named the CSV.
@@ -41,14 +35,14 @@ func stuckWithoutConfig(s *facts.Install, b *facts.Bundle, w *facts.Workload) []
 	remaining := podFaults(s, b, w)
 	for _, fault := range podFaults(s, b, &stuck) {
 		if !slices.ContainsFunc(remaining, fault.SameFault) {
-			return []Finding{{
-				Code: ConfigNotApplied, Class: Advisory, Detail: fault.Summary + ".",
-				Summary: "OLM has not applied spec.config to a stuck deployment",
-				Fix:     fmt.Sprintf("run: kubectl -n %s patch deploy %s -p '%s'", text.Quote(s.Subject.Namespace), text.Quote(w.Name), rewriteDeployment),
-			}}
+			return []Finding{configNotApplied(s, fault.Summary)}
 		}
 	}
 	return nil
+}
+
+func configNotApplied(s *facts.Install, fault string) Finding {
+	return Finding{Code: ConfigNotApplied, Class: Advisory, Summary: "OLM has not applied spec.config to a stuck deployment", Detail: fault + ".", Fix: command("repair", s)}
 }
 
 // hasMadeDeployments tells a CSV's own Deployments from those that it is still to take over.

@@ -16,7 +16,7 @@ var restingOn = map[facts.Topic][]Code{
 		CatalogNotVisible, OtherCatalogUnhealthy, OperatorGroupMissing, OperatorGroupAmbiguous, OperatorGroupInvalid, OperatorGroupNoTargets,
 		OperatorGroupAccountMissing, OperatorGroupAccountForbidden, InstallModeUnsupported, APIConflict,
 	},
-	facts.TopicOperators: {CatalogNotVisible, NamespaceBlocked, LeftoverConflict, DeploymentSelectorChanged, InstallFailed, ManualApprovalInherited},
+	facts.TopicOperators: {CatalogNotVisible, NamespaceBlocked, LeftoverConflict, DeploymentSelectorChanged, InstallFailed, CSVDeleted, ManualApprovalInherited},
 	facts.TopicPlan: {
 		PackageNotFound, ChannelNotFound, StartingCSVNotFound, DependencyUnsatisfied, DuplicateSubscription, UnownedCSV, APIConflict,
 		NamespaceBlocked, ResolutionFailed, UpgradeHeld, NoUpgradePath, ManualApprovalInherited, VersionNotApproved, NotMirrored,
@@ -34,6 +34,7 @@ var restingOn = map[facts.Topic][]Code{
 	facts.TopicRights:       {OperatorGroupAccountMissing, OperatorGroupAccountForbidden},
 	facts.TopicObjects:      {LeftoverConflict, PodReferenceMissing},
 	facts.TopicCondition:    {OperatorNotUpgradeable},
+	facts.TopicRollouts:     {OperatorDown},
 	facts.TopicUnpack:       {BundleUnpackFailed, NamespaceBlocked},
 	facts.TopicManifests: {
 		OperatorGroupAccountForbidden, APIConflict, BundleTooLarge, BundleInvalid, KindUnsupported, APINotServed, CRDVersionDropped,

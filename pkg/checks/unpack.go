@@ -14,7 +14,7 @@ import (
 
 // unpackJob finds an earlier Job that failed to unpack the bundle. OLM goes by that Job for as long as it exists,
 // so mirroring the image is not enough.
-func unpackJob(b *facts.Bundle) []Finding {
+func unpackJob(s *facts.Install, b *facts.Bundle) []Finding {
 	job := b.Unpack.Value
 	// While the image is still missing, that is the cause.
 	if job.Failure == "" || (len(b.Images) > 0 && b.Images[0].Status == facts.ImageMissing) {
@@ -24,6 +24,10 @@ func unpackJob(b *facts.Bundle) []Finding {
 		Code: BundleUnpackFailed, Class: Broken, Culprit: job.Name,
 		Summary: fmt.Sprintf("an earlier Job to unpack %s failed (%s), and OLM does not try again", b.Describe(), job.Failure),
 		Fix:     fmt.Sprintf("kubectl -n %s delete job,configmap %s", text.Quote(b.Catalog.Namespace), text.Quote(job.Name)),
+	}
+	// The command needs a Subscription that exists, and this one may be denied.
+	if s.Outages {
+		f.Fix = command("repair", s)
 	}
 	if !job.Final {
 		f.Class, f.Summary = Waiting, fmt.Sprintf("an earlier Job to unpack %s failed (%s), and OLM has yet to try again", b.Describe(), job.Failure)

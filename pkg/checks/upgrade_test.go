@@ -26,7 +26,7 @@ func TestAFailedUpgradeKeepsTheOperatorThatWorks(t *testing.T) {
 	}
 	const blocked = "NamespaceBlocked: this namespace is stuck on the upgrade from db.v1 to db.v2, which has not succeeded; repair that upgrade, and keep db.v1"
 	runCases(t, map[string]snapshotCase{
-		"its own":                 {changes(halfway(failed), own), []string{"Waiting InstallFailed: db.v2 has failed (InstallCheckFailed): install timeout; remove the cause that kubectl subgate explain shows, and keep db.v1"}},
+		"its own":                 {changes(halfway(failed), own), []string{"Waiting InstallFailed: db.v2 has failed (InstallCheckFailed): install timeout; keep db.v1, and run: kubectl subgate repair etcd -n team"}},
 		"its own, as OLM retries": {changes(halfway(retrying), own), []string{"Waiting InstallFailed"}},
 		"a neighbour's":           {changes(halfway(failed), leftover), []string{"Broken " + blocked}},
 		"that, as OLM retries":    {halfway(retrying), []string{"Waiting " + blocked}},

@@ -86,6 +86,9 @@ var fluxFieldManagers = []string{"kustomize-controller", "helm-controller"}
 
 // neverDenied is the list of requests that are never denied.
 func (p *Policy) neverDenied(r Request, f checks.Finding) bool {
+	if codes.Of(f.Code).Is(codes.Outage) {
+		return true
+	}
 	gitOps := p.gitOps.match(r.User)
 	if r.DryRun && (r.Update || gitOps || slices.Contains(fluxFieldManagers, r.FieldManager)) {
 		return true

@@ -68,6 +68,8 @@ func TestArgoCDHealth(t *testing.T) {
 		"broken before OLM knows": {finding("broken", "ChannelNotFound"), "null", "Degraded: subgate: the cause (ChannelNotFound)"},
 		"broken though OLM's Subscription looks fine": {finding("broken", "ImageNotFound"), "{" + installed + "}",
 			"Degraded: subgate: the cause (ImageNotFound)"},
+		"down, while an upgrade is held": {"{subgate.io/verdict: broken, subgate.io/held: etcd.v2, subgate.io/down: 'true', subgate.io/message: it crashes}", "{" + installed + "}",
+			"Degraded: subgate: it crashes"},
 		"a verdict alone": {"{subgate.io/verdict: broken}", "null", "Degraded: subgate: no message"},
 		"a starting catalog is no failure": {finding("waiting", "CatalogStarting"), "{" + unresolved + "}",
 			"Progressing: subgate: the cause (CatalogStarting)"},
@@ -105,8 +107,8 @@ func TestArgoCDHookReadsWhatTheGateReads(t *testing.T) {
 			if slices.Contains(rule.Resources, "customresourcedefinitions") {
 				rule.Verbs = []string{"get"}
 			}
-			// Only the webhooks have callers to identify.
-			if !slices.Contains(rule.Resources, "endpointslices") {
+			// The hook has no callers to identify, and does not ask why an operator is down.
+			if !slices.Contains(rule.Resources, "endpointslices") && !slices.Contains(rule.Resources, "events") {
 				want = append(want, rule)
 			}
 		}

@@ -32,6 +32,8 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles, roles]
     verbs: [get]
+  # Only an Event says that the kubelet stops a container over a probe.
+  - {apiGroups: [""], resources: [events], verbs: [list]}
   # An API server that runs as an ordinary pod may call the webhooks.
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], resourceNames: [kubernetes], verbs: [get]}
   # A tenant's catalog address may name only that tenant's own Services.

@@ -119,10 +119,7 @@ func assessNotServing(c *facts.Catalog, s *facts.Snapshot, young bool) Health {
 		why = fmt.Sprintf("its ConfigMap %q does not exist", c.Source.Spec.ConfigMap)
 	case why == "" && podRefusal(c) != "":
 		why, trouble.message, trouble.failing = "its pod is refused: "+text.Truncate(podRefusal(c), 60), c.Source.Status.Message, true
-		fix = "make room for its pod"
-		if strings.Contains(trouble.message, "violates PodSecurity") {
-			fix = "set its spec.grpcPodConfig.securityContextConfig to restricted"
-		}
+		fix = refusalFix(trouble.message)
 	case why == "" && connectionState(c.Source) == "":
 		why = "OLM has not connected to it"
 	case why == "" && connectionState(c.Source) == "READY":
@@ -177,6 +174,19 @@ func podRefusal(c *facts.Catalog) string {
 	}
 	_, reason, _ := strings.Cut(c.Source.Status.Message, "is forbidden: ")
 	return reason
+}
+
+// refusalFix answers the API server's reason for refusing a catalog's pod.
+func refusalFix(refusal string) string {
+	switch {
+	case strings.Contains(refusal, "violates PodSecurity"):
+		return "set its spec.grpcPodConfig.securityContextConfig to restricted"
+	case strings.Contains(refusal, "is being terminated"):
+		return "none, since it goes with its namespace, which is being deleted"
+	case strings.Contains(refusal, "quota"):
+		return "make room for its pod"
+	}
+	return "remove the cause of that refusal"
 }
 
 func connectionState(source *operators.CatalogSource) string {

@@ -55,8 +55,14 @@ func Path(index *catalog.Index, pkg, channelName, from string, version semver.Ve
 		return path
 	}
 	path.Head = channels[0].order[0].Name
+	for _, e := range index.Entries(pkg) {
+		if e.Replaces == from && e.Channel() == channels[0].name {
+			path.Skipped = e.Name
+		}
+	}
 	for _, c := range all {
-		if nextAfter([]channel{c}, from, version) != nil || c.order[0].Name == from {
+		// A channel that ends at this version may yet go on, unless the publisher has carried on in the other one.
+		if nextAfter([]channel{c}, from, version) != nil || (c.order[0].Name == from && path.Skipped == "") {
 			path.Channels = append(path.Channels, c.name)
 		}
 	}

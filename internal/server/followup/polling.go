@@ -15,6 +15,12 @@ import (
 // pollFault leaves time to release a held upgrade within a minute of its image's arrival.
 const pollFault = 20 * time.Second
 
+// pollStart leaves time to report a trouble within 45 seconds, of which it must last 30.
+const pollStart = 10 * time.Second
+
+// After startTime, which is longer than OLM waits for an install, one that has not finished is polled less and less.
+const startTime = 6 * time.Minute
+
 // pollInterval says how long to wait for an event before judging again, or zero for ever. Nothing announces a change in a registry,
 // so the delay grows with the time for which the verdict has stood.
 func (r *record) pollInterval() time.Duration {

@@ -27,6 +27,8 @@ type record struct {
 	installed, pending, brokenUpgrade bool
 	// since is when the verdict was first reached, and troubledSince when a passing trouble was first seen.
 	since, troubledSince time.Time
+	// startingSince is when the operator, or an upgrade beside it, was first seen on its way to running. It is zero at rest.
+	startingSince time.Time
 }
 
 func newRecord(report engine.Report, findings []checks.Finding) *record {
@@ -55,6 +57,7 @@ func startGauges() {
 	for _, stalled := range stalledVerdicts {
 		metrics.Stalled.WithLabelValues(stalled)
 	}
+	metrics.OperatorsDown.WithLabelValues()
 	metrics.BrokenUpgrades.WithLabelValues("true")
 	metrics.BrokenUpgrades.WithLabelValues("false")
 }
@@ -62,6 +65,9 @@ func startGauges() {
 func (r *record) count(key subject, by float64) {
 	if v := r.verdict[v1alpha1.VerdictAnnotation]; key.kind.Installs && slices.Contains(stalledVerdicts, v) {
 		metrics.Stalled.WithLabelValues(v).Add(by)
+	}
+	if r.verdict[v1alpha1.DownAnnotation] != "" {
+		metrics.OperatorsDown.WithLabelValues().Add(by)
 	}
 	if r.brokenUpgrade {
 		metrics.BrokenUpgrades.WithLabelValues(strconv.FormatBool(r.verdict[v1alpha1.HeldAnnotation] != "")).Add(by)

@@ -73,11 +73,20 @@ func (r *Controller) judgeSubscription(ctx context.Context, sub *operators.Subsc
 		return 0, err
 	}
 	again := r.known.nextLook(key)
-	if again == 0 && slices.ContainsFunc(s.CSVs.Value, func(csv operators.ClusterServiceVersion) bool { return csv.Status.Phase == operators.CSVPhaseReplacing }) {
-		// Only time tells a neighbour's upgrade that has stalled from one that is under way.
-		again = time.Minute
+	// Only time tells a pod that is slow from one that is stuck.
+	if since := now.startingSince; !since.IsZero() && now.verdict[v1alpha1.DownAnnotation] == "" && (now.installed || now.worst().Class != checks.Broken) {
+		again = min(cmp.Or(again, time.Hour), max(pollStart, min(time.Since(since)-startTime, 5*time.Minute)))
 	}
 	return again, nil
+}
+
+// isStarting reports whether the operator, or an upgrade beside it, is on its way to running.
+func isStarting(s *facts.Snapshot) bool {
+	return slices.ContainsFunc(s.Rollouts.Value, func(r facts.Rollout) bool { return !r.Settled }) ||
+		slices.ContainsFunc(s.CSVs.Value, func(csv operators.ClusterServiceVersion) bool {
+			ownPending := csv.Name == s.Subscription.Status.CurrentCSV && csv.Status.Phase == operators.CSVPhasePending
+			return ownPending || facts.Replacement(s.CSVs.Value, csv.Name) != nil
+		})
 }
 
 func subscriptionRecord(sub *operators.Subscription, report engine.Report, p *policy.Policy, held []facts.Hold) *record {
@@ -86,6 +95,9 @@ func subscriptionRecord(sub *operators.Subscription, report engine.Report, p *po
 	now.brokenUpgrade = now.installed && slices.ContainsFunc(now.findings, func(f checks.Finding) bool {
 		return f.Class == checks.Broken && f.Bundle != "" && f.Bundle != sub.Status.InstalledCSV
 	})
+	if isStarting(s) {
+		now.startingSince = time.Now()
+	}
 	if len(held) > 0 {
 		now.verdict[v1alpha1.HeldAnnotation] = text.Line(held[0].Bundle)
 	} else if now.installed && len(now.findings) == 0 && len(verdict.In(sub.Annotations)) == 0 {
@@ -99,7 +111,7 @@ func subscriptionRecord(sub *operators.Subscription, report engine.Report, p *po
 func (r *Controller) judgeWithHolds(ctx context.Context, sub *operators.Subscription, p *policy.Policy, mode v1alpha1.Mode, settled func(checks.Finding) bool) (engine.Report, []facts.Hold, error) {
 	request := engine.Request{
 		Policy: p, Freshness: engine.Recent, Settled: settled, Enforcing: p.Enforces(mode, subjects.KindOf(sub).EnforcedAs), Holding: p.Enforces(mode, v1alpha1.InstallPlans),
-		Assumptions: facts.Assumptions{AdoptsCSVs: metav1.HasLabel(sub.ObjectMeta, facts.OperatorPolicyLabel)},
+		Assumptions: facts.Assumptions{Outages: true, AdoptsCSVs: metav1.HasLabel(sub.ObjectMeta, facts.OperatorPolicyLabel)},
 	}
 	report, err := r.judge(ctx, sub, request)
 	held, _ := holds.Decide(p, policy.Request{Mode: mode}, report)

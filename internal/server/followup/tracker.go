@@ -68,6 +68,9 @@ func (t *tracker) put(key subject, now *record) (news bool) {
 	last := t.get(key)
 	news = !last.verdict.SameVerdict(now.verdict) || !last.worst().SameFault(now.worst())
 	now.since, now.cause = last.since, now.sharedCause()
+	if !now.startingSince.IsZero() {
+		now.startingSince = cmp.Or(last.startingSince, now.startingSince)
+	}
 	if news {
 		now.since = time.Now()
 	}
@@ -89,6 +92,7 @@ func (t *tracker) reset() {
 	clear(t.byNamespace)
 	clear(t.pollers)
 	metrics.Stalled.Reset()
+	metrics.OperatorsDown.Reset()
 	metrics.BrokenUpgrades.Reset()
 }
 

@@ -12,6 +12,7 @@ import (
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	operatorsv2 "github.com/operator-framework/api/pkg/operators/v2"
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -87,6 +88,9 @@ func (r *Controller) subscribe(ctx context.Context) {
 	on(ctx, r.cache, &operatorsv1.OperatorGroup{}, func(before, after *operatorsv1.OperatorGroup) bool {
 		return facts.SameGroupSettings(before, after) && slices.Equal(before.Status.Namespaces, after.Status.Namespaces) && slices.Equal(facts.GroupAPIs(before), facts.GroupAPIs(after))
 	}, func(group *operatorsv1.OperatorGroup) { queueIn(group.Namespace) })
+	on(ctx, r.cache, &appsv1.Deployment{}, func(before, after *appsv1.Deployment) bool {
+		return sameGeneration(before, after) && equality.Semantic.DeepEqual(before.Status, after.Status)
+	}, func(d *appsv1.Deployment) { queueIn(d.Namespace) })
 	on(ctx, r.cache, &operatorsv2.OperatorCondition{}, sameGeneration, func(c *operatorsv2.OperatorCondition) { queuePending(c.Namespace) })
 
 	on(ctx, r.cache, &operators.CatalogSource{}, func(before, after *operators.CatalogSource) bool {

@@ -49,7 +49,9 @@ func catalogs(all facts.Fact[[]olmv0.SurveyedCatalog]) []status.Item {
 			item.Fix = "none; its packages and channels are checked through PackageManifests"
 		case c.Refused:
 			item.Fix = allow(facts.CatalogAddress(c.Source))
-		case c.Health.State == cataloghealth.Starting || c.Health.State == cataloghealth.Unhealthy:
+		case c.Health.State == cataloghealth.Starting:
+			item.Summary, item.Fix = fmt.Sprintf("%s %s", c.Key(), c.Health.Reason), cmp.Or(c.Health.Fix, "wait until it is READY")
+		case c.Health.State == cataloghealth.Unhealthy:
 			item.Summary, item.Fix = fmt.Sprintf("%s %s", c.Key(), c.Health.Reason), cmp.Or(c.Health.Fix, "repair that CatalogSource")
 		default:
 			item.Fix = "check its server, and that NetworkPolicies let the gate reach " + facts.CatalogAddress(c.Source)
