@@ -26,7 +26,12 @@ The gate need not be installed.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			out, err := o.judgeLive(cmd.Context(), nil, nil)
+			o.outages = true
+			var leftovers []report.Leftover
+			var unread []string
+			out, err := o.judgeLive(cmd.Context(), nil, func(r *runner.Runner, _ []operators.Subscription, out outcome) {
+				leftovers, unread = findLeftovers(cmd.Context(), r.Cluster.Reader, out.namespace)
+			})
 			if err != nil {
 				return err
 			}
@@ -34,6 +39,7 @@ The gate need not be installed.`,
 				out.judgements[i].Progress = progressOf(&out.judgements[i])
 			}
 			run := o.run(out)
+			run.Leftovers, run.Notes = leftovers, append(run.Notes, unread...)
 			if o.output == wideFormat {
 				o.output = textFormat
 				return finish(run, o.write(run, (*report.Printer).WideAudit))

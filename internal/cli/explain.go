@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"errors"
-
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/spf13/cobra"
 
@@ -16,21 +14,16 @@ func newExplain(o *options) *cobra.Command {
 		Use:   "explain SUBSCRIPTION",
 		Short: "Say why an install is stuck",
 		Long: `Say why an install is stuck: the cause, then the findings, then OLM's own state
-(conditions, InstallPlan, unpack Job, ClusterServiceVersion and pods).`,
-		Example: `  kubectl subgate explain etcd -n payments`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return errors.New("name one Subscription; kubectl subgate audit -A lists them all")
-			}
-			return nil
-		},
+(conditions, InstallPlan, unpack Job, ClusterServiceVersion and pods). For a container that crashes, it reads the log.`,
+		Example:           `  kubectl subgate explain etcd -n payments`,
+		Args:              oneSubscription,
 		ValidArgsFunction: o.completeSubscriptions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			o.noWaivers = true
+			o.noWaivers, o.outages = true, true
 			var explanation *report.Explanation
 			out, err := o.judgeLive(cmd.Context(), args, func(r *runner.Runner, subs []operators.Subscription, out outcome) {
 				judgement := out.judgements[0]
-				explanation = explain.Explain(cmd.Context(), r.Cluster.Reader, &subs[0], judgement.Result, judgement.Facts.Steps.Value)
+				explanation = explain.Explain(cmd.Context(), r, &subs[0], judgement)
 				explanation.Notes = out.notes
 			})
 			if err != nil {

@@ -25,6 +25,7 @@ type options struct {
 	skipImages                          bool
 	allNamespaces                       bool
 	noWaivers, onlyInstalled, allImages bool
+	outages                             bool
 	clusterUpgrade                      *facts.ClusterUpgrade
 	// findAffected has the cluster's Subscriptions judged too, if the manifests change their catalogs or OperatorGroups.
 	findAffected bool
@@ -85,11 +86,15 @@ func addChoice(cmd *cobra.Command, value *string, name, short, usage string, wor
 func (o *options) addCommonFlags(cmd *cobra.Command, formats ...string) {
 	addChoice(cmd, &o.output, "output", "o", "output format", formats...)
 	addChoice(cmd, &o.failOn, "fail-on", "", "mildest class of finding that gives exit code 1", runner.Thresholds...)
+	o.addClusterFlags(cmd, "time limit for each Subscription and each catalog image")
+}
+
+func (o *options) addClusterFlags(cmd *cobra.Command, timeoutUsage string) {
 	addChoice(cmd, &o.access, "catalog-access", "", "how to reach the cluster's catalogs (auto is direct in a pod)", autoAccess, directAccess, forwardAccess)
 	flags := cmd.Flags()
 	flags.StringVar(&o.catalogNamespace, "catalog-namespace", "", "OLM's global catalog namespace (default: discovered)")
 	flags.StringSliceVar(&o.networkAllow, "network-allow", nil, "in a pod, also connect to this private `HOST|CIDR`; repeatable")
-	flags.DurationVar(&o.timeout, "timeout", 5*time.Minute, "time limit for each Subscription and each catalog image")
+	flags.DurationVar(&o.timeout, "timeout", 5*time.Minute, timeoutUsage)
 }
 
 func (o *options) addSkipImagesFlag(cmd *cobra.Command) {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -88,4 +89,11 @@ func (o *options) liveNames(ctx context.Context, list client.ObjectList, namespa
 		return nil
 	})
 	return names
+}
+
+func oneSubscription(_ *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return errors.New("name one Subscription; kubectl subgate audit -A lists them all")
+	}
+	return nil
 }

@@ -60,7 +60,7 @@ func newRoot(streams genericiooptions.IOStreams) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kubectl-subgate",
 		Short: "Find out whether an OLM install will finish, and why not",
-		Long: `Find out whether an OLM install will finish, and why not. Nothing is written to the cluster.
+		Long: `Find out whether an OLM install will finish, and why not. Only repair and approve write to the cluster.
 
 Exit codes: 0 passed, 1 findings at or above --fail-on, 2 could not run.`,
 		Version:       version.String(),
@@ -79,7 +79,10 @@ Exit codes: 0 passed, 1 findings at or above --fail-on, 2 could not run.`,
 	kube := genericclioptions.NewConfigFlags(true)
 	kube.AddFlags(root.PersistentFlags())
 	shared := func() *options { return &options{streams: streams, kube: kube} }
-	root.AddCommand(newCheck(shared()), newExplain(shared()), newAudit(shared()), newImages(shared()), newUpgrades(shared()), newStatus(shared()))
+	root.AddCommand(
+		newCheck(shared()), newExplain(shared()), newRepair(shared()), newApprove(shared()),
+		newAudit(shared()), newImages(shared()), newUpgrades(shared()), newStatus(shared()),
+	)
 	completeKubeFlags(root, shared())
 
 	// As in kubectl, the flags that every command takes have a page of their own.

@@ -20,6 +20,8 @@ type outcome struct {
 	judgements     []runner.Judgement
 	notes, skipped []string
 	unreadable     []report.Unreadable
+	// namespace is the one that was searched, or empty for all.
+	namespace string
 	// none says that the manifests themselves hold no Subscription.
 	none bool
 }
@@ -36,7 +38,7 @@ func (o *options) reviewOptions(status *progress) (runner.Options, error) {
 	options := runner.Options{
 		CatalogNamespace: o.catalogNamespace, SkipImages: o.skipImages, NoWaivers: o.noWaivers, FailOn: runner.Threshold(o.failOn),
 		Timeout: o.timeout, CatalogWait: o.catalogWait, Progress: status.show,
-		OnlyInstalled: o.onlyInstalled, FindAffected: o.findAffected, ClusterUpgrade: o.clusterUpgrade, AllImages: o.allImages,
+		Outages: o.outages, OnlyInstalled: o.onlyInstalled, FindAffected: o.findAffected, ClusterUpgrade: o.clusterUpgrade, AllImages: o.allImages,
 		InPod: inPod(), NetworkAllow: o.networkAllow,
 	}
 	for _, entry := range o.networkAllow {
@@ -80,31 +82,43 @@ func (o *options) session(ctx context.Context, options *runner.Options) (*runner
 	return runner.NewSession(ctx, cluster), nil
 }
 
-// judgeLive judges the named Subscriptions of the namespace, or all of them, and calls then before it disconnects.
-func (o *options) judgeLive(ctx context.Context, names []string, then func(*runner.Runner, []operators.Subscription, outcome)) (outcome, error) {
-	status := newProgress(o.streams.ErrOut)
+// withRunner connects, and calls use before it disconnects.
+func (o *options) withRunner(ctx context.Context, status *progress, use func(*runner.Runner) error) error {
 	defer status.clear()
 	options, err := o.reviewOptions(status)
 	if err != nil {
-		return outcome{}, err
-	}
-	namespace := metav1.NamespaceAll
-	if !o.allNamespaces {
-		namespace, err = o.namespace()
-		if err != nil {
-			return outcome{}, err
-		}
+		return err
 	}
 	session, err := o.session(ctx, &options)
 	if err != nil {
-		return outcome{}, err
+		return err
 	}
 	defer session.Close()
 	r, err := session.Open(ctx, options)
 	if err != nil {
-		return outcome{}, err
+		return err
 	}
 	defer r.Close()
+	return use(r)
+}
+
+// judgeLive judges the named Subscriptions of the namespace, or all of them, and calls then before it disconnects.
+func (o *options) judgeLive(ctx context.Context, names []string, then func(*runner.Runner, []operators.Subscription, outcome)) (out outcome, err error) {
+	namespace := metav1.NamespaceAll
+	if !o.allNamespaces {
+		namespace, err = o.namespace()
+		if err != nil {
+			return out, err
+		}
+	}
+	err = o.withRunner(ctx, newProgress(o.streams.ErrOut), func(r *runner.Runner) (err error) {
+		out, err = o.judgeStored(ctx, r, namespace, names, then)
+		return err
+	})
+	return out, err
+}
+
+func (o *options) judgeStored(ctx context.Context, r *runner.Runner, namespace string, names []string, then func(*runner.Runner, []operators.Subscription, outcome)) (outcome, error) {
 	subs, err := r.Subscriptions(ctx, namespace)
 	if err == nil && len(names) > 0 {
 		subs, err = named(subs, names, namespace)
@@ -112,7 +126,7 @@ func (o *options) judgeLive(ctx context.Context, names []string, then func(*runn
 	if err != nil {
 		return outcome{}, err
 	}
-	out := outcome{notes: r.Notes}
+	out := outcome{notes: r.Notes, namespace: namespace}
 	subs = slices.DeleteFunc(subs, func(sub operators.Subscription) bool {
 		notInstalled := o.onlyInstalled && sub.Status.InstalledCSV == ""
 		if notInstalled {

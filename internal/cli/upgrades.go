@@ -39,7 +39,7 @@ With --to-kubernetes or --to-openshift, and the next release's --catalog, it say
 		ValidArgsFunction: o.completeSubscriptions,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			// A bypassed upgrade stalls all the same.
-			o.onlyInstalled, o.noWaivers = true, true
+			o.onlyInstalled, o.noWaivers, o.outages = true, true, !o.hasManifests()
 			var out outcome
 			if o.hasManifests() {
 				out, err = o.judgeManifests(cmd.Context())

@@ -106,7 +106,7 @@ func TestExplain(t *testing.T) {
 	}))
 	out := u.run(0, "", "explain", "other")
 	assert.Contains(t, firstLine(out), "waiting for someone to approve InstallPlan install-1")
-	assert.Contains(t, out.stdout, "patch installplan install-1")
+	assert.Contains(t, out.stdout, "fix: run: kubectl subgate approve other")
 
 	setPhase(operators.InstallPlanPhaseFailed, "risk of \x1b[2Jdata loss")
 	assert.Contains(t, firstLine(u.run(0, "", "explain", "other")), "stuck: InstallPlan install-1 is Failed: risk of \ufffd[2Jdata loss")

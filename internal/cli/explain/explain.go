@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/subgate/subgate/internal/cli/runner"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/internal/facts"
@@ -15,9 +17,10 @@ import (
 	"github.com/subgate/subgate/pkg/checks"
 )
 
-// Explain reads the objects behind sub. picks are the bundles that the engine expects OLM to install.
-func Explain(ctx context.Context, reader client.Reader, sub *operators.Subscription, result report.Result, picks []facts.Step) *report.Explanation {
-	s := &survey{reader: reader, sub: sub}
+// Explain reads the objects behind a Subscription that has been judged.
+func Explain(ctx context.Context, r *runner.Runner, sub *operators.Subscription, judgement runner.Judgement) *report.Explanation {
+	result, picks := judgement.Result, judgement.Facts.Steps.Value
+	s := &survey{reader: r.Cluster.Reader, sub: sub, down: has(result, checks.OperatorDown)}
 	s.subscription()
 	s.catalog(ctx, picks)
 	s.groups(ctx)
@@ -26,18 +29,26 @@ func Explain(ctx context.Context, reader client.Reader, sub *operators.Subscript
 	s.csvs(ctx)
 
 	e := &report.Explanation{Subscription: result, OLM: s.states}
-	e.Subscription.Skipped = append(slices.Clone(result.Skipped), s.unread...)
 	e.Subscription.Findings = append([]report.Finding{}, result.Findings...)
 	e.Cause, e.Fix, e.Stuck = s.cause(result, plan)
+	if s.crash != nil {
+		s.explainCrash(ctx, r, judgement.Facts, e)
+	}
+	e.Subscription.Skipped = append(slices.Clone(result.Skipped), s.unread...)
 	return e
+}
+
+func has(result report.Result, code checks.Code) bool {
+	return slices.ContainsFunc(result.Findings, func(f report.Finding) bool { return f.Code == code })
 }
 
 // cause prefers a proven finding, then the deepest object that reports a fault: those above it only echo it.
 func (s *survey) cause(result report.Result, plan *operators.InstallPlan) (cause, fix string, stuck bool) {
 	first := func(class checks.Class) *report.Finding {
-		// A CSV that keeps failing only echoes its pods.
+		// A CSV that keeps failing only echoes its pods, and pods without their spec.config only echo that.
 		if i := slices.IndexFunc(result.Findings, func(f report.Finding) bool {
-			return f.Class == class && (f.Code != checks.InstallFailed || class == checks.Broken)
+			echo := (f.Code == checks.InstallFailed && class != checks.Broken) || (f.Code == checks.OperatorDown && has(result, checks.ConfigNotApplied))
+			return f.Class == class && !echo
 		}); i >= 0 {
 			return &result.Findings[i]
 		}
@@ -48,13 +59,13 @@ func (s *survey) cause(result report.Result, plan *operators.InstallPlan) (cause
 		lead = "installed, but "
 	}
 	if f := first(checks.Broken); f != nil {
-		return lead + f.Summary, f.Fix, true
+		return lead + f.Summary, s.fixFor(f), true
 	}
 	if f := first(checks.Waiting); f != nil {
 		if !result.Installed {
 			lead = "waiting: "
 		}
-		return lead + f.Summary, f.Fix, true
+		return lead + f.Summary, s.fixFor(f), true
 	}
 	// The pods' own complaint is of a fault that the Subscription has already removed.
 	if at := slices.IndexFunc(result.Findings, func(f report.Finding) bool { return f.Code == checks.ConfigNotApplied }); at >= 0 {
@@ -76,8 +87,7 @@ func (s *survey) cause(result report.Result, plan *operators.InstallPlan) (cause
 	}
 	switch f := first(checks.Unverified); {
 	case plan != nil && plan.Status.Phase == operators.InstallPlanPhaseRequiresApproval:
-		fix = fmt.Sprintf(`kubectl -n %s patch installplan %s --type merge -p '{"spec":{"approved":true}}'`, text.Quote(plan.Namespace), text.Quote(plan.Name))
-		return fmt.Sprintf("waiting for someone to approve InstallPlan %s", plan.Name), fix, false
+		return fmt.Sprintf("waiting for someone to approve InstallPlan %s", plan.Name), s.approval(plan, result), false
 	case result.Installed:
 		return fmt.Sprintf("installed; %s has succeeded", s.sub.Status.InstalledCSV), "", false
 	case f != nil:
@@ -89,4 +99,27 @@ func (s *survey) cause(result report.Result, plan *operators.InstallPlan) (cause
 	default:
 		return "not installed yet; no fault was found, and OLM reports none", "", false
 	}
+}
+
+// fixFor returns a finding's fix, unless that is to run this very command.
+func (s *survey) fixFor(f *report.Finding) string {
+	if f.Code == checks.OperatorDown && strings.HasSuffix(f.Fix, s.command("explain")) {
+		return ""
+	}
+	return f.Fix
+}
+
+func (s *survey) command(verb string) string { return facts.Command(verb, s.sub.Namespace, s.sub.Name) }
+
+// approval returns the fix for a plan that waits. It says so if that would take the operator off the version that it is pinned to.
+func (s *survey) approval(plan *operators.InstallPlan, result report.Result) string {
+	status := &s.sub.Status
+	if status.InstalledCSV == "" {
+		return "run: " + s.command("approve")
+	}
+	fix := fmt.Sprintf(`run: kubectl -n %s patch installplan %s --type merge -p '{"spec":{"approved":true}}'`, text.Quote(plan.Namespace), text.Quote(plan.Name))
+	if s.sub.Spec.StartingCSV == status.InstalledCSV && result.Bundle != status.InstalledCSV {
+		return fmt.Sprintf("nothing, to stay on %s as spec.startingCSV pins it; to leave that pin for %s, %s", status.InstalledCSV, result.Bundle, fix)
+	}
+	return fix
 }

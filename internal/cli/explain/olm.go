@@ -26,6 +26,10 @@ type survey struct {
 	states []report.State
 	// fixes holds the next step for a failing object, by kind/name.
 	fixes map[string]string
+	// down says that the operator has been found not to run, whatever its CSV says just now.
+	down bool
+	// crash is the first of the operator's containers that has ended.
+	crash *crash
 	// unread says what could not be read, and why.
 	unread []string
 }
@@ -167,7 +171,7 @@ func (s *survey) installPlan(ctx context.Context) *operators.InstallPlan {
 	}
 	failed := plan.Status.Phase == operators.InstallPlanPhaseFailed
 	if failed {
-		s.suggest(kind, &plan, "OLM does not retry a failed plan: "+facts.RestartPlan(&plan))
+		s.suggest(kind, &plan, "OLM does not retry a failed plan; remove the cause, then run: "+s.command("repair"))
 	}
 	if plan.Status.Message != "" && plan.Status.Phase != operators.InstallPlanPhaseComplete {
 		faults = append(faults, plan.Status.Message)
@@ -201,6 +205,9 @@ func (s *survey) csvs(ctx context.Context) {
 		}
 		if csv.Status.Phase == operators.CSVPhaseSucceeded {
 			s.add(kind, &csv, string(csv.Status.Phase), false)
+			if s.down {
+				s.deployments(ctx, &csv)
+			}
 			continue
 		}
 		var unmet []string

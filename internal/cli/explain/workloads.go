@@ -5,6 +5,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
+
+	"github.com/subgate/subgate/internal/workload"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -49,7 +52,7 @@ func (s *survey) unpackJob(ctx context.Context, job *batchv1.Job, pick facts.Ste
 			return
 		case c.Type == batchv1.JobFailed:
 			status, fault = "failing to unpack "+pick.Name, joined(c.Reason, c.Message)
-			s.suggest("Job", job, fmt.Sprintf("remove the cause, then let OLM try again: kubectl -n %s delete job,configmap %s", text.Quote(job.Namespace), text.Quote(job.Name)))
+			s.suggest("Job", job, "remove the cause, then run: "+s.command("repair"))
 		}
 	}
 	s.add("Job", job, status, fault != "", fault)
@@ -70,15 +73,18 @@ func (s *survey) deployments(ctx context.Context, csv *operators.ClusterServiceV
 		}
 		s.add("Deployment", &deployment, status, fault != "", fault)
 		if selector, err := metav1.LabelSelectorAsSelector(deployment.Spec.Selector); err == nil {
-			s.pods(ctx, csv.Namespace, client.MatchingLabelsSelector{Selector: selector})
+			for _, pod := range s.pods(ctx, csv.Namespace, client.MatchingLabelsSelector{Selector: selector}) {
+				s.crash = cmp.Or(s.crash, crashIn(&pod))
+			}
 		}
 	}
 }
 
-func (s *survey) pods(ctx context.Context, namespace string, selector client.ListOption) {
+// pods adds the newest pods that match, and returns them.
+func (s *survey) pods(ctx context.Context, namespace string, selector client.ListOption) []corev1.Pod {
 	var pods corev1.PodList
 	if !s.list(ctx, "pods in "+namespace, &pods, client.InNamespace(namespace), selector) {
-		return
+		return nil
 	}
 	current := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 	slices.SortStableFunc(current, func(a, b corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
@@ -86,6 +92,7 @@ func (s *survey) pods(ctx context.Context, namespace string, selector client.Lis
 		reason, faults := s.podFaults(&pod)
 		s.add("Pod", &pod, cmp.Or(reason, string(pod.Status.Phase)), len(faults) > 0, faults...)
 	}
+	return current
 }
 
 func (s *survey) podFaults(pod *corev1.Pod) (reason string, faults []string) {
@@ -97,7 +104,7 @@ func (s *survey) podFaults(pod *corev1.Pod) (reason string, faults []string) {
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		waiting, ended := container.State.Waiting, cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)
 		switch {
-		case container.Ready:
+		case container.Ready && (container.State.Running == nil || workload.CrashOf(&container, time.Now()) == nil):
 		case ended != nil && ended.ExitCode != 0, waiting != nil && waiting.Reason == "CrashLoopBackOff" && ended != nil:
 			reason = cmp.Or(reason, "crashing")
 			faults = append(faults, joined(fmt.Sprintf("container %s exited with code %d", container.Name, ended.ExitCode), ended.Reason, ended.Message))

@@ -2,6 +2,8 @@ package report
 
 import (
 	"cmp"
+	"fmt"
+	"path"
 	"slices"
 	"strings"
 )
@@ -15,6 +17,21 @@ type Progress struct {
 	// PendingPlan is an InstallPlan that is not complete.
 	PendingPlan string `json:"pendingPlan,omitempty"`
 	PlanPhase   string `json:"planPhase,omitempty"`
+}
+
+// Leftover is an object that an earlier install has left behind.
+type Leftover struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	Summary   string `json:"summary"`
+}
+
+func (r *Run) leftoverLines() (lines []string) {
+	for _, l := range r.Leftovers {
+		lines = append(lines, fmt.Sprintf("%s %s: %s", l.Kind, path.Join(l.Namespace, l.Name), l.Summary))
+	}
+	return lines
 }
 
 // Audit writes one row a Subscription.

@@ -1,5 +1,7 @@
 package report
 
+import "fmt"
+
 // Explanation says where an existing install stands, and why.
 type Explanation struct {
 	// Cause is one sentence.
@@ -8,9 +10,18 @@ type Explanation struct {
 	// Stuck is set when the findings or OLM's state show that the install needs someone.
 	Stuck        bool   `json:"stuck"`
 	Subscription Result `json:"subscription"`
+	// Log is set for a container that has crashed.
+	Log *Log `json:"log,omitempty"`
 	// OLM is the state of the objects involved, in the order in which OLM gets to them.
 	OLM   []State  `json:"olm"`
 	Notes []string `json:"notes,omitempty"`
+}
+
+// Log holds the lines that matter of a container's last run.
+type Log struct {
+	Pod       string   `json:"pod"`
+	Container string   `json:"container"`
+	Lines     []string `json:"lines"`
 }
 
 // State is what one object says about itself.
@@ -32,6 +43,14 @@ func (p *Printer) Explanation(e *Explanation) {
 	p.Line("%s: %s", styled{e.Subscription.subject(), bold}, styled{e.Cause, colour})
 	if e.Fix != "" {
 		p.Line("  fix: %s", e.Fix)
+	}
+
+	if log := e.Log; log != nil {
+		p.Line("")
+		p.Line("%s", styled{fmt.Sprintf("The log of container %s in pod %s:", log.Container, log.Pod), bold})
+		for _, line := range log.Lines {
+			p.Line("  %s", line)
+		}
 	}
 
 	p.Line("")

@@ -16,6 +16,8 @@ const Exempt = "exempt"
 type Run struct {
 	FailOn  string   `json:"failOn"`
 	Results []Result `json:"subscriptions"`
+	// Leftovers are set by audit.
+	Leftovers []Leftover `json:"leftovers,omitempty"`
 	// Unreadable are the faults of the targets that could not be judged, when there are several.
 	Unreadable []Unreadable `json:"unreadable,omitempty"`
 	// SkippedTargets says what in a repository was not judged, and why.

@@ -78,6 +78,7 @@ func (p *Printer) afterTable(run *Run) {
 
 func (p *Printer) footer(run *Run) {
 	skipped := skippedChecks(run.Results)
+	p.list("Leftovers", run.leftoverLines())
 	p.list("Not checked", skipped)
 	p.list("Notes", run.Notes)
 	p.list("Skipped", run.SkippedTargets)

@@ -52,9 +52,11 @@ func (r *Runner) decide(ctx context.Context, s subject, result *report.Result, f
 		result.Enforce = allow
 	}
 
-	waiver, oldFault := r.waiver(ctx, s), r.oldFaultWaiver(ctx, s)
+	bypassed, off, oldFault := r.bypassWaiver(s), r.modeWaiver(ctx, s), r.oldFaultWaiver(ctx, s)
 	for _, f := range decision.Findings {
-		blocks := r.FailOn != "never" && r.policy.Blocks(f, r.FailOn.class())
+		// An operator that is down fails the run even while that may end by itself.
+		down := r.Outages && r.FailOn != "never" && codes.Of(f.Code).Is(codes.Outage)
+		blocks := r.Fails(f) || (down && r.policy.Blocks(f, checks.Waiting))
 		fails := blocks || r.FailOn.ReachedBy(f.Class)
 		switch {
 		case r.NoWaivers:
@@ -62,8 +64,11 @@ func (r *Runner) decide(ctx context.Context, s subject, result *report.Result, f
 			fails, result.Waiver = false, oldFault
 		case fails && oldFault != "" && s.ageOf(f) == verdict.CannotTell && !r.FailOn.ReachedBy(checks.Unverified):
 			fails, result.Waiver = false, "it could not be told whether the manifests cause this, which --fail-on unverified fails on"
-		case fails && waiver != "":
-			fails, result.Waiver = false, waiver
+		// A bypass is often left on for years, and was never meant for an outage.
+		case fails && bypassed != "" && !down:
+			fails, result.Waiver = false, bypassed
+		case fails && off != "":
+			fails, result.Waiver = false, off
 		case fails && !blocks:
 			fails, result.Waiver = false, fmt.Sprintf("the GatePolicy only warns about %s", f.Code)
 		}
@@ -88,11 +93,15 @@ func (r *Runner) oldFaultWaiver(ctx context.Context, s subject) string {
 	return ""
 }
 
-// waiver says why no finding may fail this Subscription, if that is so.
-func (r *Runner) waiver(ctx context.Context, s subject) string {
+// bypassWaiver and modeWaiver say why no finding may fail this Subscription, if that is so.
+func (r *Runner) bypassWaiver(s subject) string {
 	if reason := strings.TrimSpace(s.sub.Annotations[v1alpha1.BypassAnnotation]); reason != "" && !r.policy.Spec().ForbidBypass {
 		return fmt.Sprintf("it has the annotation %s: %s", v1alpha1.BypassAnnotation, reason)
 	}
+	return ""
+}
+
+func (r *Runner) modeWaiver(ctx context.Context, s subject) string {
 	var namespace corev1.Namespace
 	// Labels that cannot be read leave the cluster's mode.
 	_ = r.view.Get(ctx, client.ObjectKey{Name: s.sub.Namespace}, &namespace)

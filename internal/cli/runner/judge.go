@@ -180,6 +180,6 @@ func (r *Runner) ask(ctx context.Context, object client.Object, skipImages bool)
 		AdoptsCSVs: labels.Set(object.GetLabels()).Has(facts.OperatorPolicyLabel),
 		// Without a cluster, or with manifests left out, what is absent from the set may exist all the same.
 		AllObjectsApplied: r.Cluster != nil && r.Set != nil && !r.Set.Partial,
-		Offline:           r.Cluster == nil, GlobalNamespaceGuessed: r.globalIsGuessed, ClusterUpgrade: r.ClusterUpgrade,
+		Offline:           r.Cluster == nil, GlobalNamespaceGuessed: r.globalIsGuessed, ClusterUpgrade: r.ClusterUpgrade, Outages: r.Outages,
 	}})
 }

@@ -2,6 +2,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,8 @@ type Options struct {
 	NetworkAllow []string
 	// NoWaivers lets a finding fail even where admission would let it through: a bypassed install is stuck all the same.
 	NoWaivers bool
+	// Outages asks also whether the installed operators run.
+	Outages bool
 	// OnlyInstalled leaves out the set's Subscriptions that name no installed CSV.
 	OnlyInstalled bool
 	// FindAffected adds the Subscriptions whose catalogs or OperatorGroups the set changes.
@@ -63,6 +66,8 @@ type Runner struct {
 	// Notes say what was assumed.
 	Notes []string
 
+	// supposed, if set, stands in for the cluster's reader.
+	supposed client.Reader
 	view     *overlay.Overlay
 	engine   *subjects.Engine
 	policy   *policy.Policy
@@ -97,7 +102,7 @@ func (r *Runner) open(ctx context.Context) (err error) {
 	var live client.Reader = offlineUnder(objects)
 	options := engine.Options{Log: logr.Discard(), Workstation: true}
 	if r.Cluster != nil {
-		live, options.Discovery = r.Cluster.Reader, r.Cluster.Discovery
+		live, options.Discovery = cmp.Or(r.supposed, r.Cluster.Reader), r.Cluster.Discovery
 	}
 	r.global = r.globalNamespace(objects)
 	objects, err = r.withGivenCatalogs(ctx, live, objects)
