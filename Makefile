@@ -12,10 +12,10 @@ CONCURRENT := ./pkg/admission ./internal/olmv0 ./internal/server/... ./internal/
 	$(addprefix ./internal/cli/,localcatalog portforward runner)
 
 # Much of a test run is the compiler, the linker and API servers collecting garbage.
-test race compat e2e gitops: export GOGC ?= 300
+test race compat e2e gitops recovery: export GOGC ?= 300
 
 .DEFAULT_GOAL := help
-.PHONY: help demo build test race compat e2e gitops bench lint generate check-generated deploy undeploy image dist release clean
+.PHONY: help demo build test race compat e2e gitops recovery bench lint generate check-generated deploy undeploy image dist release clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -46,6 +46,9 @@ e2e: ## Compare the gate with a real OLM on a one-node cluster (needs Linux and 
 
 gitops: ## Sync through the gate with a real Argo CD and Flux, on that cluster (needs Linux and root)
 	GITOPS=1 test/e2e/run.sh
+
+recovery: ## Take operators down and repair them, on that cluster (needs Linux and root); OLM and KUBERNETES pick older ones
+	RECOVERY=1 test/e2e/run.sh
 
 bench: ## Print each benchmark beside its baseline
 	test/bench/run.sh

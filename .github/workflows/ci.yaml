@@ -18,6 +18,8 @@ jobs:
         command: >-
           ${{ fromJSON(github.event_name != 'schedule' && '[".ci/run"]' || '[
           "make gitops",
+          "make recovery",
+          "make recovery OLM=v0.28.0 KUBERNETES=1.29",
           "make e2e OLM=v0.25.0 KUBERNETES=1.29",
           "make e2e OLM=v0.28.0 KUBERNETES=1.29",
           "make e2e OLM=v0.30.0 KUBERNETES=1.31"

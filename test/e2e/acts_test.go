@@ -19,7 +19,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
-	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/test/fixture"
 	"github.com/subgate/subgate/test/scenario"
 )
@@ -44,12 +43,10 @@ func (c *cluster) act(t *testing.T, s *scenario.Scenario, sub *operators.Subscri
 		must(err)
 		must(act.Answer.Check(answer))
 	}
-	if act.Restart != "" {
-		_, command, _ := strings.Cut(facts.RestartPlan(c.awaitPlan(t, sub, act.Restart)), "then: ")
-		mustRun(t, "sh", "-c", command)
-	}
 	if act.Fix != "" {
-		must(await(ctx, func() error { return runFix(ctx, sub, act.Fix) }))
+		var fix string
+		must(await(ctx, func() (err error) { fix, err = fixFor(ctx, sub, act.Fix); return err }))
+		must(c.follow(t, sub, fix, act.Interrupt))
 	}
 	if act.Held != "" {
 		must(await(ctx, func() error { return c.holds(ctx, sub, act.Held) }))
@@ -66,6 +63,15 @@ func (c *cluster) act(t *testing.T, s *scenario.Scenario, sub *operators.Subscri
 		must(await(ctx, func() error {
 			return cmp.Or(c.watched.Get(ctx, client.ObjectKeyFromObject(object), object), want.Check(object.GetAnnotations()))
 		}))
+		if object.GetAnnotations()[v1alpha1.DownAnnotation] != "" {
+			t.Logf("after %d restarts: %s", c.mostRestarts(t, sub.Namespace), object.GetAnnotations()[v1alpha1.MessageAnnotation])
+		}
+	}
+	for _, command := range act.Run {
+		must(awaitCommand(t, command))
+	}
+	if act.Passes != nil {
+		c.assertPasses(t, sub, act.Passes.Duration)
 	}
 	if act.Explain != "" {
 		_, out := subgate(ctx, "", "explain", sub.Name, "-n", sub.Namespace)

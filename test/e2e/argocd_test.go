@@ -14,6 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
+
+	"github.com/subgate/subgate/test/scenario"
 )
 
 // hookName names the hook's namespace, account, role, Job and ConfigMap.
@@ -47,6 +49,27 @@ func TestArgoCDHook(t *testing.T) {
 		assert.Contains(t, log, "ChannelNotFound")
 		assert.Contains(t, log, "operators.yaml:")
 	})
+
+	t.Run("the Job that approves", func(t *testing.T) {
+		require.NoError(t, apply(t.Context(), c.approvingJob(t, good)))
+		manual := good.DeepCopy()
+		manual.Spec.InstallPlanApproval = operators.ApprovalManual
+		require.NoError(t, c.Create(t.Context(), manual))
+		require.NoError(t, await(t.Context(), func() error {
+			return runCommand(t, scenario.Command{Line: "kubectl -n subgate-check logs job/approve-presync", Prints: []string{"Approved InstallPlan", "presync.v1.0.0 is installed"}})
+		}))
+	})
+}
+
+// approvingJob fills in the recipe that approves a Subscription's plans.
+func (c *cluster) approvingJob(t *testing.T, sub *operators.Subscription) string {
+	recipe, err := os.ReadFile(filepath.Join(repositoryRoot, "config/approve/job.yaml"))
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		_, err := run(context.WithoutCancel(t.Context()), "kubectl", "-n", sub.Namespace, "delete", "role,rolebinding", "subgate-approve")
+		assert.NoError(t, err)
+	})
+	return strings.NewReplacer("etcd", sub.Name, "payments", sub.Namespace, "registry.example.com/subgate:v0.1.0", c.gateImage(t)).Replace(string(recipe))
 }
 
 // preSync fills in a copy of the example Application and runs its hooks alone.

@@ -101,7 +101,7 @@ func TestCommandLine(t *testing.T) {
 		"cli-channel": {"subscription: {channel: stabel}\ngate: {findings: [ChannelNotFound=Broken]}\nolm: {stalls: [no operators found]}", 1, []string{`cli-channel: stuck: package "cli-channel" has no channel "stabel"`, "ResolutionFailed: "}},
 		"cli-manual":  {"subscription: {approval: Manual}", 0, []string{"cli-manual: waiting for someone to approve InstallPlan install-"}},
 		// The gate cannot prove that nodes hold no credentials, so the cause comes from the pod.
-		"cli-private": {"bundles: [{operator: {registry: private}}]", 0, []string{"cli-private: stuck: Pod ", "ImageUnauthorized [Unverified]"}},
+		"cli-private": {"bundles: [{operator: {registry: private}}]", 1, []string{`container "operator" cannot pull`, "ImageUnauthorized [Unverified]"}},
 		"cli-dependency": {"bundles: [{requires: {cli-needed: '>=1.0.0'}}]\npackages: [{name: cli-needed, bundles: [{operator: {missing: true}}]}]", 0, []string{
 			"cli-dependency: installed, but Pod cli-needed", "cli-needed/operator",
 		}},

@@ -136,13 +136,17 @@ func TestAHoldOutlastsTheGate(t *testing.T) {
 		mustRun(t, "kubectl", "-n", sub.Namespace, "label", "--overwrite", "subscription", sub.Name, fmt.Sprint("woken=", time.Now().UnixNano()))
 	}
 	wakeOLM()
-	refused := scenario.Outcome{Stalls: []string{`failed calling webhook "held-upgrades.subgate.io"`}}
-	_, err = c.awaitOutcome(ctx, sub, refused)
-	require.NoError(t, err)
+	require.NoError(t, await(ctx, func() error {
+		seen, err := c.observe(ctx, sub)
+		if err == nil && len(lacking(seen.evidence(), []string{`failed calling webhook "held-upgrades.subgate.io"`})) > 0 {
+			err = fmt.Errorf("OLM has not been refused its plan: %s", seen.evidence())
+		}
+		return err
+	}))
 	// OLM's own eight retries come first.
 	time.Sleep(20 * time.Second)
 	c.assertNoLoop(t, sub, 40*time.Second)
-	seen, err := c.awaitOutcome(ctx, sub, refused)
+	seen, err := c.observe(ctx, sub)
 	require.NoError(t, err)
 	assert.True(t, seen.succeeded("outlasting.v1.0.0"))
 	assert.Len(t, seen.plans.Items, 1)

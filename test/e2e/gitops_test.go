@@ -31,6 +31,7 @@ type gitOpsTool interface {
 }
 
 // TestGitOps runs under make gitops. Each tool meets a broken commit and its repair twice: with the check Job in front, and with the webhook alone.
+// It also raises the pin of an operator that the approving Job installs.
 func TestGitOps(t *testing.T) {
 	c := connect(t)
 	if os.Getenv("ARGOCD_BIN") == "" {
@@ -43,18 +44,64 @@ func TestGitOps(t *testing.T) {
 			follow := start(t)
 			for story, checked := range map[string]bool{"checked": true, "unchecked": false} {
 				t.Run(story, func(t *testing.T) {
-					dir := t.TempDir()
-					require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join(repositoryRoot, "config"))))
-					for _, file := range []string{"argocd/application/kustomization.yaml", "flux/check/kustomization.yaml"} {
-						host, tag, _ := strings.Cut(c.gateImage(t), "/subgate:")
-						editFile(t, filepath.Join(dir, file), "registry.example.com", host, "v0.1.0", strconv.Quote(tag))
-					}
-					editFile(t, filepath.Join(dir, "argocd/application/job.yaml"), "my-operators", "nothing")
+					dir := c.copyOfConfig(t)
 					c.breakAndRepair(t, name+"-"+story, dir, checked, follow(t, dir, checked))
 				})
 			}
+			t.Run("pinned", func(t *testing.T) {
+				dir := c.copyOfConfig(t)
+				c.raisePin(t, name+"-pinned", dir, follow(t, dir, false))
+			})
 		})
 	}
+}
+
+func (c *cluster) copyOfConfig(t *testing.T) (dir string) {
+	dir = t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join(repositoryRoot, "config"))))
+	for _, file := range []string{"argocd/application/kustomization.yaml", "flux/check/kustomization.yaml"} {
+		host, tag, _ := strings.Cut(c.gateImage(t), "/subgate:")
+		editFile(t, filepath.Join(dir, file), "registry.example.com", host, "v0.1.0", strconv.Quote(tag))
+	}
+	editFile(t, filepath.Join(dir, "argocd/application/job.yaml"), "my-operators", "nothing")
+	return dir
+}
+
+func (c *cluster) raisePin(t *testing.T, name, dir string, tool gitOpsTool) {
+	sub := c.stage(t, "name: "+name+"\nabout: Three releases.\ncatalog: {}\nbundles: [{}, {}, {}]").Subscription.Object()
+	job := c.approvingJob(t, sub)
+	for _, versions := range [][2]string{{"1.0.0", "1.1.0"}, {"1.1.0", "1.2.0"}} {
+		pin, next := name+".v"+versions[0], name+".v"+versions[1]
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "argocd/application/operators.yaml"), fmt.Appendf(nil, `%s---
+{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: %[2]s, namespace: %[2]s},
+ spec: {name: %[2]s, source: own, sourceNamespace: %[2]s, installPlanApproval: Manual, startingCSV: %s}}
+`, job, name, pin), 0o600))
+		tool.commit(t)
+		if _, isFlux := tool.(flux); isFlux && versions[0] != "1.0.0" {
+			// In place of the ten minutes after which it expires.
+			mustRun(t, "kubectl", "-n", sub.Namespace, "wait", "subscription/"+name, "--for=jsonpath={.spec.startingCSV}="+pin)
+			mustRun(t, "kubectl", "-n", hookName, "delete", "job", "approve-"+name)
+			tool.resync(t)
+		}
+		require.NoError(t, awaitCommand(t, scenario.Command{Line: "kubectl -n subgate-check logs job/approve-" + name, Prints: []string{pin + " is installed"}}))
+		_, err := c.awaitOutcome(t.Context(), sub, scenario.Outcome{AwaitsApproval: next})
+		require.NoError(t, err)
+		awaitSync(t, tool, true)
+	}
+}
+
+// awaitSync waits until the last sync is healthy, or has failed, and returns the tool's words for it.
+func awaitSync(t *testing.T, tool gitOpsTool, wantHealthy bool) (words string) {
+	require.NoError(t, await(t.Context(), func() error {
+		var failed, healthy bool
+		words, failed, healthy = tool.state(t)
+		if (wantHealthy && healthy) || (!wantHealthy && failed) {
+			return nil
+		}
+		return errors.New(words)
+	}))
+	t.Log(words)
+	return words
 }
 
 func editFile(t *testing.T, path string, oldAndNew ...string) {
@@ -74,22 +121,10 @@ func (c *cluster) breakAndRepair(t *testing.T, name, dir string, checked bool, t
 `, name, channel), 0o600))
 		tool.commit(t)
 	}
-	awaitState := func(wantHealthy bool) (words string) {
-		require.NoError(t, await(ctx, func() error {
-			var failed, healthy bool
-			words, failed, healthy = tool.state(t)
-			if (wantHealthy && healthy) || (!wantHealthy && failed) {
-				return nil
-			}
-			return errors.New(words)
-		}))
-		t.Log(words)
-		return words
-	}
 	applied := func(kinds string) string { return mustRun(t, "kubectl", "-n", name, "get", kinds, "-o", "name") }
 
 	commit("stabel")
-	shown := awaitState(false)
+	shown := awaitSync(t, tool, false)
 	assert.Empty(t, applied("subscriptions"))
 	if checked {
 		assert.Empty(t, applied("operatorgroups"), "nothing may be applied")
@@ -98,7 +133,7 @@ func (c *cluster) breakAndRepair(t *testing.T, name, dir string, checked bool, t
 	assert.Contains(t, shown, `has no channel "stabel"`)
 
 	commit("stable")
-	awaitState(true)
+	awaitSync(t, tool, true)
 	require.NoError(t, c.Get(ctx, client.ObjectKeyFromObject(sub), sub))
 	_, err := c.awaitOutcome(ctx, sub, scenario.Outcome{Installs: []string{name + ".v1.0.0"}})
 	require.NoError(t, err)
@@ -107,7 +142,7 @@ func (c *cluster) breakAndRepair(t *testing.T, name, dir string, checked bool, t
 	version := func() string {
 		tool.resync(t)
 		time.Sleep(5 * time.Second)
-		awaitState(true)
+		awaitSync(t, tool, true)
 		return mustRun(t, "kubectl", "-n", name, "get", "subscription", name, "-o", "jsonpath={.metadata.resourceVersion} {.metadata.annotations.subgate\\.io/verdict}")
 	}
 	version()

@@ -19,7 +19,7 @@ KEEP=1 leaves that cluster running, or reuses the one that is. These commands wo
   down            remove it
 
 OLM=v0.28.0 and KUBERNETES=1.29 pick older versions for a new cluster; tools/olm has the choice of OLMs.
-GITOPS=1 runs the tests with Argo CD and Flux in place of the others.
+GITOPS=1 runs the tests with Argo CD and Flux in place of the others, and RECOVERY=1 those of outages and repairs.
 OLM_ONLY=1 checks the scenarios against OLM alone. HOLD=1 leaves their objects for a look afterwards.
 AFTER_LOCK=FILE holds back the side-by-side scenarios, which need every core, while other work has that file locked.
 USAGE
@@ -102,6 +102,7 @@ run_tests() {
     )
     set -- -test.run TestGitOps "$@"
   fi
+  [[ -z ${RECOVERY:-} ]] || set -- -test.run TestRecovery "$@"
   cd "$here"
   inside env "${gitops[@]}" SUBGATE_E2E="$state" "$state/e2e.test" -test.v -test.parallel 9 -test.timeout 70m "$@" 9>&-
 }

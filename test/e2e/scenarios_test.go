@@ -12,6 +12,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/mod/semver"
@@ -29,6 +31,20 @@ const (
 
 // TestScenarios compares what the gate predicts with what OLM and the kubelet then do.
 func TestScenarios(t *testing.T) {
+	playAll(t, func(all scenario.Set) scenario.Set { return all.For(scenario.OnNode) })
+}
+
+// TestRecovery takes operators down, and brings them back by the fixes that the gate prints.
+func TestRecovery(t *testing.T) {
+	if os.Getenv("RECOVERY") == "" {
+		t.Skip("run make recovery")
+	}
+	restarts := connect(t).mostRestarts(t, globalNamespace)
+	playAll(t, scenario.Set.Slow)
+	assert.Equal(t, restarts, connect(t).mostRestarts(t, globalNamespace), "OLM has crashed")
+}
+
+func playAll(t *testing.T, pick func(scenario.Set) scenario.Set) {
 	c := connect(t)
 	if !olmOnly {
 		c.deployGate(t)
@@ -37,7 +53,7 @@ func TestScenarios(t *testing.T) {
 	}
 	all, err := scenario.Load(c.env)
 	require.NoError(t, err)
-	all = all.For(scenario.OnNode)
+	all = pick(all)
 	c.startShared(t, all.Shared(c.env))
 
 	results := table{counts: map[scenario.Agreement]int{}}
@@ -158,11 +174,23 @@ func (c *cluster) play(t *testing.T, s *scenario.Scenario, results *table, settl
 			assert.Equal(t, s.Agreement(), result.agreement)
 		}
 	}
+	c.playActs(t, s, sub, &result, settled)
+}
+
+// playActs plays what follows the outcome, until an act fails.
+func (c *cluster) playActs(t *testing.T, s *scenario.Scenario, sub *operators.Subscription, result *row, settled func()) {
+	first := c.servingContainers(t, sub)
+	if s.Serves {
+		defer c.watchServing(t, sub)()
+	}
 	for i := 0; i < len(s.Then) && !olmOnly && !t.Failed(); i++ {
 		if s.Then[i].Quiet != nil {
 			settled()
 		}
 		c.act(t, s, sub, i)
+		if s.Then[i].SamePod {
+			assert.Subset(t, c.servingContainers(t, sub), first, "the first pod has been replaced or restarted")
+		}
 		result.gate, result.olm = "as the story expects", fmt.Sprintf("%d acts", i+1)
 	}
 }

@@ -1,18 +1,13 @@
 package e2e
 
 import (
-	"context"
-	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/require"
 
-	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/test/scenario"
 )
@@ -35,8 +30,10 @@ func (c *cluster) recoverFromConfigRace(t *testing.T, s *scenario.Scenario, sub 
 		}
 		err = o.shows(s.OLM)
 		if err != nil && len(o.csvs.Items) > 0 && !repaired && time.Since(explained) > pause {
-			repaired = runFix(t.Context(), sub, checks.ConfigNotApplied) == nil
-			if repaired {
+			if fix, none := fixFor(t.Context(), sub, checks.ConfigNotApplied); none == nil {
+				// The scenario may expect a stall with its config too, so the command need not see the operator run.
+				_ = c.follow(t, sub, fix+" --timeout 20s", false)
+				repaired = true
 				c.configRaces.Add(1)
 				t.Log("OLM left out spec.config")
 			}
@@ -44,20 +41,4 @@ func (c *cluster) recoverFromConfigRace(t *testing.T, s *scenario.Scenario, sub 
 		}
 		return err
 	}), s.About)
-}
-
-// runFix runs the command that kubectl subgate explain gives for a finding, and fails if there is none.
-func runFix(ctx context.Context, sub *operators.Subscription, code checks.Code) error {
-	_, out := subgate(ctx, "", "explain", sub.Name, "-n", sub.Namespace, "-o", "json")
-	var explanation report.Explanation
-	if err := json.Unmarshal([]byte(out), &explanation); err != nil {
-		return fmt.Errorf("%w in: %s", err, out)
-	}
-	for _, f := range explanation.Subscription.Findings {
-		if command, isCommand := strings.CutPrefix(f.Fix, "run: "); f.Code == code && isCommand {
-			_, err := run(ctx, "sh", "-c", command)
-			return err
-		}
-	}
-	return fmt.Errorf("there is no command for %s in: %s", code, out)
 }

@@ -23,11 +23,12 @@ type Act struct {
 	Packages []fixture.Package `json:"packages,omitempty"`
 	// Step is a change, which no bypass annotation helps through.
 	Step `json:",inline"`
-	// Approve approves the plan for that CSV, and Restart runs the command that the gate gives for one that has failed.
+	// Approve approves the plan for that CSV.
 	Approve string `json:"approve,omitempty"`
-	Restart string `json:"restart,omitempty"`
-	// Fix runs the command that kubectl subgate explain gives for the finding with that code.
+	// Fix follows to the letter what kubectl subgate explain gives for the finding with that code, or with "explain" in its first lines.
 	Fix checks.Code `json:"fix,omitempty"`
+	// Interrupt has a repair cut off after each of its steps in turn, and run again.
+	Interrupt bool `json:"interrupt,omitempty"`
 	// Answer is what the gate must say to the change or the approval. Without it, that must go through.
 	Answer *Expectation `json:"answer,omitempty"`
 
@@ -39,8 +40,23 @@ type Act struct {
 	Verdicts []Verdict `json:"verdicts,omitempty"`
 	// Explain is text that the first line of kubectl subgate explain must hold.
 	Explain string `json:"explain,omitempty"`
+	// Run are commands, each tried until it gives what it should.
+	Run []Command `json:"run,omitempty"`
+	// SamePod says that the pod of the first install must still be there, and never have restarted.
+	SamePod bool `json:"samePod,omitempty"`
+	// Passes is how long the verdict must stay a pass.
+	Passes *metav1.Duration `json:"passes,omitempty"`
 	// Quiet is how long to watch that OLM does not loop.
 	Quiet *metav1.Duration `json:"quiet,omitempty"`
+}
+
+// Command is a line for a shell, with its exit code and text that it must print.
+type Command struct {
+	Line   string   `json:"line"`
+	Exit   int      `json:"exit,omitempty"`
+	Prints []string `json:"prints,omitempty"`
+	// Once is for a line that does its own waiting. Any other is run until it gives the result.
+	Once bool `json:"once,omitempty"`
 }
 
 // Verdict is what the gate writes on the scenario's Subscription, unless Of names another, or Plan the CSV of an InstallPlan.

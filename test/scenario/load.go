@@ -126,7 +126,12 @@ func (set Set) Named(name string) *Scenario {
 
 // For returns the scenarios that can run in a place.
 func (set Set) For(place Place) Set {
-	return slices.DeleteFunc(slices.Clone(set), func(s *Scenario) bool { return cmp.Or(s.Only, place) != place })
+	return slices.DeleteFunc(slices.Clone(set), func(s *Scenario) bool { return cmp.Or(s.Only, place) != place || s.Slow })
+}
+
+// Slow returns the scenarios that For leaves out for the time that they take.
+func (set Set) Slow() Set {
+	return slices.DeleteFunc(slices.Clone(set), func(s *Scenario) bool { return !s.Slow })
 }
 
 // Shared returns the global catalog that must be READY before any of the scenarios is set up.

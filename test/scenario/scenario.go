@@ -35,6 +35,10 @@ type Scenario struct {
 	About string `json:"about"`
 	// Only limits where the scenario can run.
 	Only Place `json:"only,omitempty"`
+	// Slow marks a scenario that waits for pods to crash or for a repair. Only make recovery runs it.
+	Slow bool `json:"slow,omitempty"`
+	// Serves says that from the install to the end, some pod of the operator must be ready at all times.
+	Serves bool `json:"serves,omitempty"`
 	// Alone marks a scenario that disturbs the whole cluster: it runs by itself and is torn down afterwards.
 	Alone bool `json:"alone,omitempty"`
 

@@ -210,6 +210,9 @@ func patch(ctx context.Context, api client.Client, object *unstructured.Unstruct
 	if err := retry.OnError(patiently, meta.IsNoMatchError, func() error { return api.Patch(ctx, object, client.Merge) }); err != nil {
 		return err
 	}
+	if until == "" {
+		return nil
+	}
 	return poll(ctx, func(ctx context.Context) (bool, error) {
 		err := api.Get(ctx, client.ObjectKeyFromObject(object), object)
 		return strings.Contains(fmt.Sprint(object.Object["status"]), until), err

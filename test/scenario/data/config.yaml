@@ -4,10 +4,10 @@ only: node
 bundles: [{replicas: 2, pod: {affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: $name}}}]}}}}]
 before: [{install: {}, stuck: true}]
 subscription: {config: {affinity: {podAntiAffinity: {}}}}
-gate: {findings: [ConfigNotApplied=Advisory], mentions: ['"spec":{"replicas":0}}']}
+gate: {findings: [ConfigNotApplied=Advisory], mentions: [kubectl subgate repair]}
 olm: {stalls: [didn't match pod anti-affinity]}
 then:
-- {verdicts: [{findings: [ConfigNotApplied=Advisory]}], explain: "stuck: OLM has not applied spec.config"}
+- {verdicts: [{findings: [OperatorDown=Waiting, ConfigNotApplied=Advisory]}], explain: "stuck: OLM has not applied spec.config"}
 - {fix: ConfigNotApplied, olm: {installs: [$name.v1.0.0]}, verdicts: [{}]}
 ---
 name: config-blocked-by-first-pods

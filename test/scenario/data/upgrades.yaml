@@ -80,7 +80,7 @@ then:
   explain: the schema of widgets.$name.test
 - patch: {apiVersion: $name.test/v1, kind: Widget, metadata: {name: old, namespace: $name}, size: 3}
   verdicts: [{findings: [InstallFailed=Broken], mentions: [error validating existing CRs]}]
-- restart: $name.v1.1.0
+- fix: InstallFailed
   olm: {installs: [$name.v1.1.0]}
   verdicts: [{}]
 ---
@@ -226,7 +226,7 @@ about: The new channel has no edge from the installed version, so OLM stays wher
 bundles: [{}, {version: 2.0.0, channels: [next]}]
 before: [{install: {}}]
 subscription: {channel: next}
-gate: {findings: [NoUpgradePath=Advisory], mentions: [$name.v2.0.0, 'use channel "stable"']}
+gate: {findings: [NoUpgradePath=Advisory], mentions: [$name.v2.0.0, no channel has one], omits: ['use channel']}
 olm: {installs: [$name.v1.0.0]}
 ---
 name: no-path-in-catalog
@@ -314,7 +314,7 @@ then:
   verdicts: [{findings: [ImageNotFound=Broken, ImageUnauthorized=Unverified], mentions: ["$name/bundle:v1.1.0"]}]
 - push: [{}, {operator: {registry: private}}]
   olm: {stalls: ["CSV $name.v1.1.0", 401 Unauthorized]}
-  verdicts: [{findings: [ImageUnauthorized=Unverified]}]
+  verdicts: [{findings: [OperatorDown=Waiting, ImageUnauthorized=Unverified], mentions: [cannot pull]}]
 ---
 name: held-for-dead-conversion
 about: The installed CRD's conversion webhook is gone. An upgrade with the same schema is held, and let through, it fails its plan.
@@ -338,3 +338,10 @@ older:
 - than: v0.26.0
   because: It lists nothing when the schema stays the same.
   then: [{publish: [*first, *first], olm: {installs: [$name.v1.1.0]}}]
+---
+name: successor-skipped
+about: The head skips the only successor of the installed version, and does not replace that version itself.
+bundles: [{channels: [old]}, {replaces: 1.0.0}, {skips: [1.1.0], replacesNothing: true}]
+before: [{install: {channel: old}}]
+gate: {findings: [NoUpgradePath=Advisory], mentions: ["$name.v1.1.0, is skipped"], omits: [use channel]}
+olm: {installs: [$name.v1.0.0]}
