@@ -49,7 +49,7 @@ func (a *Approval) Run(ctx context.Context, key client.ObjectKey) error {
 			return a.consider(ctx, s, plan)
 		}
 		for _, f := range report.Findings {
-			pastLimit := arrived && f.Bundle != "" && f.Bundle != sub.Status.InstalledCSV
+			pastLimit := f.Bundle != "" && f.Bundle == next(s).Name && tooFar(s, a.UpTo) != ""
 			if f.Class == checks.Broken && !pastLimit {
 				return "", Refusal(f.String())
 			}
