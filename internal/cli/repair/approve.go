@@ -48,14 +48,17 @@ func (a *Approval) Run(ctx context.Context, key client.ObjectKey) error {
 		if !arrived && planned && plan.Status.Phase == operators.InstallPlanPhaseRequiresApproval && !plan.Spec.Approved {
 			return a.consider(ctx, s, plan)
 		}
-		for _, f := range report.Findings {
-			pastLimit := f.Bundle != "" && f.Bundle == next(s).Name && tooFar(s, a.UpTo) != ""
-			if f.Class == checks.Broken && !pastLimit {
-				return "", Refusal(f.String())
-			}
+		if at := slices.IndexFunc(report.Findings, func(f checks.Finding) bool { return f.Class == checks.Broken && !a.isPastLimit(s, f.Bundle) }); at >= 0 {
+			return "", Refusal(report.Findings[at].String())
 		}
 		return "OLM has not finished; " + facts.Command("explain", key.Namespace, key.Name) + " says why", nil
 	})
+}
+
+// isPastLimit is for the bundles of a judgement. While one release is being installed, that already covers the one after it.
+func (a *Approval) isPastLimit(s *facts.Snapshot, bundle string) bool {
+	at := slices.IndexFunc(s.Bundles, func(b facts.Bundle) bool { return b.Name == bundle && b.Reason == facts.Subscribed })
+	return at >= 0 && bundle != s.Subscription.Status.InstalledCSV && tooFar(s, releaseIn(s, &s.Bundles[at]), a.UpTo) != ""
 }
 
 // next returns the release that OLM will install next for a Subscription. Its name is empty if there is none, or if that is not known.
@@ -63,8 +66,12 @@ func next(s *facts.Snapshot) (r release) {
 	if len(s.Bundles) == 0 || s.Bundles[0].Reason != facts.Subscribed {
 		return r
 	}
-	r.Name = s.Bundles[0].Name
-	if csv := cmp.Or(s.Bundles[0].CSV(), s.Bundles[0].Listed); s.Path.From == r.Name {
+	return releaseIn(s, &s.Bundles[0])
+}
+
+func releaseIn(s *facts.Snapshot, b *facts.Bundle) (r release) {
+	r.Name = b.Name
+	if csv := cmp.Or(b.CSV(), b.Listed); s.Path.From == r.Name {
 		r.Version = s.Path.Version
 	} else if csv != nil {
 		r.Version = csv.Spec.Version.String()
@@ -81,12 +88,12 @@ func (a *Approval) hasArrived(s *facts.Snapshot) bool {
 	if a.UpTo != nil {
 		return facts.FindCSV(s.CSVs.Value, sub.Status.InstalledCSV).Spec.Version.GTE(*a.UpTo)
 	}
-	return sub.Spec.StartingCSV == "" || sub.Spec.StartingCSV == sub.Status.InstalledCSV || (s.Steps.State == facts.Present && tooFar(s, nil) != "")
+	return sub.Spec.StartingCSV == "" || sub.Spec.StartingCSV == sub.Status.InstalledCSV || (s.Steps.State == facts.Present && tooFar(s, next(s), nil) != "")
 }
 
-// tooFar says how the next release of a Subscription is past its limit, or returns "".
-func tooFar(s *facts.Snapshot, upTo *semver.Version) string {
-	sub, r := s.Subscription, next(s)
+// tooFar says how a release of a Subscription is past its limit, or returns "".
+func tooFar(s *facts.Snapshot, r release, upTo *semver.Version) string {
+	sub := s.Subscription
 	pinned := sub.Spec.StartingCSV
 	switch version, err := semver.Parse(r.Version); {
 	case upTo != nil && err != nil:
@@ -119,7 +126,7 @@ func (a *Approval) consider(ctx context.Context, own *facts.Snapshot, plan *oper
 		if s.Subscription == nil || next(s).Name != sub.Status.CurrentCSV {
 			return fmt.Sprintf("InstallPlan %s is for %s, and the gate cannot tell that its catalog still leads there", plan.Name, sub.Status.CurrentCSV), nil
 		}
-		if why := tooFar(s, upTo); why != "" {
+		if why := tooFar(s, next(s), upTo); why != "" {
 			return "", refuse("InstallPlan %s is not approved: %s", plan.Name, why)
 		}
 	}

@@ -275,8 +275,8 @@ then:
   - {line: kubectl subgate explain $name -n $name, prints: [to leave that pin for $name.v1.1.0]}
   - {once: true, line: kubectl subgate approve $name -n $name --up-to 1.0.5, exit: 1, prints: [is past --up-to 1.0.5]}
   - {once: true, line: kubectl subgate approve $name -n $name --up-to 1.2.0, prints: [for $name.v1.1.0, $name.v1.2.0 is installed]}
-  - {once: true, line: kubectl subgate approve $name -n $name --up-to 2.0.0, exit: 1, prints: ["is not approved: KubeVersionUnsupported"]}
-- olm: {awaitsApproval: $name.v1.3.0}
+  - {once: true, line: kubectl subgate approve $name -n $name --up-to 2.0.0, exit: 1, prints: [KubeVersionUnsupported]}
+- run: [{line: kubectl -n $name get csv $name.v1.3.0, exit: 1, prints: [NotFound]}]
 ---
 name: approve-spares-neighbour
 about: The plan also holds an upgrade that would take a neighbour off its pin.
