@@ -313,7 +313,7 @@ var Table = []Row{
 	},
 	{
 		Code: "ClusterUpgradeBlocked", Class: "Broken; only in `kubectl subgate upgrades`",
-		When: "The installed version does not support the Kubernetes or OpenShift version that you asked about.",
+		When: "The installed version does not support the Kubernetes or OpenShift version that you asked about, or the next catalog has no upgrade from it.",
 		Fix:  "Upgrade the operator first, to the version that the message names.",
 	},
 	{

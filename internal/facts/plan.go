@@ -41,6 +41,10 @@ type Step struct {
 	EnvFromInDoubt bool
 	// MaxOpenShift is the bundle's olm.maxOpenShiftVersion. It is looked up only for a cluster upgrade.
 	MaxOpenShift string
+	// Elsewhere are the upgrades from a running bundle in the package's other channels. They too are only for a cluster upgrade.
+	Elsewhere []Hop
+	// DefaultChannel is its package's. Only the command line looks it up.
+	DefaultChannel string
 }
 
 // BundleSource says where a bundle's manifests come from: the pick's image, or else Inline.
@@ -87,6 +91,8 @@ type Path struct {
 	// Skipped is the successor of From that OLM does not consider, since a later bundle skips it.
 	Skipped  string
 	Channels []string
+	// Oldest is the first version of the channel, and is set with Head.
+	Oldest string
 }
 
 // Hop is one upgrade.

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/blang/semver/v4"
+
 	"github.com/subgate/subgate/api/v1alpha1"
 )
 
@@ -114,7 +116,23 @@ func (s *Install) OnOpenShift() bool {
 }
 
 // ClusterUpgrade gives the minor versions that a cluster is to reach: 1.x and 4.x. OpenShift is 0 for plain Kubernetes.
-type ClusterUpgrade struct{ Kubernetes, OpenShift uint64 }
+type ClusterUpgrade struct {
+	Kubernetes, OpenShift uint64
+	// NextCatalog says that the catalogs are those which come with that release.
+	NextCatalog bool
+}
+
+// BlockedBy completes "bundle X ..." for an olm.maxOpenShiftVersion, or is empty if that allows the upgrade.
+func (u *ClusterUpgrade) BlockedBy(maxOpenShift string) string {
+	switch limit, err := semver.ParseTolerant(maxOpenShift); {
+	case u.OpenShift == 0 || maxOpenShift == "":
+	case err != nil:
+		return fmt.Sprintf("has the %s %q, which OLM cannot parse, and so blocks every upgrade of OpenShift", MaxOpenShiftProperty, maxOpenShift)
+	case limit.LT(semver.Version{Major: 4, Minor: u.OpenShift}):
+		return fmt.Sprintf("has the %s %s, which blocks the upgrade to %s", MaxOpenShiftProperty, maxOpenShift, u)
+	}
+	return ""
+}
 
 func (u *ClusterUpgrade) String() string {
 	if u.OpenShift > 0 {

@@ -23,6 +23,9 @@ func (g *gathering) gatherRunning() {
 	}
 	if s.ClusterUpgrade != nil && len(s.RunningBundles) > 0 {
 		s.RunningBundles[0].MaxOpenShift = resolver.MaxOpenShift(s.RunningBundles[0].CSV())
+		if index, spec, csv := g.indexFor(s.Subscription), s.Subscription.Spec, s.RunningBundles[0].CSV(); index != nil {
+			s.RunningBundles[0].Elsewhere = resolver.Elsewhere(index, spec.Package, spec.Channel, csv.Name, csv.Spec.Version.Version)
+		}
 	}
 }
 

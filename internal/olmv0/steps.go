@@ -8,6 +8,7 @@ import (
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/olm/resolver"
 	"github.com/subgate/subgate/internal/rights"
 	"github.com/subgate/subgate/internal/workload"
 )
@@ -19,6 +20,9 @@ func (g *gathering) complete(ctx context.Context, plan facts.Plan, holds *rememb
 	for i := range steps {
 		g.applyConfig(ctx, &steps[i])
 		steps[i].MaxOpenShift = g.maxOpenShift(steps[i].Pick)
+		if index := g.served[steps[i].Catalog].index; g.Workstation && index != nil {
+			steps[i].DefaultChannel = resolver.DefaultChannel(index, steps[i].Package)
+		}
 	}
 	g.Within(ctx, engine.ShareOfOptional, func(ctx context.Context) {
 		g.Each(len(steps), func(i int) { g.locate(ctx, &steps[i]) })

@@ -4,20 +4,22 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/blang/semver/v4"
-
 	"github.com/subgate/subgate/internal/facts"
 )
 
 // clusterUpgrade finds an installed operator that does not support the cluster's next version, and the upgrade that does.
 func clusterUpgrade(s *facts.Install) []Finding {
-	if s.ClusterUpgrade == nil || len(s.RunningBundles) == 0 {
+	// One that is not installed yet will be by then.
+	own := slices.Concat(s.RunningBundles, s.Bundles)
+	if s.ClusterUpgrade == nil || len(own) == 0 {
 		return nil
 	}
-	installed := &s.RunningBundles[0]
+	installed := &own[0]
 	var findings []Finding
 	for _, sentence := range installed.Omissions {
-		findings = append(findings, Finding{Code: CheckIncomplete, Class: Unverified, Summary: sentence})
+		if len(s.RunningBundles) > 0 {
+			findings = append(findings, Finding{Code: CheckIncomplete, Class: Unverified, Summary: sentence})
+		}
 	}
 	obstacle := obstacleTo(s, installed)
 	if obstacle == "" {
@@ -26,6 +28,11 @@ func clusterUpgrade(s *facts.Install) []Finding {
 	f := Finding{
 		Code: ClusterUpgradeBlocked, Class: Broken, Summary: installed.Describe() + " " + obstacle,
 		Fix: "no upgrade in its channel supports " + s.ClusterUpgrade.String() + ", so look for another channel or catalog",
+	}
+	for _, hop := range slices.Backward(installed.Elsewhere) {
+		if s.ClusterUpgrade.BlockedBy(hop.MaxOpenShift) == "" {
+			f.Fix = fmt.Sprintf("no upgrade in its channel supports %s; try channel %q, which leads to %s", s.ClusterUpgrade, hop.Channel, hop.Name)
+		}
 	}
 	now := *s
 	now.ClusterUpgrade = nil
@@ -48,13 +55,8 @@ func clusterUpgrade(s *facts.Install) []Finding {
 // obstacleTo completes "bundle X ...", or is empty if the bundle supports the new cluster.
 func obstacleTo(s *facts.Install, b *facts.Bundle) string {
 	upgrade := s.ClusterUpgrade
-	if upgrade.OpenShift > 0 && b.MaxOpenShift != "" {
-		switch limit, err := semver.ParseTolerant(b.MaxOpenShift); {
-		case err != nil:
-			return fmt.Sprintf("has the %s %q, which OLM cannot parse, and so blocks every upgrade of OpenShift", facts.MaxOpenShiftProperty, b.MaxOpenShift)
-		case limit.LT(semver.Version{Major: 4, Minor: upgrade.OpenShift}):
-			return fmt.Sprintf("has the %s %s, which blocks the upgrade to %s", facts.MaxOpenShiftProperty, b.MaxOpenShift, upgrade)
-		}
+	if obstacle := upgrade.BlockedBy(b.MaxOpenShift); obstacle != "" {
+		return obstacle
 	}
 	for _, api := range neededAPIs(s, b) {
 		if removedBy(api, upgrade.Kubernetes) {

@@ -28,6 +28,12 @@ func upgradePath(s *facts.Snapshot) []Finding {
 		if len(path.Channels) > 0 {
 			f.Fix = "use channel " + text.List(quoted(path.Channels), 3)
 		}
+		if s.ClusterUpgrade != nil && s.ClusterUpgrade.NextCatalog {
+			f.Code, f.Class, f.Summary = ClusterUpgradeBlocked, Broken, "the next catalog strands it: "+f.Summary
+			if len(path.Channels) == 0 {
+				f.Bundle, f.Fix = path.Oldest, "reach "+path.Oldest+" with today's catalog, before you upgrade the cluster"
+			}
+		}
 	case len(path.Hops) > 0 && path.From == s.Subscription.Status.InstalledCSV && len(s.RunningBundles) > 0 && len(s.Doubts.UnreadCatalogs) == 0:
 		f.Summary = fmt.Sprintf("OLM stays on %s, because %s has a dependency that cannot be met, or conflicts with another operator here", path.From, path.Hops[0].Name)
 		f.Fix = "add a catalog that provides what it needs"

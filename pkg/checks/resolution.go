@@ -34,6 +34,9 @@ func resolution(s *facts.Snapshot) []Finding {
 		f.Detail += " OLM will say: " + refusal.Raw
 	}
 	f.Class, f.Culprit, f.restsOn = Broken, culpritOf(s, refusal), f.restsOn|catalogContent
+	if f.Code == DependencyUnsatisfied && s.Offline && s.Unbuilt && len(s.Catalogs.Value) == 1 {
+		f.Class, f.Fix = Unverified, "no catalog was given; name one that provides it with --catalog"
+	}
 	if f.Code == UnownedCSV && s.AdoptsCSVs && s.Subscription.Status.CurrentCSV+s.Subscription.Status.InstalledCSV == "" {
 		f.Class, f.Fix = Advisory, "if it is this package's, the OperatorPolicy takes it over after 30 seconds"
 	}

@@ -54,7 +54,7 @@ func Path(index *catalog.Index, pkg, channelName, from string, version semver.Ve
 	if len(path.Hops) > 0 || len(channels) == 0 || slices.ContainsFunc(channels, func(c channel) bool { return c.order[0].Name == from }) {
 		return path
 	}
-	path.Head = channels[0].order[0].Name
+	path.Head, path.Oldest = channels[0].order[0].Name, channels[0].order[len(channels[0].order)-1].Name
 	for _, e := range index.Entries(pkg) {
 		if e.Replaces == from && e.Channel() == channels[0].name {
 			path.Skipped = e.Name
@@ -67,6 +67,26 @@ func Path(index *catalog.Index, pkg, channelName, from string, version semver.Ve
 		}
 	}
 	return path
+}
+
+// Elsewhere returns the upgrades from a version in each of a package's channels but one.
+func Elsewhere(index *catalog.Index, pkg, except, from string, version semver.Version) (hops []facts.Hop) {
+	for _, c := range newPackageEntries(packageKey{index, pkg}).channels {
+		if c.name != except {
+			hops = append(hops, Path(index, pkg, c.name, from, version).Hops...)
+		}
+	}
+	return hops
+}
+
+// DefaultChannel returns a package's, or "".
+func DefaultChannel(index *catalog.Index, pkg string) string {
+	for _, e := range index.Entries(pkg) {
+		if e.SourceInfo.DefaultChannel {
+			return e.Channel()
+		}
+	}
+	return ""
 }
 
 // nextAfter returns the entry nearest the head that replaces or skips a version.
