@@ -14,7 +14,7 @@ func newCheck(o *options) *cobra.Command {
 	var requireSubscriptions bool
 	var readBaseline, writeBaseline string
 	cmd := &cobra.Command{
-		Use:   "check (-f FILE|DIR|- | -k DIR | --repo DIR | --bundle DIR|IMAGE | --all-packages)",
+		Use:   "check (-f FILE|DIR|- | -k DIR | --repo DIR | --sync KIND/NAMESPACE/NAME | --bundle DIR|IMAGE | --all-packages)",
 		Short: "Judge the Subscriptions in manifests as if all the manifests were applied",
 		Long: `Judge the Subscriptions in manifests as if all the manifests were applied.
 
@@ -43,8 +43,6 @@ With --catalog no cluster is needed, and the checks that had to be skipped are l
 				return errors.New("give the manifests with -f FILE|DIR|- or -k DIR, or a repository with --repo DIR")
 			case o.allPackages && len(o.catalogs) == 0:
 				return errors.New("--all-packages needs --catalog NAME=IMAGE|DIR")
-			case len(o.exclude) > 0 && o.repo == "":
-				return errors.New("--exclude needs --repo")
 			}
 			return nil
 		},
@@ -82,14 +80,12 @@ With --catalog no cluster is needed, and the checks that had to be skipped are l
 	o.addSkipImagesFlag(cmd)
 	cmd.Flags().BoolVar(&requireSubscriptions, "require-subscriptions", false, "exit with 2 if the manifests hold no Subscription")
 	flags := cmd.Flags()
-	flags.StringVar(&o.repo, "repo", "", "find what the GitOps repository in `DIR` deploys, and judge each target by itself")
-	flags.StringArrayVar(&o.exclude, "exclude", nil, "with --repo, leave out the paths and targets that match this `PATTERN`; repeatable")
+	flags.StringVar(&o.sync, "sync", "", "judge the commit that Argo CD or Flux is about to apply, as `application|kustomization/NAMESPACE/NAME`")
 	flags.StringVar(&o.bundle, "bundle", "", "judge the bundle in `DIR|IMAGE`, which need not be in a catalog")
 	flags.BoolVar(&o.allPackages, "all-packages", false, "judge the head of every channel of --catalog, each by itself")
 	flags.StringVar(&readBaseline, "baseline", "", "do not fail on the findings in this `FILE`")
 	flags.StringVar(&writeBaseline, "write-baseline", "", "write the findings that fail to this `FILE`, and pass")
 	cmd.MarkFlagsMutuallyExclusive("baseline", "write-baseline")
-	cmd.MarkFlagsMutuallyExclusive("repo", "kustomize", "bundle", "all-packages")
-	cmd.MarkFlagsMutuallyExclusive("repo", "prune-selector")
+	cmd.MarkFlagsMutuallyExclusive("repo", "sync", "kustomize", "bundle", "all-packages")
 	return cmd
 }

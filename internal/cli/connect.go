@@ -18,11 +18,11 @@ import (
 // offline reports whether the manifests are judged with no cluster, and so with no look at a kubeconfig.
 func (o *options) offline() bool {
 	// A bundle alone is worth judging with no cluster at hand.
-	return o.hasManifests() && !o.withCluster && (len(o.catalogs) > 0 || (o.bundle != "" && o.noClusterConfigured()))
+	return o.hasManifests() && !o.withCluster && o.sync == "" && (len(o.catalogs) > 0 || (o.bundle != "" && o.noClusterConfigured()))
 }
 
 func (o *options) hasManifests() bool {
-	return len(o.files)+len(o.kustomizations) > 0 || o.repo+o.bundle != "" || o.allPackages
+	return len(o.files)+len(o.kustomizations) > 0 || o.repo+o.sync+o.bundle != "" || o.allPackages
 }
 
 func (o *options) namespace() (string, error) {

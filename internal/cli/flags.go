@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,10 +39,10 @@ type options struct {
 	root          string
 	renderTimeout time.Duration
 	// These are what check may take in place of -k.
-	repo, bundle string
-	exclude      []string
-	allPackages  bool
-	prune        string
+	repo, sync, bundle string
+	exclude            []string
+	allPackages        bool
+	prune              string
 
 	networkAllow []string
 
@@ -111,6 +112,16 @@ func (o *options) addAllNamespacesFlag(cmd *cobra.Command) {
 
 // addRepositoryFlags is for every command that takes -f, since a file may be a PolicyGenerator.
 func (o *options) addRepositoryFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&o.repo, "repo", "", "find what the GitOps repository in `DIR` deploys, and judge it cluster by cluster")
+	cmd.Flags().StringArrayVar(&o.exclude, "exclude", nil, "with --repo, leave out the paths and targets that match this `PATTERN`; repeatable")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if len(o.exclude) > 0 && o.repo == "" {
+			return errors.New("--exclude needs --repo")
+		} else if o.repo != "" && (len(o.kustomizations) > 0 || o.prune != "") {
+			return errors.New("--repo goes with neither --kustomize nor --prune-selector")
+		}
+		return nil
+	}
 	cmd.Flags().StringVar(&o.root, "root", "", "the top `DIR` of the repository, outside which nothing is read (default: Git's)")
 	cmd.Flags().DurationVar(&o.renderTimeout, "render-timeout", 20*time.Second, "processor time for each kustomization, chart or ApplicationSet")
 }

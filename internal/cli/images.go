@@ -22,7 +22,7 @@ import (
 func newImages(o *options) *cobra.Command {
 	var missing bool
 	cmd := &cobra.Command{
-		Use:   "images [SUBSCRIPTION... | -A | -f FILE|DIR|- | -k DIR]",
+		Use:   "images [SUBSCRIPTION... | -A | -f FILE|DIR|- | -k DIR | --repo DIR]",
 		Short: "List the images that an install will pull, with their role and status",
 		Long: `List the images of an install, its dependencies, the installed version and the later upgrades, with their role and status.
 
@@ -33,7 +33,7 @@ With no names and no manifests, it takes every Subscription of the namespace.`,
   kubectl subgate images -k overlays/prod --missing --fail-on unverified > to-mirror.txt
 
   # A configuration for oc-mirror v2
-  kubectl subgate images -k overlays/prod -o imageset --fail-on never > imageset.yaml`,
+  kubectl subgate images --repo . -o imageset --fail-on never > imageset.yaml`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if (o.hasManifests() && (len(args) > 0 || o.allNamespaces)) || (len(args) > 0 && o.allNamespaces) {
 				return errors.New("give names, -A or manifests, but only one of them")
@@ -79,6 +79,12 @@ func listImages(out outcome) *report.Images {
 	if len(out.judgements) == 0 {
 		list.Notes = append(list.Notes, "no Subscription found")
 	}
+	for _, fault := range out.unreadable {
+		list.Incomplete = append(list.Incomplete, fault.String())
+	}
+	for _, file := range cmp.Or(out.coverage, &report.Coverage{}).Unrendered {
+		list.Incomplete = append(list.Incomplete, file+": no target renders its Subscription")
+	}
 	for _, judgement := range out.judgements {
 		name := judgement.Namespace + "/" + judgement.Name
 		if judgement.Name == "" {
@@ -107,7 +113,14 @@ func listImages(out outcome) *report.Images {
 			}
 		}
 	}
+	// Several targets may have the same Subscription.
+	list.Images, list.Incomplete, list.Notes = distinct(list.Images), distinct(list.Incomplete), distinct(list.Notes)
 	return list
+}
+
+func distinct[T comparable](items []T) []T {
+	seen := map[T]int{}
+	return slices.DeleteFunc(items, func(item T) bool { seen[item]++; return seen[item] > 1 })
 }
 
 func failingMirror(image facts.Image) string {

@@ -16,14 +16,13 @@ import (
 	"github.com/subgate/subgate/pkg/checks"
 )
 
-const parallelTargets = 4
+const parallelUnits = 4
 
 // judgeManifests judges what the flags name. With no Subscription in it, it can do without a cluster.
 func (o *options) judgeManifests(ctx context.Context) (out outcome, err error) {
 	status := newProgress(o.streams.ErrOut)
 	defer status.clear()
-	options, err := o.reviewOptions(status)
-	if err != nil {
+	if _, err := o.reviewOptions(status); err != nil {
 		return out, err
 	}
 	namespace, err := o.namespace()
@@ -33,52 +32,76 @@ func (o *options) judgeManifests(ctx context.Context) (out outcome, err error) {
 	if o.renderTimeout <= 0 {
 		return out, errors.New("--render-timeout must be more than 0")
 	}
-	targets, skipped, err := o.readTargets(ctx, namespace, status.show)
+	units, err := o.readUnits(ctx, namespace, status.show, &out)
 	if err != nil {
 		return out, err
 	}
-	// With one set there are no other results to show.
-	alone := len(targets) == 1 && o.repo == ""
-	if alone && targets[0].err != nil {
-		return out, targets[0].err
+	heads := o.bundle != "" || o.allPackages
+	out.none = !heads && !slices.ContainsFunc(units, unit.hasSubscriptions)
+	// With one set and nothing in it to judge, there are no other results to show.
+	alone := len(units) == 1 && o.repo == ""
+	if alone && len(out.unreadable) > 0 && (out.none || heads) {
+		return out, problemsOf(out.unreadable)
+	}
+	if err := o.judgeUnits(ctx, status, namespace, units, &out); err != nil {
+		if alone && len(out.unreadable) > 0 && ctx.Err() == nil {
+			err = problemsOf(out.unreadable)
+		}
+		return out, err
+	}
+	if c := out.coverage; c != nil && out.none && len(c.Unrendered) > 0 && len(out.unreadable) == 0 {
+		out.unreadable = o.unreadable("the repository", errors.New("it has files with Subscriptions, and no target renders any"))
+	}
+	return out, nil
+}
+
+func problemsOf(faults []report.Unreadable) (problems manifest.Problems) {
+	for _, fault := range faults {
+		problems = append(problems, manifest.Remark{Location: fault.Location, Message: fault.Message})
+	}
+	return problems
+}
+
+// judgeUnits connects if there is anything to judge.
+func (o *options) judgeUnits(ctx context.Context, status *progress, namespace string, units []unit, out *outcome) error {
+	// Reading a sync may have set the prune selector.
+	options, err := o.reviewOptions(status)
+	if err != nil {
+		return err
 	}
 	heads := o.bundle != "" || o.allPackages
-	out.skipped, out.none = skipped, !heads && !slices.ContainsFunc(targets, target.hasSubscriptions)
-
 	var session *runner.Session
-	if heads || slices.ContainsFunc(targets, func(t target) bool { return o.worthJudging(t, options) }) {
+	if heads || slices.ContainsFunc(units, func(u unit) bool { return o.worthJudging(u, options) }) {
 		session, err = o.session(ctx, &options)
 		if err == nil {
 			defer session.Close()
 		} else if out.none && ctx.Err() == nil {
 			out.notes = append(out.notes, "the Subscriptions that the manifests affect were not checked: "+err.Error())
 		} else {
-			return out, err
+			return err
 		}
 	}
 	if o.bundle != "" {
 		bundle, err := runner.ParseBundle(o.bundle, namespace)
 		if err != nil {
-			return out, err
+			return err
 		}
 		options.Catalogs = append(options.Catalogs, bundle)
 	}
 	if heads {
-		targets, err = headTargets(ctx, session, options, targets[0].set, namespace)
+		units, err = headUnits(ctx, session, options, units[0].set, namespace)
 		if err != nil {
-			return out, err
+			return err
 		}
-		alone = len(targets) == 1
 	}
-	err = o.judgeTargets(ctx, session, options, targets, alone, &out)
-	return out, err
+	return o.judgeSideBySide(ctx, session, options, units, out)
 }
 
-func (t target) hasSubscriptions() bool { return len(t.set.Subscriptions())+len(t.set.Unjudged) > 0 }
+func (u unit) hasSubscriptions() bool { return len(u.set.Subscriptions())+len(u.set.Unjudged) > 0 }
 
-func (o *options) worthJudging(t target, options runner.Options) bool {
-	mayAffect := options.Prune != nil || slices.ContainsFunc(t.set.Objects, manifest.IsSurrounding)
-	return t.err == nil && (t.hasSubscriptions() || (mayAffect && o.findAffected && !o.offline()))
+func (o *options) worthJudging(u unit, options runner.Options) bool {
+	mayAffect := options.Prune != nil || slices.ContainsFunc(u.set.Objects, manifest.IsSurrounding)
+	return u.hasSubscriptions() || (mayAffect && o.findAffected && !o.offline()) || (o.onlyInstalled && o.clusterUpgrade != nil)
 }
 
 // interruptibly gives up on a signal, which a read from standard input would not notice.
@@ -93,25 +116,25 @@ func interruptibly(ctx context.Context, work func() error) error {
 	}
 }
 
-// judgeTargets adds to out in the targets' order. session may be nil.
-func (o *options) judgeTargets(ctx context.Context, session *runner.Session, options runner.Options, targets []target, alone bool, out *outcome) error {
-	outcomes := make([]outcome, len(targets))
+// judgeSideBySide adds to out in the units' order. session may be nil.
+func (o *options) judgeSideBySide(ctx context.Context, session *runner.Session, options runner.Options, units []unit, out *outcome) error {
+	outcomes, errs := make([]outcome, len(units)), make([]error, len(units))
 	var group errgroup.Group
-	group.SetLimit(parallelTargets)
-	progress := options.Progress
-	for i, t := range targets {
-		if session == nil || !o.worthJudging(t, options) || ctx.Err() != nil {
+	group.SetLimit(parallelUnits)
+	progress, alone := options.Progress, len(units) == 1 && o.repo == ""
+	for i, u := range units {
+		if session == nil || !o.worthJudging(u, options) || ctx.Err() != nil {
 			continue
 		}
 		options := options
 		if !alone {
-			options.Progress = func(step string) { progress(fmt.Sprintf("Target %d of %d: %s", i+1, len(targets), step)) }
+			options.Progress = func(step string) { progress(fmt.Sprintf("Set %d of %d: %s", i+1, len(units), step)) }
 		}
 		group.Go(func() error {
-			outcomes[i], targets[i].err = judgeTarget(ctx, session, options, t)
+			outcomes[i], errs[i] = judgeUnit(ctx, session, options, u)
 			// A --catalog that cannot be read is no fault of one target.
-			if _, given := errors.AsType[*runner.GivenError](targets[i].err); alone || given {
-				return targets[i].err
+			if _, given := errors.AsType[*runner.GivenError](errs[i]); alone || given {
+				return errs[i]
 			}
 			return nil
 		})
@@ -120,13 +143,13 @@ func (o *options) judgeTargets(ctx context.Context, session *runner.Session, opt
 		return err
 	}
 	noted := sets.New(out.notes...)
-	for i, t := range targets {
+	for i, u := range units {
 		for _, judgement := range outcomes[i].judgements {
-			judgement.Target = t.name
+			judgement.Target = cmp.Or(judgement.Target, u.name)
 			out.judgements = append(out.judgements, judgement)
 		}
 		var notes []string
-		for _, note := range t.set.Notes {
+		for _, note := range u.set.Notes {
 			notes = append(notes, note.String())
 		}
 		for _, note := range append(notes, outcomes[i].notes...) {
@@ -135,12 +158,12 @@ func (o *options) judgeTargets(ctx context.Context, session *runner.Session, opt
 				out.notes = append(out.notes, note)
 			}
 		}
-		out.unreadable = append(out.unreadable, unreadable(t)...)
+		out.unreadable = append(out.unreadable, o.unreadable(u.name, errs[i])...)
 	}
 	return nil
 }
 
-func judgeTarget(ctx context.Context, session *runner.Session, options runner.Options, t target) (first outcome, err error) {
+func judgeUnit(ctx context.Context, session *runner.Session, options runner.Options, t unit) (first outcome, err error) {
 	for i, set := range append([]*manifest.Set{t.set}, t.instead...) {
 		options.Set = set
 		r, err := session.Open(ctx, options)
@@ -160,15 +183,4 @@ func judgeTarget(ctx context.Context, session *runner.Session, options runner.Op
 		}
 	}
 	return first, nil
-}
-
-func unreadable(t target) (faults []report.Unreadable) {
-	problems, ok := errors.AsType[manifest.Problems](t.err)
-	if !ok && t.err != nil {
-		problems = manifest.Problems{{Message: t.err.Error()}}
-	}
-	for _, problem := range problems {
-		faults = append(faults, report.Unreadable{Target: t.name, Location: problem.Location, Message: problem.Message, Fails: true})
-	}
-	return faults
 }

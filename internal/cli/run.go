@@ -12,6 +12,7 @@ import (
 
 	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/internal/cli/runner"
+	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/images/netguard"
 )
 
@@ -20,6 +21,8 @@ type outcome struct {
 	judgements     []runner.Judgement
 	notes, skipped []string
 	unreadable     []report.Unreadable
+	// coverage is set for a repository.
+	coverage *report.Coverage
 	// namespace is the one that was searched, or empty for all.
 	namespace string
 	// none says that the manifests themselves hold no Subscription.
@@ -27,9 +30,12 @@ type outcome struct {
 }
 
 func (o *options) run(out outcome) *report.Run {
-	run := &report.Run{FailOn: o.failOn, Notes: out.notes, SkippedTargets: out.skipped, Unreadable: out.unreadable}
+	run := &report.Run{FailOn: o.failOn, Notes: out.notes, SkippedTargets: out.skipped, Unreadable: out.unreadable, Coverage: out.coverage}
 	for _, judgement := range out.judgements {
 		run.Results = append(run.Results, judgement.Result)
+		if run.Coverage != nil && judgement.Facts.Subject.Kind == facts.SubscriptionSubject {
+			run.Coverage.Judged++
+		}
 	}
 	return run
 }
@@ -39,7 +45,8 @@ func (o *options) reviewOptions(status *progress) (runner.Options, error) {
 		CatalogNamespace: o.catalogNamespace, SkipImages: o.skipImages, NoWaivers: o.noWaivers, FailOn: runner.Threshold(o.failOn),
 		Timeout: o.timeout, CatalogWait: o.catalogWait, Progress: status.show,
 		Outages: o.outages, OnlyInstalled: o.onlyInstalled, FindAffected: o.findAffected, ClusterUpgrade: o.clusterUpgrade, AllImages: o.allImages,
-		InPod: inPod(), NetworkAllow: o.networkAllow,
+		Pinned: o.noWaivers && o.repo != "",
+		InPod:  inPod(), NetworkAllow: o.networkAllow,
 	}
 	for _, entry := range o.networkAllow {
 		if err := netguard.ValidateAllow(entry); err != nil {
@@ -138,6 +145,9 @@ func (o *options) judgeStored(ctx context.Context, r *runner.Runner, namespace s
 		out.notes = append(out.notes, fmt.Sprintf("only namespace %q was searched; -A searches all", namespace))
 	}
 	out.judgements, err = r.Judge(ctx, subs)
+	if err == nil && len(names) == 0 {
+		out.judgements, err = r.WithOtherCSVs(ctx, namespace, out.judgements)
+	}
 	if err == nil && then != nil {
 		then(r, subs, out)
 	}
@@ -166,8 +176,11 @@ func (o *options) write(run *report.Run, asText func(*report.Printer, *report.Ru
 
 // finish turns the findings into the exit code, unless the output could not be written.
 func finish(run *report.Run, writeErr error) error {
-	if at := slices.IndexFunc(run.Unreadable, func(u report.Unreadable) bool { return u.Fails }); writeErr == nil && at >= 0 {
-		return fmt.Errorf("not every target could be read; the first is %s", run.Unreadable[at])
+	faults := slices.DeleteFunc(slices.Clone(run.Unreadable), func(u report.Unreadable) bool { return !u.Fails })
+	if writeErr == nil && len(faults) > 0 && faults[0].Target == "" {
+		return problemsOf(faults)
+	} else if writeErr == nil && len(faults) > 0 {
+		return fmt.Errorf("not every target could be read; the first is %s", faults[0])
 	}
 	if writeErr == nil && run.Failed() {
 		return errFindings

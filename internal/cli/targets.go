@@ -3,10 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strconv"
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -14,73 +17,187 @@ import (
 
 	"github.com/subgate/subgate/internal/cli/child"
 	"github.com/subgate/subgate/internal/cli/confine"
+	"github.com/subgate/subgate/internal/cli/imageset"
 	"github.com/subgate/subgate/internal/cli/manifest"
+	"github.com/subgate/subgate/internal/cli/remote"
 	"github.com/subgate/subgate/internal/cli/repo"
+	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/internal/cli/runner"
 	"github.com/subgate/subgate/internal/facts"
 )
 
-// target is one set of manifests, which is judged by itself.
-type target struct {
+// unit is one set of manifests that is judged as a whole: a target, or all the targets of one cluster.
+type unit struct {
+	// name is the first target's.
 	name string
 	set  *manifest.Set
-	err  error
 	// instead are the sets to try in turn if the operator does not support this one's OperatorGroup.
 	instead []*manifest.Set
 }
 
-// readTargets returns one for each kustomization or part of the repository, or else one for the files. The files are part of every one.
-func (o *options) readTargets(ctx context.Context, namespace string, progress func(string)) (targets []target, skipped []string, err error) {
-	worker := &child.Worker{Limit: o.renderTimeout}
-	defer worker.Close()
-	files, err := o.readFiles(ctx, worker, namespace)
-	if err != nil || (len(o.kustomizations) == 0 && o.repo == "") {
-		return []target{{set: files}}, nil, err
-	}
-	for _, dir := range o.kustomizations {
-		progress("Reading " + dir)
-		build := manifest.Build{Dir: dir, Unrestricted: o.restrictor == unrestricted}
-		set, err := manifest.Render(ctx, worker, manifest.Input{Root: o.rootOf(dir), Builds: []manifest.Build{build}, Namespace: namespace})
-		targets = append(targets, target{name: filepath.ToSlash(filepath.Clean(dir)), set: set, err: err})
-	}
-	if o.repo != "" {
-		var found []*repo.Target
-		found, skipped, err = repo.Find(ctx, repo.Options{
-			Dir: o.repo, Root: confine.Root(o.root), Exclude: o.exclude, Namespace: namespace, Progress: progress, Worker: worker,
-			// Flux lifts the restriction, and whether Argo CD does is a setting on the cluster. So it applies only if asked for.
-			Restricted: o.restrictor == restricted,
-		})
-		if err != nil {
-			return nil, nil, err
-		}
-		for _, t := range found {
-			targets = append(targets, target{name: t.Name, set: t.Set, err: t.Err})
-		}
-	}
-	markPartial(targets)
-	for _, t := range targets {
-		t.set.Add(files)
-	}
-	if len(targets) == 0 {
-		targets = []target{{set: files}}
-	}
-	return targets, skipped, ctx.Err()
-}
-
-// readFiles reads what -f names, and runs the PolicyGenerators among that.
-func (o *options) readFiles(ctx context.Context, worker *child.Worker, namespace string) (*manifest.Set, error) {
-	input := manifest.Input{Root: confine.Root(o.root), Paths: o.files, Recursive: o.recursive, Stdin: o.streams.In, Namespace: namespace, Exported: o.onlyInstalled}
-	var files *manifest.Set
-	if err := interruptibly(ctx, func() (err error) { files, err = manifest.Load(input); return err }); err != nil {
+// readUnits returns one for each kustomization or cluster of the repository, or else one for the files, which are part of every one.
+// What could not be read goes to out.
+func (o *options) readUnits(ctx context.Context, namespace string, progress func(string), out *outcome) (units []unit, err error) {
+	renderer := o.newRenderer(ctx)
+	defer renderer.Close()
+	files, err := o.readFiles(ctx, renderer, namespace)
+	if files == nil {
 		return nil, err
 	}
+	out.unreadable = o.unreadable("", errors.Join(err, imageset.Faults(files)))
+	if len(o.kustomizations) == 0 && !o.hasRepository() {
+		return []unit{{set: files}}, ctx.Err()
+	}
+	found, err := o.findTargets(ctx, renderer, namespace, progress)
+	if err != nil {
+		return nil, err
+	}
+	out.skipped = found.Skipped
+	for _, t := range found.Targets {
+		out.unreadable = append(out.unreadable, o.unreadable(t.Name, errors.Join(t.Err, imageset.Faults(t.Set)))...)
+	}
+	units = byCluster(found.Targets)
+	if o.hasRepository() {
+		out.coverage = &report.Coverage{Unrendered: append([]string{}, found.Unrendered...)}
+		shareImageSets(units)
+	}
+	markPartial(units)
+	for _, u := range units {
+		u.set.Add(files)
+	}
+	if len(units) == 0 {
+		units = []unit{{set: files}}
+	}
+	return units, ctx.Err()
+}
+
+func (o *options) hasRepository() bool { return o.repo != "" || o.sync != "" }
+
+// newRenderer tells charts of the cluster, if there is one. If it cannot be reached, judging says so.
+func (o *options) newRenderer(ctx context.Context) *manifest.Renderer {
+	r := &manifest.Renderer{Worker: child.Worker{Limit: o.renderTimeout}, Fetcher: remote.Fetcher{Network: remote.Network{InPod: inPod(), Allow: o.networkAllow}}}
+	if o.offline() || (len(o.kustomizations) == 0 && !o.hasRepository()) {
+		return r
+	}
+	if cluster, err := o.connect(ctx); err == nil {
+		r.Capabilities = cluster.Capabilities()
+	}
+	return r
+}
+
+func (o *options) findTargets(ctx context.Context, renderer *manifest.Renderer, namespace string, progress func(string)) (found repo.Found, err error) {
+	options := repo.Options{
+		Dir: o.repo, Root: confine.Root(o.root), Exclude: o.exclude, Namespace: namespace, Progress: progress, Renderer: renderer,
+		// Flux lifts the restriction, and whether Argo CD does is a setting on the cluster. So it applies only if asked for.
+		Restricted: o.restrictor == restricted,
+	}
+	if o.sync != "" {
+		found, err = o.findSync(ctx, options)
+		if err != nil {
+			err = fmt.Errorf("--sync %s: %w", o.sync, err)
+		}
+		return found, err
+	} else if o.repo != "" {
+		return repo.Find(ctx, options)
+	}
+	for i, dir := range o.kustomizations {
+		progress("Reading " + dir)
+		build := manifest.Build{Dir: dir, Unrestricted: o.restrictor == unrestricted}
+		set, err := renderer.Render(ctx, manifest.Input{Root: o.rootOf(dir), Builds: []manifest.Build{build}, Namespace: namespace})
+		found.Targets = append(found.Targets, &repo.Target{Name: filepath.ToSlash(filepath.Clean(dir)), Cluster: strconv.Itoa(i), Set: set, Err: err})
+	}
+	return found, nil
+}
+
+func (o *options) findSync(ctx context.Context, options repo.Options) (repo.Found, error) {
+	cluster, err := o.connect(ctx)
+	if err != nil {
+		return repo.Found{}, err
+	}
+	sync, err := repo.GetSync(ctx, cluster.Reader, o.sync)
+	if err != nil {
+		return repo.Found{}, err
+	}
+	o.prune = cmp.Or(o.prune, sync.Prunes)
+	options.Renderer.Fetcher.Own = remote.Repository{URL: sync.Commit.URL, Username: os.Getenv("SUBGATE_GIT_USERNAME"), Password: os.Getenv("SUBGATE_GIT_PASSWORD")}
+	return sync.Find(ctx, options)
+}
+
+// byCluster joins the targets of each cluster. Their objects say which target they came from.
+func byCluster(targets []*repo.Target) (units []unit) {
+	sets := map[string]*manifest.Set{}
+	for _, t := range targets {
+		for i := range t.Set.Objects {
+			t.Set.Objects[i].Target = t.Name
+		}
+		for i := range t.Set.Unjudged {
+			t.Set.Unjudged[i].Target = t.Name
+		}
+		if set := sets[t.Cluster]; set != nil {
+			set.Add(t.Set)
+		} else {
+			sets[t.Cluster], units = t.Set, append(units, unit{name: t.Name, set: t.Set})
+		}
+	}
+	return units
+}
+
+// shareImageSets shows each unit the ImageSetConfigurations of the whole repository, since no sync applies those.
+func shareImageSets(units []unit) {
+	var all []manifest.Foreign
+	for _, u := range units {
+		for _, object := range u.set.Foreign {
+			if object.Kind == imageset.Kind {
+				all = append(all, object)
+				u.set.Notes = append(u.set.Notes, manifest.Remark{Location: object.Location, Message: "this ImageSetConfiguration is held against every CatalogSource that names one of its catalogs"})
+			}
+		}
+	}
+	for _, u := range units {
+		u.set.ImageSetsElsewhere = all
+	}
+}
+
+// unreadable lists each fault of a target.
+func (o *options) unreadable(target string, err error) (faults []report.Unreadable) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, part := range joined.Unwrap() {
+			faults = append(faults, o.unreadable(target, part)...)
+		}
+		return faults
+	}
+	problems, ok := errors.AsType[manifest.Problems](err)
+	if !ok && err != nil {
+		problems = manifest.Problems{{Message: err.Error()}}
+	}
+	for _, problem := range problems {
+		path := problem.File
+		if name, err := filepath.Rel(o.repo, path); o.repo != "" && err == nil && path != "" {
+			path = name
+		}
+		faults = append(faults, report.Unreadable{Target: target, Location: problem.Location, Path: filepath.ToSlash(path), Message: problem.Message, Fails: true})
+	}
+	return faults
+}
+
+// readFiles reads what -f names, and runs the PolicyGenerators among that. The set holds what could be read, and is nil after an interruption.
+func (o *options) readFiles(ctx context.Context, renderer *manifest.Renderer, namespace string) (*manifest.Set, error) {
+	input := manifest.Input{Root: confine.Root(o.root), Paths: o.files, Recursive: o.recursive, Stdin: o.streams.In, Namespace: namespace, Exported: o.onlyInstalled}
+	var files *manifest.Set
+	err := interruptibly(ctx, func() (err error) { files, err = manifest.Load(input); return err })
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	problems, _ := errors.AsType[manifest.Problems](err)
 	for _, generator := range files.Generators {
 		input := manifest.Input{Root: o.rootOf(filepath.Dir(generator.File)), Generators: []manifest.Foreign{generator}, Namespace: namespace}
-		generated, err := manifest.Render(ctx, worker, input)
-		if err != nil {
-			return nil, err
-		}
+		generated, err := renderer.Render(ctx, input)
+		more, _ := errors.AsType[manifest.Problems](err)
+		problems = append(problems, more...)
 		files.Add(generated)
+	}
+	if len(problems) > 0 {
+		return files, problems
 	}
 	return files, nil
 }
@@ -101,10 +218,10 @@ func (o *options) rootOf(dir string) confine.Root {
 	return confine.Root(dir)
 }
 
-// markPartial keeps a target from being called Broken for want of a catalog or an OperatorGroup that another one brings.
-func markPartial(targets []target) {
+// markPartial keeps a unit from being called Broken for want of a catalog or an OperatorGroup that another one brings.
+func markPartial(units []unit) {
 	catalogs, groups := map[client.ObjectKey]bool{}, map[string]bool{}
-	for _, t := range targets {
+	for _, t := range units {
 		for _, object := range t.set.Objects {
 			switch object.Object.(type) {
 			case *operators.CatalogSource:
@@ -114,7 +231,7 @@ func markPartial(targets []target) {
 			}
 		}
 	}
-	for _, t := range targets {
+	for _, t := range units {
 		has := func(kind client.Object, namespace, name string) bool {
 			return slices.ContainsFunc(t.set.Objects, func(o manifest.Object) bool {
 				return reflect.TypeOf(o.Object) == reflect.TypeOf(kind) && o.GetNamespace() == namespace && cmp.Or(name, o.GetName()) == o.GetName()
@@ -128,8 +245,8 @@ func markPartial(targets []target) {
 	}
 }
 
-// headTargets returns one for each channel of the given catalogs, or for the given bundle. files are part of every one.
-func headTargets(ctx context.Context, session *runner.Session, options runner.Options, files *manifest.Set, namespace string) ([]target, error) {
+// headUnits returns one for each channel of the given catalogs, or for the given bundle. files are part of every one.
+func headUnits(ctx context.Context, session *runner.Session, options runner.Options, files *manifest.Set, namespace string) ([]unit, error) {
 	options.Set = files
 	r, err := session.Open(ctx, options)
 	if err != nil {
@@ -137,7 +254,7 @@ func headTargets(ctx context.Context, session *runner.Session, options runner.Op
 	}
 	defer r.Close()
 	subs, err := r.Heads(ctx, namespace)
-	var targets []target
+	var units []unit
 	for _, sub := range subs {
 		var sets []*manifest.Set
 		// Where the namespace has no OperatorGroup, any that the operator supports will do.
@@ -147,11 +264,11 @@ func headTargets(ctx context.Context, session *runner.Session, options runner.Op
 			set.Add(files)
 			sets = append(sets, set)
 		}
-		t := target{set: sets[0], instead: sets[1:]}
+		t := unit{set: sets[0], instead: sets[1:]}
 		if !slices.ContainsFunc(options.Catalogs, func(c runner.Catalog) bool { return c.Bundle }) {
 			t.name = fmt.Sprintf("channel %s of %s", sub.Spec.Channel, sub.Spec.CatalogSource)
 		}
-		targets = append(targets, t)
+		units = append(units, t)
 	}
-	return targets, err
+	return units, err
 }

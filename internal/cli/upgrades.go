@@ -17,7 +17,7 @@ import (
 func newUpgrades(o *options) *cobra.Command {
 	var kubernetes, openShift string
 	cmd := &cobra.Command{
-		Use:   "upgrades [SUBSCRIPTION... | -A | -f FILE|DIR|-]",
+		Use:   "upgrades [SUBSCRIPTION... | -A | -f FILE|DIR|- | --repo DIR]",
 		Short: "Show each installed operator's way to the head of its channel, and where it fails",
 		Long: `Show each installed operator's version, every upgrade up to the head of its channel, and the first one that fails.
 With --to-kubernetes or --to-openshift, and the next release's --catalog, it says what to do before you upgrade the cluster.`,
@@ -28,18 +28,24 @@ With --to-kubernetes or --to-openshift, and the next release's --catalog, it say
 
   # The same with no cluster
   kubectl get subscriptions,clusterserviceversions -A -o yaml > installed.yaml
-  kubectl subgate upgrades -f installed.yaml --to-openshift 4.19 --catalog community=./catalog`,
+  kubectl subgate upgrades -f installed.yaml --to-openshift 4.19 --catalog community=./catalog
+
+  # What the next release breaks in a GitOps repository
+  kubectl subgate upgrades --repo . --to-openshift 4.19 --catalog community=./catalog`,
 		Args: func(_ *cobra.Command, args []string) (err error) {
 			if (o.hasManifests() && (len(args) > 0 || o.allNamespaces)) || (len(args) > 0 && o.allNamespaces) {
-				return errors.New("give names, -A or -f, but only one of them")
+				return errors.New("give names, -A or manifests, but only one of them")
 			}
 			o.clusterUpgrade, err = parseClusterUpgrade(kubernetes, openShift)
+			if o.clusterUpgrade != nil {
+				o.clusterUpgrade.NextCatalog = len(o.catalogs) > 0
+			}
 			return err
 		},
 		ValidArgsFunction: o.completeSubscriptions,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			// A bypassed upgrade stalls all the same.
-			o.onlyInstalled, o.noWaivers, o.outages = true, true, !o.hasManifests()
+			o.onlyInstalled, o.noWaivers, o.outages = o.repo == "", true, !o.hasManifests()
 			var out outcome
 			if o.hasManifests() {
 				out, err = o.judgeManifests(cmd.Context())
@@ -104,6 +110,9 @@ func upgradesOf(j *runner.Judgement) *report.Upgrades {
 	}
 	if s.Path.From != u.Installed && s.Path.From != "" {
 		u.Hops = append(u.Hops, report.Hop{Bundle: s.Path.From, Version: s.Path.Version})
+	}
+	if u.Installed == "" && s.Path.From == "" && j.Bundle != "" {
+		u.Hops = append(u.Hops, report.Hop{Bundle: j.Bundle})
 	}
 	for _, hop := range s.Path.Hops {
 		u.Hops = append(u.Hops, report.Hop{Bundle: hop.Name, Version: hop.Version})

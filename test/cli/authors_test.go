@@ -79,7 +79,7 @@ func TestImageSet(t *testing.T) {
 	}
 	assert.NotContains(t, check(0, written), "NotMirrored")
 	assert.Contains(t, check(1, strings.Replace(written, "name: "+dep, "name: other", 1)), `leaves out package "`+dep)
-	assert.Contains(t, check(1, strings.Replace(written, "name: stable", "name: fast", 1)), `leaves out channel "stable"`)
+	assert.Contains(t, check(1, strings.Replace(written, ": stable", ": fast", 2)), `leaves out channel "stable"`)
 	assert.Contains(t, check(0, strings.Replace(written, "minVersion: 1.0.0", "minVersion: 1.1.0", 1)), "does not select "+app+".v1.0.0")
 	assert.Contains(t, check(0, strings.Replace(written, sidecar, "other", 1)), "leaves out "+sidecar)
 }

@@ -240,7 +240,7 @@ spec:
 		assert.Equal(t, "olm/common", results[0].Catalog)
 	}
 	assert.Equal(t, []string{"good: ChannelNotFound=Broken"}, findings(u.check(1, fmt.Sprintf(policy, u.namespace, "slow"))))
-	assert.Equal(t, []string{": CheckIncomplete=Unverified"}, findings(u.check(0, fmt.Sprintf(policy, u.namespace, "{{hub .Channel hub}}"))))
+	assert.Equal(t, []string{"good: CheckIncomplete=Unverified"}, findings(u.check(0, fmt.Sprintf(policy, u.namespace, "{{hub .Channel hub}}"))))
 
 	u.install(u.subscription("good"))
 	assert.Equal(t, "stable", u.check(0, fmt.Sprintf(policy, u.namespace, ""))[0].Channel, "the controller keeps what the policy leaves open")

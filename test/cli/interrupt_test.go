@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -12,17 +11,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/subgate/subgate/test/testbed"
 )
-
-func family(p *process.Process) (all []*process.Process) {
-	children, _ := p.Children()
-	for _, child := range children {
-		all = append(append(all, child), family(child)...)
-	}
-	return all
-}
 
 func isAlive(p *process.Process) bool {
 	states, err := p.Status()
@@ -31,26 +20,16 @@ func isAlive(p *process.Process) bool {
 
 func TestASignalLeavesNoChildRunning(t *testing.T) {
 	t.Parallel()
-	helm, err := testbed.Tool("helm")
-	require.NoError(t, err)
-	for name, c := range map[string]struct {
-		signal  syscall.Signal
-		wrapped bool
-	}{"Ctrl-C": {syscall.SIGINT, false}, "SIGTERM with helm behind a script": {syscall.SIGTERM, true}, "SIGKILL": {syscall.SIGKILL, false}} {
+	for name, signal := range map[string]syscall.Signal{"Ctrl-C": syscall.SIGINT, "SIGTERM": syscall.SIGTERM, "SIGKILL": syscall.SIGKILL} {
 		t.Run(name, func(t *testing.T) {
 			u := withRepository(t)
-			if c.signal == syscall.SIGKILL {
+			if signal == syscall.SIGKILL {
 				if runtime.GOOS != "linux" {
 					t.Skip("only Linux ends a child with its parent")
 				}
 				// The command gets no chance to remove its files.
 				u.env = append(u.env, "TMPDIR="+t.TempDir())
 			}
-			if c.wrapped {
-				u.script("helm", helm+` "$@"; exit $?`)
-			}
-			// This one is read first, and starts the worker.
-			u.write("r/first/kustomization.yaml", "configMapGenerator: [{name: a}]")
 			u.chart("r/chart", endless)
 			var stderr strings.Builder
 			cmd := u.command(u.binary, append([]string{"check"}, u.offline("--repo", "r", "--render-timeout", "1h")...)...)
@@ -61,19 +40,18 @@ func TestASignalLeavesNoChildRunning(t *testing.T) {
 			const patience, tick = 5 * time.Minute, 50 * time.Millisecond
 			require.Eventually(t, func() bool {
 				parent := &process.Process{Pid: int32(cmd.Process.Pid)}
-				children = family(parent)
+				children, _ = parent.Children()
 				return !isAlive(parent) || slices.ContainsFunc(children, func(p *process.Process) bool {
-					program, _ := p.Exe()
-					wanted, _ := os.Stat(helm)
-					running, _ := os.Stat(program)
-					return running != nil && os.SameFile(wanted, running)
+					// By then it is deep in the template.
+					times, err := p.Times()
+					return err == nil && times.User > 0.5
 				})
 			}, patience, tick)
-			require.GreaterOrEqual(t, len(children), 2)
-			require.NoError(t, cmd.Process.Signal(c.signal))
+			require.NotEmpty(t, children)
+			require.NoError(t, cmd.Process.Signal(signal))
 			require.Error(t, cmd.Wait())
 
-			if c.signal != syscall.SIGKILL {
+			if signal != syscall.SIGKILL {
 				assert.Equal(t, 2, cmd.ProcessState.ExitCode())
 				assert.Equal(t, "error: interrupted\n", stderr.String())
 			}

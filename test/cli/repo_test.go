@@ -3,7 +3,6 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -182,7 +181,6 @@ spec:
   goTemplate: true
   generators:
   - matrix: {generators: [{git: {directories: [{path: teams/*}, {path: teams/old, exclude: true}]}}, {list: {elements: [{stage: Dev}]}}]}
-  - clusters: {}
   template:
     metadata: {name: "{{.path.basename}}"}
     spec: {destination: {namespace: "{{.path.basename}}-{{.stage | lower}}"}, source: {path: "{{.path.path}}"}}
@@ -221,9 +219,6 @@ policies: [{name: good, manifests: [{path: input, patches: [{spec: {channel: fas
 func TestRepository(t *testing.T) {
 	t.Parallel()
 	u := withoutCluster(t)
-	helm, err := testbed.Tool("helm")
-	require.NoError(t, err)
-	u.env = append(u.env, "PATH="+filepath.Dir(helm))
 	u.files(repository)
 	args := []string{"--repo", "r", "--exclude", "teams/old"}
 
@@ -233,15 +228,18 @@ func TestRepository(t *testing.T) {
 		"plain":           u.namespace + "/stabel broken",
 		"policies":        "managed/fast pass",
 		"flux (Kustomization known in clusters/prod)":  "flux/fast pass",
-		"flux (Kustomization secret in clusters/prod)": "/ unverified",
+		"flux (Kustomization secret in clusters/prod)": u.namespace + "/ unverified",
 		"chart (Application charted in argo)":          "helm/fast pass",
 		"teams/a (Application a in argo)":              "a-dev/stable pass",
 		"teams/a (Application edge in argo)":           "edge/stable pass",
 	}, verdictsByTarget(run))
-	require.Len(t, run.Unreadable, 1)
-	assert.Equal(t, "overlays/unbuildable", run.Unreadable[0].Target)
-	for _, skipped := range []string{"base/forgotten.yaml: no kustomization", "teams/old: excluded", "unrelated: it could not be read", "a generator needs a cluster"} {
-		assert.Contains(t, strings.Join(run.SkippedTargets, "\n"), skipped)
+	require.Len(t, run.Unreadable, 2)
+	assert.Equal(t, []string{"overlays/unbuildable", "unrelated"}, []string{run.Unreadable[0].Target, run.Unreadable[1].Target})
+	assert.Equal(t, []string{"teams/old: excluded"}, run.SkippedTargets)
+	assert.Equal(t, &report.Coverage{Judged: 8, Unrendered: []string{"r/base/forgotten.yaml"}}, run.Coverage)
+	for _, format := range []string{"text", "markdown", "junit", "sarif"} {
+		out := u.run(2, "", append([]string{"check", "-o", format}, u.offline(args...)...)...)
+		assert.Regexp(t, `(?s)Coverage: 8 Subscriptions judged.*r/base/forgotten.yaml`, out.stdout)
 	}
 
 	t.Run("baseline", func(t *testing.T) {

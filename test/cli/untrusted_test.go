@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/subgate/subgate/internal/cli/report"
-	"github.com/subgate/subgate/test/testbed"
 )
 
 // secret is in every file outside the repository. As a channel, it would be printed.
@@ -20,13 +18,11 @@ const secret = "s3cret"
 
 const chartHeader = "{apiVersion: v2, name: chart, version: 1.0.0}\n"
 
-// withRepository returns a user who has helm, a Git checkout r with one healthy target, and files beside it.
+// withRepository returns a user who has a Git checkout r with one healthy target, and files beside it.
 func withRepository(t *testing.T) *user {
 	t.Helper()
 	u := withoutCluster(t)
-	helm, err := testbed.Tool("helm")
-	require.NoError(t, err)
-	u.env = append(u.env, "PATH="+filepath.Join(u.dir, "bin")+":"+filepath.Dir(helm))
+	u.env = append(u.env, "PATH="+filepath.Join(u.dir, "bin"))
 	u.write("r/.git/config", "# "+secret)
 	u.write("r/.git/sub.yaml", subscriptionTo(secret))
 	u.write("r/healthy/sub.yaml", subscriptionTo("stable"))
@@ -205,9 +201,8 @@ func TestARepositorySeesNoEnvironment(t *testing.T) {
 	u.write("r/flux/sub.yaml", subscriptionTo("${TOKEN}"))
 	u.write("r/apps/apps.yaml", application("chart", "{path: chart}")+applicationSet("set", "{list: {elements: [{}]}}", `{{ env "TOKEN" }}`)+
 		"---\n{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: flux}, spec: {path: flux, postBuild: {substitute: {a: b}}}}")
-	run := u.refuses(map[string]string{"chart (Application chart in apps)": `"env" not defined`})
-	assert.Contains(t, strings.Join(run.SkippedTargets, "\n"), `"env" not defined`)
-	assert.Equal(t, "/ unverified", verdictsByTarget(run)["flux (Kustomization flux in apps)"])
+	run := u.refuses(map[string]string{"chart (Application chart in apps)": `"env" not defined`, "apps/apps.yaml (ApplicationSet set)": `"env" not defined`})
+	assert.Equal(t, u.namespace+"/ unverified", verdictsByTarget(run)["flux (Kustomization flux in apps)"])
 }
 
 func TestWhatARepositoryMayRead(t *testing.T) {
@@ -219,13 +214,14 @@ func TestWhatARepositoryMayRead(t *testing.T) {
 	u.link("r/chart/channel", "../shared/channel")
 	u.write("r/chart/.helmignore", "venv\n")
 	u.link("r/chart/venv", "../../outside")
-	u.chart("r/strict", "stable")
-	u.write("r/strict/values.schema.json", `{"$schema": "http://json-schema.org/draft-07/schema#", "required": ["size"]}`)
 	u.write("r/caf\xe9/sub.yaml", subscriptionTo("stable"))
 	run := u.checkRun(0, "--repo", "r")
 	passes := u.namespace + "/stable pass"
 	assert.Equal(t, map[string]string{"overlay": passes, "caf\ufffd": passes, "chart": u.namespace + "/fast pass"}, verdictsByTarget(run))
-	assert.Contains(t, strings.Join(run.SkippedTargets, "\n"), "strict: it does not render with its default values")
+
+	u.chart("strict/chart", "stable")
+	u.write("strict/chart/values.schema.json", `{"$schema": "http://json-schema.org/draft-07/schema#", "required": ["size"]}`)
+	assert.Contains(t, u.checkRun(2, "--repo", "strict").Unreadable[0].Message, "size")
 
 	u.write("r/policies/kustomization.yaml", "generators: [../shared/generator.yaml]")
 	u.write("r/shared/generator.yaml", policyGenerator("../healthy/sub.yaml"))

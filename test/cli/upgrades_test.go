@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -13,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/test/fixture"
 	"github.com/subgate/subgate/test/testbed"
 )
@@ -84,12 +86,40 @@ func TestBeforeAClusterUpgradeFromExportedSubscriptions(t *testing.T) {
 	results := u.results(u.run(1, u.yaml(subs...), "upgrades", "-f", "-", catalog, "--to-openshift", "4.19", "--skip-images", "-o", "json"))
 	assert.Equal(t, []string{
 		"capped: ClusterUpgradeBlocked=Broken", "abandoned: ClusterUpgradeBlocked=Broken", "old-api: ClusterUpgradeBlocked=Broken", "renamed: ChannelNotFound=Broken",
-		"stranded: CheckIncomplete=Unverified", "stranded: NoUpgradePath=Advisory", "too-new: KubeVersionUnsupported=Broken",
+		"stranded: ClusterUpgradeBlocked=Broken", "stranded: CheckIncomplete=Unverified", "too-new: KubeVersionUnsupported=Broken",
 		"vanished: PackageNotFound=Broken", "vanished: CheckIncomplete=Unverified",
 	}, findings(results))
-	for i, want := range []string{"capped.v1.2.0", "", "old-api.v1.1.0"} {
+	for i, want := range []string{"capped.v1.2.0", "", "old-api.v1.1.0", "", "stranded.v3.0.0"} {
 		assert.Equal(t, want, results[i].Upgrades.ReachFirst, results[i].Name)
 	}
+}
+
+func TestWhatElseBlocksAClusterUpgrade(t *testing.T) {
+	t.Parallel()
+	u := withoutCluster(t)
+	old := maxOpenShift("4.18")
+	old.Channels = []string{"stable", "fast"}
+	content, err := u.site.Build(fixture.Package{Name: "good", Bundles: []fixture.Bundle{old, {Channels: []string{"fast"}}}})
+	require.NoError(t, err)
+	upgrades := func(code int, manifests string, args ...string) []report.Result {
+		catalog := "--catalog=common=" + filepath.Dir(u.write("next/catalog.json", string(u.catalogJSON(content, fixture.CSVMetadata))))
+		return u.results(u.run(code, manifests, append([]string{"upgrades", catalog, "--to-openshift", "4.19", "--skip-images", "-o", "json"}, args...)...))
+	}
+
+	orphan := upgrades(1, `{apiVersion: operators.coreos.com/v1alpha1, kind: ClusterServiceVersion, metadata: {name: left.v1, annotations: {
+  operatorframework.io/properties: '{"properties": [{"type": "olm.maxOpenShiftVersion", "value": "4.18"}]}'}}}`, "-f", "-")
+	assert.Equal(t, []string{"left.v1: ClusterUpgradeBlocked=Broken"}, findings(orphan))
+
+	pinned := "  installPlanApproval: Manual\n  startingCSV: good.v1.0.0\n"
+	u.write("r/head/sub.yaml", subscriptionTo("stable"))
+	u.write("r/pinned/sub.yaml", subscriptionTo("stable")+pinned)
+	u.write("r/pinned-fast/sub.yaml", subscriptionTo("fast")+pinned)
+	u.write("r/sound/sub.yaml", subscriptionTo("fast"))
+	results := upgrades(1, "", "--repo", "r")
+	assert.Equal(t, slices.Repeat([]string{"good: ClusterUpgradeBlocked=Broken"}, 3), findings(results))
+	assert.Contains(t, results[1].Findings[0].Fix, `channel "fast"`)
+	assert.Equal(t, "good.v1.1.0", results[2].Upgrades.ReachFirst)
+	assert.Equal(t, "pass", results[3].Verdict)
 }
 
 func TestAChangeIsJudgedByTheSubscriptionsThatItAffects(t *testing.T) {

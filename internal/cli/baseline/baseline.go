@@ -22,11 +22,19 @@ type File struct {
 	// Version is that of the format. The first one had no number.
 	Version  int       `json:"version,omitempty"`
 	Findings []Finding `json:"findings"`
-	// Unreadable are the targets that could not be judged at all.
+	// UnreadableFiles are those that could not be read.
+	UnreadableFiles []UnreadableFile `json:"unreadableFiles,omitempty"`
+	// Unreadable is what formats before the third had: whole targets.
 	Unreadable []string `json:"unreadable,omitempty"`
 }
 
-const currentVersion = 2
+// UnreadableFile names a file of one target, or the target's folder if the fault is in no one file.
+type UnreadableFile struct {
+	Target string `json:"target,omitempty"`
+	File   string `json:"file,omitempty"`
+}
+
+const currentVersion = 3
 
 // wordedCulprits are the codes whose culprit could be a sentence in the first format.
 var wordedCulprits = []checks.Code{checks.DependencyUnsatisfied, checks.NamespaceBlocked, checks.ResolutionFailed, checks.CheckIncomplete}
@@ -59,10 +67,12 @@ func Of(run *report.Run) *File {
 		}
 	}
 	for _, u := range run.Unreadable {
-		file.Unreadable = append(file.Unreadable, u.Target)
+		if entry := (UnreadableFile{u.Target, u.Path}); !slices.Contains(file.UnreadableFiles, entry) {
+			file.UnreadableFiles = append(file.UnreadableFiles, entry)
+		}
 	}
 	slices.SortFunc(file.Findings, func(a, b Finding) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
-	file.Findings, file.Unreadable = slices.Compact(file.Findings), slices.Compact(slices.Sorted(slices.Values(file.Unreadable)))
+	file.Findings = slices.Compact(file.Findings)
 	return file
 }
 
@@ -129,8 +139,11 @@ func (f *File) Excuse(run *report.Run) {
 			result.Failed, result.Waiver = false, "it is in the baseline"
 		}
 	}
-	for i := range run.Unreadable {
-		run.Unreadable[i].Fails = !slices.Contains(f.Unreadable, run.Unreadable[i].Target)
+	for i, u := range run.Unreadable {
+		run.Unreadable[i].Fails = !slices.Contains(f.UnreadableFiles, UnreadableFile{u.Target, u.Path}) && !slices.Contains(f.Unreadable, u.Target)
+	}
+	if len(f.Unreadable) > 0 {
+		run.Notes = append(run.Notes, "the baseline excuses any unreadable file of some targets; write it again to name only today's")
 	}
 	for i, known := range f.Findings {
 		if !used[i] {

@@ -34,6 +34,6 @@ func TestOnlyTheFirstFormatHadSentencesForCulprits(t *testing.T) {
 		file.Excuse(run)
 		assert.Equal(t, test.excused, !run.Results[0].Failed, test)
 	}
-	_, err := read("version: 3\nfindings: []")
-	assert.ErrorContains(t, err, "format version 3")
+	_, err := read("version: 4\nfindings: []")
+	assert.ErrorContains(t, err, "format version 4")
 }

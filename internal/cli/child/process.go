@@ -8,14 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
-
-	"github.com/shirou/gopsutil/v4/process"
 
 	"github.com/subgate/subgate/internal/text"
 )
@@ -48,34 +44,6 @@ func start(cmd *exec.Cmd) (p *running, err error) {
 		return nil, err
 	}
 	return p, cmd.Start()
-}
-
-// Output runs a command, and returns at most maxOutput bytes of what it prints. The command has only the environment in cmd.Env.
-func Output(ctx context.Context, cmd *exec.Cmd, limit time.Duration, maxOutput int) (output []byte, err error) {
-	p, err := start(cmd)
-	if err != nil {
-		return nil, err
-	}
-	err = p.supervise(ctx, limit, func() (err error) {
-		output, err = io.ReadAll(io.LimitReader(p.stdout, int64(maxOutput)+1))
-		if len(output) > maxOutput {
-			return overOutput(maxOutput)
-		} else if err != nil {
-			return err
-		}
-		return p.wait()
-	})
-	// An exit code of 1 is a program's own complaint. Anything else is a crash or a signal.
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
-		return nil, errors.New(text.Truncate(p.stderr.String(), 500))
-	} else if ok {
-		return nil, p.crashed()
-	}
-	return output, err
-}
-
-func overOutput(limit int) error {
-	return fmt.Errorf("%w: over the limit of %d MiB of output", ErrStopped, limit>>20)
 }
 
 // crashed describes a process that has ended by itself.
@@ -115,21 +83,10 @@ func (p *running) supervise(ctx context.Context, limit time.Duration, work func(
 	return err
 }
 
-// stop kills the process, and those that it started: the helm on PATH may be a script that runs the real one.
 func (p *running) stop() {
-	var others []*process.Process
-	// A process that has been waited for takes no signal, and its number may be another's by now.
-	if err := p.cmd.Process.Signal(noSignal); !errors.Is(err, os.ErrProcessDone) {
-		others = descendants(&process.Process{Pid: int32(p.cmd.Process.Pid)})
-	}
 	_ = p.cmd.Process.Kill()
-	for _, other := range others {
-		_ = other.Kill()
-	}
 	_ = p.wait()
 }
-
-const noSignal = syscall.Signal(0)
 
 // firstBytes keeps the start of what is written to it.
 type firstBytes struct{ kept bytes.Buffer }

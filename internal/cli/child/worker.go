@@ -19,10 +19,11 @@ const WorkerFlag = "--render-worker"
 const maxReply = 64 << 20
 
 // Worker is a copy of this program that does one Job at a time. It starts when first needed, and again after it was stopped.
-// It has no environment, so no PATH on which kustomize could find git. The caller must close it.
+// It has no environment but Env, so no PATH on which kustomize could find git. The caller must close it.
 type Worker struct {
 	// Limit is the processor time for one Job.
 	Limit time.Duration
+	Env   []string
 	// Received counts the bytes of all replies.
 	Received int
 
@@ -115,6 +116,7 @@ func (w *Worker) start() error {
 		return err
 	}
 	cmd := exec.Command(self, WorkerFlag)
+	cmd.Env = w.Env
 	stdin, err := cmd.StdinPipe()
 	if err != nil {
 		return err
@@ -175,8 +177,8 @@ func answer(request message, jobs []AnyJob) message {
 	return message{Failure: "no such job: " + request.Job}
 }
 
-// ErrRemote is what a job gets for any HTTP request.
-var ErrRemote = errors.New("remote files and bases are not fetched")
+// ErrRemote is what a library gets for an HTTP request of its own.
+var ErrRemote = errors.New("a URL is not fetched in this place, or without HTTPS")
 
 type noNetwork struct{}
 

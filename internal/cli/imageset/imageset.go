@@ -3,6 +3,7 @@ package imageset
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -15,10 +16,14 @@ import (
 	"github.com/subgate/subgate/internal/facts"
 )
 
+const apiVersion = "mirror.openshift.io/v2alpha1"
+
 // Configuration has the fields that bear on operators.
 type Configuration struct {
 	metav1.TypeMeta `json:",inline"`
-	Mirror          struct {
+	// elsewhere marks one of another target, which may be meant for another cluster.
+	elsewhere bool
+	Mirror    struct {
 		Operators        []Catalog `json:"operators,omitempty"`
 		AdditionalImages []Named   `json:"additionalImages,omitempty"`
 	} `json:"mirror"`
@@ -31,6 +36,10 @@ type Catalog struct {
 	TargetTag     string    `json:"targetTag,omitempty"`
 	Full          bool      `json:"full,omitempty"`
 	Packages      []Package `json:"packages,omitempty"`
+	// These have no bearing on which bundles are mirrored.
+	TargetCatalogSourceTemplate string          `json:"targetCatalogSourceTemplate,omitempty"`
+	SkipDependencies            bool            `json:"skipDependencies,omitempty"`
+	Platforms                   json.RawMessage `json:"platforms,omitempty"`
 }
 
 // Package selects from one package. No channels means all.
@@ -55,8 +64,10 @@ type Named struct {
 // Need is one bundle that a mirror must hold.
 type Need struct {
 	facts.Pick
-	// CatalogImage is empty if it is not known.
-	CatalogImage string
+	// CatalogImage is the one that was read, and NamedImage the one that the CatalogSource names. Each is empty if it is not known.
+	CatalogImage, NamedImage string
+	// DefaultChannel is the package's.
+	DefaultChannel string
 	// Version is nil if the bundle could not be read. Head says that it is known to be its channel's.
 	Version *semver.Version
 	Head    bool
@@ -73,15 +84,16 @@ func Bundles(s *facts.Snapshot) []facts.Bundle {
 	return bundles
 }
 
-// Needs lists them for a judgement. images has the catalogs whose CatalogSource does not give their real image.
-func Needs(s *facts.Snapshot, images map[types.NamespacedName]string) (needs []Need) {
+// Needs lists them for a judgement. images has the catalogs whose CatalogSource does not give their real image, and named what it did give.
+func Needs(s *facts.Snapshot, images, named map[types.NamespacedName]string) (needs []Need) {
 	for _, b := range Bundles(s) {
-		need := Need{Pick: b.Pick}
+		need := Need{Pick: b.Pick, DefaultChannel: b.DefaultChannel}
 		image, given := images[b.Catalog]
 		need.CatalogImage = image
 		if !given && s.Catalog(b.Catalog) != nil {
 			need.CatalogImage = s.Catalog(b.Catalog).Source.Spec.Image
 		}
+		need.NamedImage = cmp.Or(named[b.Catalog], need.CatalogImage)
 		if csv := b.CSV(); csv != nil {
 			need.Version = &csv.Spec.Version.Version
 		}
@@ -103,7 +115,7 @@ func Needs(s *facts.Snapshot, images map[types.NamespacedName]string) (needs []N
 
 // For returns the configuration that mirrors all the needs, and from each channel's oldest one on to its head.
 func For(needs []Need) (*Configuration, error) {
-	c := &Configuration{TypeMeta: metav1.TypeMeta{APIVersion: "mirror.openshift.io/v2alpha1", Kind: "ImageSetConfiguration"}}
+	c := &Configuration{TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: Kind}}
 	needs = slices.SortedFunc(slices.Values(needs), func(a, b Need) int {
 		return cmp.Or(cmp.Compare(a.CatalogImage, b.CatalogImage), cmp.Compare(a.Package, b.Package), cmp.Compare(a.Channel, b.Channel),
 			ptr.Deref(a.Version, semver.Version{}).Compare(ptr.Deref(b.Version, semver.Version{})))

@@ -1,7 +1,6 @@
 package imageset
 
 import (
-	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -9,39 +8,22 @@ import (
 
 	"github.com/blang/semver/v4"
 
-	"github.com/subgate/subgate/internal/cli/manifest"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/pkg/checks"
 )
 
-// In returns the configurations among the manifests.
-func In(set *manifest.Set) (all []Configuration, err error) {
-	for _, object := range set.Foreign {
-		if object.Kind != "ImageSetConfiguration" {
-			continue
-		}
-		var c Configuration
-		if err := json.Unmarshal(object.JSON, &c); err != nil {
-			return nil, fmt.Errorf("%s: this ImageSetConfiguration cannot be read: %w", object.Location, err)
-		}
-		all = append(all, c)
-	}
-	return all, nil
-}
-
 // Shortfalls finds the needs that none of the configurations meets. It finds none if they mirror no operator at all.
 func Shortfalls(all []Configuration, needs []Need) (findings []checks.Finding) {
-	var catalogs []Catalog
-	var additional []Named
-	for _, c := range all {
-		catalogs, additional = append(catalogs, c.Mirror.Operators...), append(additional, c.Mirror.AdditionalImages...)
-	}
 	for _, need := range needs {
+		catalogs, additional, own := bearingOn(all, need)
 		if len(catalogs) == 0 || need.Reason == facts.Later {
 			continue
 		}
 		report := func(class checks.Class, culprit, problem, fix string) {
+			if !own {
+				class = checks.Waiting
+			}
 			findings = append(findings, checks.Finding{
 				Code: checks.NotMirrored, Class: class, Bundle: need.Name, Culprit: culprit, Fix: text.Line(fix),
 				Summary: text.Line("the ImageSetConfiguration " + problem),
@@ -58,21 +40,45 @@ func Shortfalls(all []Configuration, needs []Need) (findings []checks.Finding) {
 	return findings
 }
 
-// serves compares only the last part of the name, since the CatalogSource may name the mirror's copy.
+// serves compares only the last part of the name, and the tag, since the CatalogSource may name the mirror's copy.
 func (c *Catalog) serves(image string) bool {
-	base := func(ref string) string {
-		return strings.FieldsFunc(path.Base(ref)+":x", func(r rune) bool { return r == ':' || r == '@' })[0]
+	split := func(ref string) (name, tag string) {
+		name, _, _ = strings.Cut(path.Base(ref), "@")
+		name, tag, _ = strings.Cut(name, ":")
+		return name, tag
 	}
-	return base(image) == base(c.Catalog) || (c.TargetCatalog != "" && base(image) == base(c.TargetCatalog))
+	name, tag := split(image)
+	ownName, ownTag := split(c.Catalog)
+	sameName := name == ownName || (c.TargetCatalog != "" && name == path.Base(c.TargetCatalog))
+	return sameName && (tag == "" || ownTag == "" || tag == ownTag || tag == c.TargetTag)
+}
+
+// bearingOn returns what the configurations mirror. Of those of other targets it takes only the entries for the need's catalog. own says that the set has one itself.
+func bearingOn(all []Configuration, need Need) (catalogs []Catalog, additional []Named, own bool) {
+	for _, c := range all {
+		additional, own = append(additional, c.Mirror.AdditionalImages...), own || !c.elsewhere
+		for _, catalog := range c.Mirror.Operators {
+			if !c.elsewhere || (need.NamedImage != "" && catalog.serves(need.NamedImage)) {
+				catalogs = append(catalogs, catalog)
+			}
+		}
+	}
+	return catalogs, additional, own
+}
+
+// dropsDefault reports whether oc-mirror would stop, because the package's default channel is not among those that are kept.
+func (p *Package) dropsDefault(need Need) bool {
+	return p.DefaultChannel == "" && need.DefaultChannel != "" && len(p.Channels) > 0 &&
+		!slices.ContainsFunc(p.Channels, func(s Selection) bool { return s.Name == need.DefaultChannel })
 }
 
 // leftOut is Broken only where it is known which entry is the need's catalog.
 func leftOut(catalogs []Catalog, need Need) (class checks.Class, problem, fix string) {
 	class = checks.Waiting
-	if need.CatalogImage != "" {
-		catalogs = slices.DeleteFunc(slices.Clone(catalogs), func(c Catalog) bool { return !c.serves(need.CatalogImage) })
+	if need.NamedImage != "" {
+		catalogs = slices.DeleteFunc(slices.Clone(catalogs), func(c Catalog) bool { return !c.serves(need.NamedImage) })
 		if len(catalogs) == 0 {
-			return class, "does not mirror the catalog " + need.CatalogImage, "add it to mirror.operators"
+			return class, "does not mirror the catalog " + need.NamedImage, "add it to mirror.operators"
 		}
 		class = checks.Broken
 	}
@@ -85,6 +91,9 @@ func leftOut(catalogs []Catalog, need Need) (class checks.Class, problem, fix st
 		var kept Selection
 		if at >= 0 {
 			pkg := catalog.Packages[at]
+			if pkg.dropsDefault(need) {
+				return class, fmt.Sprintf("leaves out %q, the default channel of package %q, so oc-mirror stops", need.DefaultChannel, need.Package), "set the package's defaultChannel to one that it keeps"
+			}
 			channel := slices.IndexFunc(pkg.Channels, func(s Selection) bool { return s.Name == need.Channel })
 			kept = pkg.Selection
 			if channel < 0 && len(pkg.Channels) > 0 {

@@ -1,115 +1,201 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"os"
-	"os/exec"
+	"maps"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/subgate/subgate/internal/cli/child"
-	"github.com/subgate/subgate/internal/cli/confine"
+	"helm.sh/helm/v4/pkg/chart/common"
+	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+
+	"github.com/subgate/subgate/internal/text"
 )
 
-// Chart is a local Helm chart, for the helm on PATH to render.
+// Chart is a Helm chart, in the repository or downloaded, and what a tool tells Helm about it.
 type Chart struct {
 	Dir, Release string
-	ValueFiles   []string
-	// Values is YAML, and outranks the files. Parameters outrank both.
-	Values     string
+	// Namespace is the release's, if that is not the input's.
+	Namespace string
+	// Defaults, if set, stand in for the chart's values.yaml.
+	Defaults []Values
+	// Of Values the later outrank the earlier. Parameters outrank them all.
+	Values     []Values
 	Parameters []Parameter
+	// Capabilities, where set, replace the cluster's.
+	Capabilities                     Capabilities
+	SkipCRDs, SkipHooks, SkipSchemas bool
+	// Unknown says why not all of the values are known. The chart then cannot be read, unless it holds nothing of OLM's, Argo CD's or Flux's.
+	Unknown string
+	// OnCluster says that the values may hold variables which the cluster fills in.
+	OnCluster bool
 }
 
-// Parameter is one --set, or one --set-string.
+// Values are in a file, or given as YAML.
+type Values struct{ File, Text string }
+
+// Parameter is one --set, --set-string or, with a Path, --set-file.
 type Parameter struct {
-	Name, Value string
-	ForceString bool
+	Name, Value, Path string
+	ForceString       bool
 }
 
-const skipSchemas = "--skip-schema-validation"
+// Capabilities are what a chart is told of the cluster.
+type Capabilities struct {
+	KubeVersion string
+	APIVersions []string
+}
 
-// render runs helm template on a copy, since helm follows links anywhere and takes a value file's name for a list or a URL.
-// The repository's words reach helm only after = or --, so that none is a flag.
-func (c Chart) render(ctx context.Context, root confine.Root, namespace string, limit time.Duration) ([]byte, error) {
-	scratch, err := os.MkdirTemp("", "subgate-chart-")
+// assumedAPIs are added to Kubernetes' own where there is no cluster to ask.
+var assumedAPIs = []string{
+	"operators.coreos.com/v1alpha1", "operators.coreos.com/v1alpha1/Subscription", "operators.coreos.com/v1alpha1/CatalogSource",
+	"operators.coreos.com/v1alpha1/ClusterServiceVersion", "operators.coreos.com/v1", "operators.coreos.com/v1/OperatorGroup",
+	"config.openshift.io/v1", "project.openshift.io/v1", "route.openshift.io/v1", "route.openshift.io/v1/Route", "security.openshift.io/v1",
+}
+
+func (l *loader) chart(c Chart, in scope) {
+	objects, err := l.renderChart(c)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %v", child.ErrStopped, err)
+		l.failToRead(c.Dir, err)
 	}
-	defer os.RemoveAll(scratch)
-	copied := newChartCopy(root, c.Dir, scratch)
-	if err := copied.add(c.Dir, "chart"); err != nil {
+	in.onCluster = c.OnCluster
+	for _, object := range objects {
+		l.set.Rendered = append(l.set.Rendered, object.at.File)
+		l.object(object, in)
+	}
+}
+
+// renderChart returns what helm template would print, but for the hooks that no install runs. A template that gives bad YAML is a problem of its own.
+func (l *loader) renderChart(c Chart) (objects []value, err error) {
+	files := &chartFiles{loader: l, paths: map[string]string{}}
+	loaded, err := files.load(c.Dir, 0)
+	if err != nil {
 		return nil, err
 	}
-	args := []string{"template", "--namespace=" + namespace, "--no-hooks"}
-	if copied.schemaMayFetch {
-		args = append(args, skipSchemas)
+	values, err := l.chartValues(c.Values, c.Parameters)
+	if err != nil {
+		return nil, err
 	}
-	for i, file := range c.ValueFiles {
-		name := fmt.Sprintf("values-%d.yaml", i)
-		if err := copied.addFile(file, name); err != nil {
-			return nil, err
+	given := fmt.Sprint(values)
+	c.SkipSchemas = c.SkipSchemas || strings.Contains(given, Unknown)
+	switch {
+	case c.Unknown != "" && (files.mayMatter || judgedGroup.MatchString(given) || deployerKind.MatchString(given)):
+		return nil, errors.New(c.Unknown)
+	case c.Unknown != "":
+		return nil, nil
+	}
+	rendered, err := l.runHelm(c, loaded, values)
+	if err != nil {
+		return nil, err
+	}
+	guessed := l.decidesByUnknown(c, rendered)
+	sources, size := map[string]string{}, 0
+	files.traceTemplates(loaded, sources)
+	for _, name := range slices.Sorted(maps.Keys(rendered)) {
+		size += len(rendered[name])
+		if size > maxFileSize {
+			return nil, fmt.Errorf("over the limit of %d MiB of output", maxFileSize>>20)
 		}
-		args = append(args, "--values="+name)
-	}
-	args = append(args, "--values=-")
-	for _, p := range c.Parameters {
-		args = append(args, p.flag())
-	}
-	helm := exec.Command("helm", append(args, "--", cmp.Or(c.Release, "release"), "./chart")...)
-	helm.Dir, helm.Stdin = scratch, strings.NewReader(c.Values)
-	helm.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "HELM_") })
-	helm.Env = append(helm.Env, "HELM_PLUGINS="+filepath.Join(scratch, "no-plugins"), "KUBECONFIG="+filepath.Join(scratch, "no-cluster"))
-	output, err := child.Output(ctx, helm, limit, maxFileSize)
-	if err != nil && strings.Contains(err.Error(), "unknown flag: "+skipSchemas) {
-		err = fmt.Errorf("%w: only helm 3.16 or later can be kept from fetching what this chart's schemas name", child.ErrStopped)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("helm: %w", err)
-	}
-	return output, nil
-}
-
-// flag escapes commas as Argo CD does.
-func (p Parameter) flag() string {
-	value := p.Value
-	if !strings.HasPrefix(value, "{") {
-		value = strings.ReplaceAll(strings.ReplaceAll(value, `\,`, ","), ",", `\,`)
-	}
-	if p.ForceString {
-		return "--set-string=" + p.Name + "=" + value
-	}
-	return "--set=" + p.Name + "=" + value
-}
-
-type renderedChart struct {
-	Dir    string
-	Output []byte
-}
-
-var renderedFrom = regexp.MustCompile(`(?m)^---\n# Source: [^/\n]*/(.*)\n`)
-
-// chart reads what helm printed.
-func (l *loader) chart(c renderedChart) {
-	rendered, err := readText(bytes.NewReader(c.Output))
-	if err != nil {
-		l.fail(Location{File: c.Dir}, "helm: %v", err)
-		return
-	}
-	// The lines of the output are not those of the templates.
-	bodies := renderedFrom.Split(rendered, -1)
-	for i, source := range renderedFrom.FindAllStringSubmatch(rendered, -1) {
-		for doc := range documents(Location{File: filepath.Join(c.Dir, source[1])}, bodies[i+1]) {
-			if doc.fault != nil {
-				l.problems, l.set.Refused = append(l.problems, *doc.fault), l.set.Refused || doc.overLimit
-			} else {
-				l.object(doc.value, l.top)
+		// The lines of the output are not those of the template.
+		at := Location{File: cmp.Or(sources[name], filepath.Join(c.Dir, name[strings.Index(name, "/")+1:]))}
+		at.File, _ = l.downloads.Shown(at.File)
+		for _, object := range l.chartObjects(at, rendered[name]) {
+			if guessed && object.get("kind").string() == subscriptionKind {
+				l.set.Unjudged = append(l.set.Unjudged, Unjudged{Remark: Remark{at, "its template decides by a value that only a cluster can fill in"}})
+				l.set.Rendered = append(l.set.Rendered, at.File)
+			} else if c.installs(object) {
+				objects = append(objects, object)
 			}
 		}
 	}
+	return objects, nil
+}
+
+// helmSeparator needs no space after it, since a template often trims that away.
+var helmSeparator = regexp.MustCompile(`(?m)^---`)
+
+// chartObjects splits a template's output as Helm does.
+func (l *loader) chartObjects(at Location, output string) (objects []value) {
+	for _, part := range helmSeparator.Split(lineEnds.Replace(output), -1) {
+		for doc := range documents(at, strings.TrimSpace(part)+"\n") {
+			if doc.fault != nil {
+				l.problems = append(l.problems, *doc.fault)
+			} else if doc.data != nil {
+				objects = append(objects, doc.value)
+			}
+		}
+	}
+	return objects
+}
+
+func (c *Chart) installs(object value) bool {
+	hook := object.get("metadata", "annotations", "helm.sh/hook").string()
+	return hook == "" || (!c.SkipHooks && (strings.Contains(hook, "-install") || strings.Contains(hook, "-upgrade")))
+}
+
+// runHelm returns the text of each template and CRD file.
+func (l *loader) runHelm(c Chart, loaded *chart.Chart, values common.Values) (map[string]string, error) {
+	release := common.ReleaseOptions{Name: cmp.Or(c.Release, "release-name"), Namespace: cmp.Or(c.Namespace, l.top.namespace), Revision: 1, IsInstall: true}
+	if err := chartutil.ValidateReleaseName(release.Name); err != nil {
+		return nil, fmt.Errorf("helm: release name %q: %w", text.Truncate(release.Name, 80), err)
+	}
+	if len(c.Defaults) > 0 {
+		defaults, err := l.chartValues(c.Defaults, nil)
+		if err != nil {
+			return nil, err
+		}
+		loaded.Values = defaults
+	}
+	capabilities, err := c.Capabilities.over(l.capabilities)
+	if err == nil {
+		err = chartutil.ProcessDependencies(loaded, values)
+	}
+	var top common.Values
+	if err == nil {
+		top, err = commonutil.ToRenderValuesWithSchemaValidation(loaded, values, release, capabilities, c.SkipSchemas || schemaMayFetch(loaded))
+	}
+	var rendered map[string]string
+	if err == nil {
+		// An Engine that is given no cluster looks nothing up, in DNS either.
+		rendered, err = engine.Engine{}.RenderWithContext(context.Background(), loaded, top)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("helm: %s", text.Truncate(err.Error(), 500))
+	}
+	maps.DeleteFunc(rendered, func(name, _ string) bool { return path.Base(name) == "NOTES.txt" })
+	for _, crd := range loaded.CRDObjects() {
+		// Real CRDs are large, and are not judged.
+		if !c.SkipCRDs && judgedKind.Match(crd.File.Data) {
+			rendered[filepath.ToSlash(crd.Filename)] = string(crd.File.Data)
+		}
+	}
+	return rendered, nil
+}
+
+func (c Capabilities) over(cluster Capabilities) (all *common.Capabilities, err error) {
+	all = common.DefaultCapabilities.Copy()
+	added := assumedAPIs
+	if len(c.APIVersions) > 0 {
+		added = c.APIVersions
+	} else if len(cluster.APIVersions) > 0 {
+		added = cluster.APIVersions
+	}
+	all.APIVersions = slices.Concat(all.APIVersions, added)
+	if written := cmp.Or(c.KubeVersion, cluster.KubeVersion); written != "" {
+		version, err := common.ParseKubeVersion(written)
+		if err != nil {
+			return nil, err
+		}
+		all.KubeVersion = *version
+	}
+	return all, nil
 }

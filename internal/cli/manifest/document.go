@@ -25,8 +25,11 @@ var (
 	// Escaped slashes and surrogates, which the YAML parser refuses.
 	jsonOnlyEscape = regexp.MustCompile(`(\\\\)|\\(/|u[dD][89a-fA-F])`)
 	// Go and Jinja templates, and the variables of envsubst and Flux.
-	template = regexp.MustCompile(`\{\{.*?\}\}|\{\{|\{%.*?%\}|\$\{[^}]*\}`)
+	template = regexp.MustCompile(`\{\{.*?\}\}|\{\{|\{%.*?%\}|\$\{[^}]*\}|` + Unknown)
 )
+
+// Unknown stands for a value that only a cluster can fill in. It is valid as a name, and as plain YAML.
+const Unknown = "only-the-cluster-knows"
 
 const renderFirst = "render it first (helm template, envsubst, flux build) and pipe the result to -f -"
 
@@ -63,7 +66,7 @@ func documents(start Location, content string) iter.Seq[document] {
 					return
 				}
 			}
-			at.Line += strings.Count(chunk, "\n")
+			at = at.line(strings.Count(chunk, "\n") + 1)
 			from = next[0]
 		}
 	}
@@ -87,7 +90,7 @@ func jsonDocuments(at Location, content string) ([]document, bool) {
 			return nil, false
 		}
 		begin := int(decoder.InputOffset()) - len(raw)
-		at.Line += strings.Count(content[counted:begin], "\n")
+		at = at.line(strings.Count(content[counted:begin], "\n") + 1)
 		counted = begin
 		// The nodes only give line numbers, so JSON that is not also YAML does without.
 		node, _ := parseNode(jsonOnlyEscape.ReplaceAllString(string(raw), "$1$2"))

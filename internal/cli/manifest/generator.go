@@ -1,7 +1,9 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -15,6 +17,7 @@ import (
 
 const (
 	generatorKind = "PolicyGenerator"
+	ztpKind       = "PolicyGenTemplate"
 	// A generator's input may be a kustomization that names that generator.
 	maxGeneratorDepth = 4
 )
@@ -42,7 +45,7 @@ func (l *loader) policyGenerator(v value, in scope) {
 			inner, acts := scope{inPolicy: true, restricted: in.restricted, depth: in.depth + 1, remediation: setting("remediationAction").string()}.complying(setting("complianceType"))
 			inner.namespace = selectedNamespace(setting("namespaceSelector"))
 			if acts && setting("disabled").data != true {
-				l.generatorInput(filepath.Join(filepath.Dir(v.at.File), entry.get("path").string()), entry.get("patches").items(), inner)
+				l.generatorInput(filepath.Join(cmp.Or(in.base, filepath.Dir(v.at.File)), entry.get("path").string()), entry.get("patches").items(), inner)
 			}
 		}
 	}
@@ -68,16 +71,37 @@ func (l *loader) generatorInput(path string, patches []value, in scope) {
 	if b.Generated && !slices.ContainsFunc(b.Resources, func(name string) bool { return MayMatter(l.root, filepath.Join(b.Dir, name)) }) {
 		return
 	}
+	if len(patches) == 1 && b.Dir != path && l.holdsOneObject(path) {
+		b.Edits.Patches = renaming(patches[0])
+	}
 	for _, patch := range patches {
 		b.Edits.Patches = append(b.Edits.Patches, mergePatch(patch))
 	}
 	l.build(b, in)
 }
 
+func (l *loader) holdsOneObject(path string) bool {
+	// If it cannot be read, the build says so.
+	data, _ := l.root.ReadFile(path, maxFileSize)
+	return len(slices.Collect(documents(Location{}, string(data)))) == 1
+}
+
+// renaming gives the only manifest of a file the name and namespace of its only patch.
+func renaming(patch value) (patches []kustomize.Patch) {
+	for _, field := range []string{"name", "namespace"} {
+		if name := patch.get("metadata", field).string(); name != "" {
+			quoted, _ := json.Marshal(name) // a string
+			patches = append(patches, kustomize.Patch{Patch: fmt.Sprintf(`[{"op": "add", "path": "/metadata/%s", "value": %s}]`, field, quoted), Target: &kustomize.Selector{}})
+		}
+	}
+	return patches
+}
+
 // mergePatch completes a generator's patch, which need not say what it is for if there is only one manifest.
 func mergePatch(patch value) kustomize.Patch {
 	target := &kustomize.Selector{}
 	target.Kind, target.Name = patch.get("kind").string(), regexp.QuoteMeta(patch.get("metadata", "name").string())
+	target.Namespace = regexp.QuoteMeta(patch.get("metadata", "namespace").string())
 	fields, metadata := map[string]any{"kind": "Any"}, map[string]any{"name": "any"}
 	maps.Copy(fields, patch.fields())
 	maps.Copy(metadata, patch.get("metadata").fields())

@@ -102,6 +102,8 @@ func headerFault(v value, gvk schema.GroupVersionKind) *Remark {
 		return &Remark{v.at, fmt.Sprintf("this %s has no apiVersion; add apiVersion: %s", gvk.Kind, k.apiVersion())}
 	case known && k.strict && meantFor(k, gvk, apiVersion.string()):
 		return &Remark{apiVersion.at, fmt.Sprintf("apiVersion %q has no kind %s; use %s", apiVersion.string(), gvk.Kind, k.apiVersion())}
+	case !known && gvk.Group == kinds["GatePolicy"].group && !strings.HasSuffix(gvk.Kind, "List"):
+		return &Remark{v.get("kind").at, fmt.Sprintf(`%s has no kind %q; did you mean "GatePolicy"?`, gvk.Group, text.Truncate(gvk.Kind, 80))}
 	case known || gvk.Group != olmGroup:
 		return nil
 	case gvk.Kind == "":

@@ -38,6 +38,8 @@ type Edits struct {
 	NameSuffix string        `json:"nameSuffix"`
 	Components []string      `json:"components"`
 	Patches    []types.Patch `json:"patches"`
+
+	IgnoreMissingComponents bool `json:"ignoreMissingComponents"`
 }
 
 // build works as kubectl -k does, and traces each object to the file that it came from.
@@ -47,32 +49,34 @@ func (l *loader) build(b Build, in scope) {
 		l.failToRead(b.Dir, err)
 		return
 	}
-	files := &tracingFS{FileSystem: filesys.MakeFsInMemory(), repository: l.root, Build: b, root: root, read: map[string][]value{}}
+	files := &tracingFS{FileSystem: filesys.MakeFsInMemory(), loader: l, Build: b, root: root, read: map[string][]value{}, made: map[string]madeFile{}}
 	options := krusty.MakeDefaultOptions()
 	if b.Unrestricted {
 		options.LoadRestrictions = types.LoadRestrictionsNone
 	}
 	built, err := krusty.MakeKustomizer(options).Run(files, root)
+	var read []string
 	for _, path := range files.order {
-		l.set.Files = append(l.set.Files, files.shown(path))
+		read = append(read, files.shown(path))
 	}
+	l.set.Files = append(l.set.Files, read...)
 	switch {
 	case files.refusal != nil:
 		l.failToRead(b.Dir, files.refusal)
 		return
 	case len(files.limits) > 0:
-		l.problems, l.set.Refused = append(l.problems, files.limits[0]), true
+		l.problems = append(l.problems, files.limits[0])
 		return
 	case err != nil:
-		l.set.Refused = l.set.Refused || leavesUnread.MatchString(err.Error())
 		// kustomize buries a syntax error under every step that led to it, and gives no line.
 		l.problems = append(l.problems, files.faults...)
 		l.fail(Location{File: b.Dir}, "kustomize: %s", explainBuild(err))
 		return
 	}
-	in.restricted = !b.Unrestricted
+	l.set.Rendered, in.restricted = append(l.set.Rendered, read...), !b.Unrestricted
 	for _, generator := range files.generators {
-		l.object(generator, in)
+		in.base = generator.base
+		l.object(generator.value, in)
 	}
 	in.setBy, in.onCluster = files.setBy, b.Variables != nil
 	for _, res := range built.Resources() {
@@ -97,20 +101,15 @@ func resolve(repository confine.Root, path string) (string, error) {
 	return filepath.EvalSymlinks(confine.Abs(path))
 }
 
-const noGit = "no 'git' program on path"
-
-// leavesUnread matches the errors after which nothing is known of what a build holds. kustomize keeps only their words.
-var leavesUnread = regexp.MustCompile("cycle detected|is not in or below|" + noGit + "|" + child.ErrRemote.Error())
-
 // explainBuild replaces advice about flags that only kustomize itself has.
 func explainBuild(err error) string {
 	switch message := err.Error(); {
 	case strings.Contains(message, "--enable-helm"):
-		return "it inflates a Helm chart; pipe the result of kustomize build --enable-helm to -f -"
+		return "it configures Helm as a plugin; list the chart under helmCharts, or pipe the result of kustomize build to -f -"
 	case strings.Contains(message, "external plugins disabled"):
 		return "it runs a plugin; pipe the result of kustomize build to -f -"
-	case strings.Contains(message, noGit):
-		return child.ErrRemote.Error() + "; " + remoteAdvice
+	case strings.Contains(message, "no 'git' program on path"):
+		return child.ErrRemote.Error()
 	case strings.Contains(message, "cycle detected"):
 		return text.Truncate(message[strings.Index(message, "cycle detected"):], 1000)
 	case strings.Contains(message, "is not in or below"):

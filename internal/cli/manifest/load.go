@@ -14,8 +14,8 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
-	"github.com/subgate/subgate/internal/cli/child"
 	"github.com/subgate/subgate/internal/cli/confine"
+	"github.com/subgate/subgate/internal/cli/remote"
 )
 
 // Stdin is the file name under which standard input is reported.
@@ -35,14 +35,16 @@ type Input struct {
 	Generators []Foreign
 	Builds     []Build
 	Charts     []Chart
+	// Sources are read after the rest, with the same Root and Namespace. An object of one replaces its namesakes so far.
+	Sources []Input
 	// Namespace goes to the objects that name none.
 	Namespace string
 	// Exported says that the manifests show a cluster as it is, so that ClusterServiceVersions and each Subscription's status count.
 	Exported bool
 }
 
-// Load reads a set, but for its Charts. Its error is Problems, with every fault found and not only the first. The set then holds what could be read.
-// Only Render can stop a build or a generator, so anything but Paths should go through that.
+// Load reads a set. Its error is Problems, with every fault found and not only the first. The set then holds what could be read.
+// Only Render can stop a build, a chart or a generator, so anything but Paths should go through that.
 func Load(in Input) (*Set, error) {
 	l := newLoader(in)
 	l.read(in)
@@ -56,6 +58,10 @@ type loader struct {
 	set      Set
 	problems Problems
 	seen     map[identity]Object
+
+	downloads    remote.Downloads
+	wanted       []remote.Source
+	capabilities Capabilities
 
 	sawKustomization bool
 }
@@ -80,10 +86,23 @@ func (l *loader) read(in Input) {
 	for _, build := range in.Builds {
 		l.build(build, l.top)
 	}
+	for _, chart := range in.Charts {
+		l.chart(chart, l.top)
+	}
+	for _, source := range in.Sources {
+		earlier := l.set.Objects
+		source.Root, l.set.Objects, l.seen = in.Root, nil, map[identity]Object{}
+		l.read(source)
+		l.set.Objects = append(slices.DeleteFunc(earlier, func(o Object) bool {
+			_, replaced := l.seen[identity{o.GetObjectKind().GroupVersionKind().Kind, o.GetNamespace(), o.GetName()}]
+			return replaced
+		}), l.set.Objects...)
+	}
 }
 
 func (l *loader) result() (*Set, error) {
 	if len(l.problems) > 0 {
+		l.set.Partial = true
 		return &l.set, l.problems
 	}
 	return &l.set, nil
@@ -101,19 +120,14 @@ func (l *loader) note(at Location, format string, args ...any) {
 
 // failToRead blames the file that err names, or else path.
 func (l *loader) failToRead(path string, err error) {
-	l.set.Refused = l.set.Refused || Refused(err)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		path, err = pathErr.Path, pathErr.Err
 	}
 	if _, inGit := confine.GitTop(string(l.root)); errors.Is(err, confine.ErrOutside) && !inGit {
 		err = fmt.Errorf("%w; without Git, --root says where the repository starts", err)
 	}
+	path, _ = l.downloads.Shown(path)
 	l.fail(Location{File: path}, "%v", err)
-}
-
-// Refused reports whether err says that input was left unread for safety's sake or at a limit, so that it may hold anything.
-func Refused(err error) bool {
-	return confine.Refused(err) || errors.Is(err, child.ErrStopped) || errors.Is(err, child.ErrRemote)
 }
 
 func (l *loader) path(path string, in Input) {
@@ -199,6 +213,7 @@ func (l *loader) file(path string, in scope) {
 
 // stream reads one file. A fault in one that the user did not name counts only if the file may hold something to judge.
 func (l *loader) stream(name string, r io.Reader, in scope) {
+	l.set.Rendered = append(l.set.Rendered, name)
 	matters := sync.OnceValue(func() bool { return in.named || MayMatter(l.root, name) })
 	content, err := readText(r)
 	if err != nil && matters() {

@@ -240,17 +240,17 @@ func TestOpenClusterManagement(t *testing.T) {
 	require.Equal(t, []string{
 		"testdata/policies.yaml:18 Subscription payments/etcd",
 		"testdata/policies.yaml:34 Subscription payments/old-etcd",
+		"testdata/policies.yaml:39 Subscription payments/by-hub",
 		"testdata/policies.yaml:55 Subscription quay/quay-operator",
 		"testdata/policies.yaml:52 OperatorGroup quay/quay-operator",
 		"testdata/policies.yaml:66 Subscription logs/raw",
 	}, described(set.Objects))
 	assert.Equal(t, Delete, set.Objects[1].Intent)
-	assert.True(t, set.Objects[2].AnySource)
-	assert.Equal(t, 58, set.Objects[2].Field("channel").Line)
-	assert.Equal(t, CreateIfNone, set.Objects[3].Intent)
-	assert.Len(t, set.Subscriptions(), 3)
-	require.Len(t, set.Unjudged, 1)
-	assert.Equal(t, `testdata/policies.yaml:45: spec.channel holds the unrendered template {{hub fromConfigMap "" "channels" "vault" hub}}`, set.Unjudged[0].String())
+	assert.True(t, set.Objects[3].AnySource)
+	assert.Equal(t, 58, set.Objects[3].Field("channel").Line)
+	assert.Equal(t, CreateIfNone, set.Objects[4].Intent)
+	assert.Len(t, set.Subscriptions(), 4)
+	assert.Equal(t, []string{"spec.channel"}, set.Objects[2].Unknown)
 }
 
 func TestKustomization(t *testing.T) {

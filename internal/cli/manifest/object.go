@@ -37,6 +37,10 @@ type scope struct {
 	restricted bool
 	// onCluster is set where variables that only the cluster knows are still to be filled in.
 	onCluster bool
+	// base is the folder of the kustomization that runs a PolicyGenerator.
+	base string
+	// unknown are the fields of this object that only a cluster can fill in.
+	unknown []string
 	// depth counts the PolicyGenerators that led here.
 	depth int
 	// setBy, if not nil, finds the patch that gave a field of the spec its value.
@@ -75,9 +79,18 @@ func (l *loader) object(v value, in scope) {
 		l.object(v.get("items"), in)
 	case gvk.Group == policyGroup && gvk.Kind == generatorKind:
 		l.policyGenerator(v, in)
+	case gvk.Kind == ztpKind:
+		l.fail(v.at, "a PolicyGenTemplate is not read, since its source files come with its plugin; pipe the policies that it gives to -f -")
+	case gvk.Kind == "" && v.get("clusterGroup", "subscriptions").data != nil:
+		l.fail(v.get("clusterGroup", "subscriptions").at, "the subscriptions of a validated pattern are not read; pipe what its clustergroup chart renders to -f -")
+	case in.inPolicy && v.get("object-templates-raw").string() != "":
+		l.objectTemplates(v, in)
 	case slices.Contains(foreignKinds, gvk.GroupKind()):
 		// What came from YAML or JSON encodes again.
 		raw, _ := json.Marshal(v.data)
+		if in.inPolicy && gvk.Kind == "Application" {
+			raw = templateAction.ReplaceAll(raw, []byte(Unknown))
+		}
 		l.set.Foreign = append(l.set.Foreign, Foreign{gvk.Kind, v.at, raw})
 	case gvk.Group == policyGroup:
 		l.policy(gvk.Kind, v, in)
@@ -109,9 +122,11 @@ func (l *loader) typed(name string, v value, in scope) {
 	if len(l.problems) >= maxProblems {
 		return
 	}
+	if name == subscriptionKind && in.intent != Delete {
+		v, in.unknown = withoutUnknown(v, in)
+	}
 	if faults := templates(k, v); len(faults) > 0 {
-		in.inPolicy = in.inPolicy || in.onCluster
-		l.unusable(name, faults, in)
+		l.templated(name, faults, in)
 		return
 	}
 	fields := applied(k, name, v)
@@ -160,7 +175,7 @@ func (l *loader) decode(name string, v value, in scope) {
 	if !k.clusterScoped {
 		object.SetNamespace(cmp.Or(object.GetNamespace(), in.namespace))
 	}
-	l.add(name, Object{Object: object, Location: v.at, Intent: in.intent, InPolicy: in.inPolicy, Merges: in.inPolicy && !in.exact, AnySource: in.openSource, specLines: specLines(v), setAt: patchedFields(v, in)})
+	l.add(name, Object{Object: object, Location: v.at, Intent: in.intent, InPolicy: in.inPolicy, Merges: in.inPolicy && !in.exact, AnySource: in.openSource, Unknown: in.unknown, specLines: specLines(v), setAt: patchedFields(v, in)})
 }
 
 // Past this many, more messages help nobody.
@@ -171,12 +186,22 @@ func sorted(remarks []Remark) []Remark {
 	return remarks
 }
 
+// templated leaves out an object whose fields are still to be filled in.
+func (l *loader) templated(name string, faults []Remark, in scope) {
+	unknown := strings.HasPrefix(faults[0].Message, onlyCluster)
+	in.inPolicy = in.inPolicy || in.onCluster || unknown
+	// What lies in an unknown namespace bears on no Subscription that is judged in full.
+	if kinds[name].strict || !unknown {
+		l.unusable(name, faults, in)
+	}
+}
+
 func (l *loader) unusable(name string, faults []Remark, in scope) {
 	switch first := faults[0]; {
 	case kinds[name].strict && !in.inPolicy:
 		l.problems = append(l.problems, faults...)
 	case name == subscriptionKind && in.intent != Delete:
-		l.set.Unjudged = append(l.set.Unjudged, Remark{first.Location, reasonOnly(first, in)})
+		l.set.Unjudged = append(l.set.Unjudged, Unjudged{Remark: Remark{first.Location, reasonOnly(first, in)}})
 	default:
 		l.set.Partial = l.set.Partial || name == catalogKind || name == groupKind
 		l.note(first.Location, "this %s was left out: %s", name, reasonOnly(first, in))

@@ -41,6 +41,10 @@ func (in scope) complying(complianceType value) (scope, bool) {
 
 func (l *loader) configurationPolicy(spec value, in scope) {
 	in.namespace = selectedNamespace(spec.get("namespaceSelector"))
+	l.objectTemplates(spec, in)
+}
+
+func (l *loader) objectTemplates(spec value, in scope) {
 	entries := spec.get("object-templates").items()
 	if raw := spec.get("object-templates-raw"); raw.string() != "" {
 		entries = append(entries, l.rawEntries(raw)...)
@@ -63,16 +67,20 @@ func selectedNamespace(selector value) string {
 // rawEntries parses object-templates-raw, which is YAML inside a string, and often not YAML until the controller has run it.
 func (l *loader) rawEntries(raw value) []value {
 	var entries []value
-	for doc := range documents(raw.at.line(2), raw.string()) {
+	for doc := range documents(raw.at.line(2), asPlainYAML(raw.string())) {
 		switch {
 		case doc.overLimit:
 			l.problems = append(l.problems, *doc.fault)
-		case doc.fault == nil:
+		case doc.fault == nil && doc.items() != nil && !elseAction.MatchString(raw.string()):
 			entries = append(entries, doc.items()...)
 		case strings.Contains(raw.string(), olmGroup):
+			fault := Remark{raw.at, "only its controller can run this template"}
+			if !templateAction.MatchString(raw.string()) && doc.fault != nil {
+				fault = *doc.fault
+			}
 			for _, name := range []string{subscriptionKind, catalogKind, groupKind} {
 				if strings.Contains(raw.string(), name) {
-					l.unusable(name, []Remark{*doc.fault}, scope{inPolicy: true})
+					l.unusable(name, []Remark{fault}, scope{inPolicy: true})
 				}
 			}
 		}

@@ -5,51 +5,100 @@ import (
 	"context"
 	"encoding/gob"
 	"encoding/json"
+	"errors"
 	"path/filepath"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/internal/cli/child"
+	"github.com/subgate/subgate/internal/cli/confine"
+	"github.com/subgate/subgate/internal/cli/remote"
 )
 
 // RenderJob is the worker's part of Render.
 var RenderJob = child.Job[renderRequest, renderReply]{Name: "render", Do: func(request renderRequest) renderReply {
 	l := newLoader(request.Input)
+	l.downloads, l.capabilities = request.Downloads, request.Capabilities
 	l.read(request.Input)
-	for _, chart := range request.Charts {
-		l.chart(chart)
-	}
-	return renderReply{l.set, l.problems}
+	return renderReply{l.set, l.problems, l.wanted}
 }}
 
 type renderRequest struct {
-	Input  Input
-	Charts []renderedChart
+	Input        Input
+	Downloads    remote.Downloads
+	Capabilities Capabilities
 }
 
 type renderReply struct {
 	Set      Set
 	Problems Problems
+	// Wanted are the downloads that it lacked. The rest of the reply then means nothing.
+	Wanted []remote.Source
 }
 
-// Render is Load for all but Paths, in other processes and within the worker's limits. It also renders the charts.
-func Render(ctx context.Context, worker *child.Worker, in Input) (*Set, error) {
-	l, request := newLoader(in), renderRequest{Input: in}
-	for _, chart := range in.Charts {
-		l.set.Files = append(append(l.set.Files, filepath.Join(chart.Dir, "Chart.yaml")), chart.ValueFiles...)
-		if output, err := chart.render(ctx, in.Root, in.Namespace, worker.Limit); err != nil {
-			l.failToRead(chart.Dir, err)
-		} else {
-			request.Charts = append(request.Charts, renderedChart{chart.Dir, output})
+// Renderer reads what may never end, in a worker that has no network. It fetches on the worker's behalf.
+type Renderer struct {
+	Worker       child.Worker
+	Fetcher      remote.Fetcher
+	Capabilities Capabilities
+}
+
+// Close ends its processes.
+func (r *Renderer) Close() {
+	r.Worker.Close()
+	r.Fetcher.Close()
+}
+
+// Render is Load for all but Paths, within the worker's limits.
+func (r *Renderer) Render(ctx context.Context, in Input) (*Set, error) {
+	l := newLoader(in)
+	for {
+		reply, err := RenderJob.Call(ctx, &r.Worker, renderRequest{in, r.Fetcher.Downloads, r.Capabilities})
+		if err != nil {
+			l.set.Files = in.Named()
+			l.failToRead(in.place(), err)
+			return l.result()
+		}
+		if len(reply.Wanted) == 0 {
+			l.set, l.problems = reply.Set, reply.Problems
+			return l.result()
+		}
+		for _, source := range reply.Wanted {
+			// The worker reports a failure, with the file that wanted it.
+			_, _ = r.Fetcher.Fetch(ctx, source)
 		}
 	}
-	reply, err := RenderJob.Call(ctx, worker, request)
-	if err != nil {
-		l.failToRead(in.place(), err)
+}
+
+var errNotYet = errors.New("it has not been fetched yet")
+
+// download returns the folder of a source, or asks the Renderer for it.
+func (l *loader) download(source remote.Source) (dir string, err error) {
+	download, known := l.downloads[source]
+	if !known {
+		l.wanted = append(l.wanted, source)
+		return "", errNotYet
 	}
-	reply.Set.Files, reply.Set.Refused = append(reply.Set.Files, l.set.Files...), reply.Set.Refused || l.set.Refused
-	l.set, l.problems = reply.Set, append(reply.Problems, l.problems...)
-	return l.result()
+	return download.Result()
+}
+
+func (l *loader) rootOf(path string) confine.Root { return l.downloads.RootOf(path, l.root) }
+
+// Named returns the files that an input starts from.
+func (in Input) Named() []string {
+	files := slices.Clone(in.Found)
+	for _, build := range in.Builds {
+		files = append(files, KustomizationIn(in.Root, build.Dir))
+	}
+	for _, chart := range in.Charts {
+		files = append(files, filepath.Join(chart.Dir, "Chart.yaml"))
+	}
+	for _, source := range in.Sources {
+		source.Root = in.Root
+		files = append(files, source.Named()...)
+	}
+	return files
 }
 
 // place is what to blame for a fault of the whole input.
@@ -61,6 +110,8 @@ func (in Input) place() string {
 		return in.Charts[0].Dir
 	case len(in.Generators) > 0:
 		return in.Generators[0].File
+	case len(in.Sources) > 0:
+		return in.Sources[0].place()
 	case len(in.Found) > 0:
 		return filepath.Dir(in.Found[0])
 	}

@@ -10,12 +10,18 @@ import (
 )
 
 // subscriptionField gives a Subscription away even when its apiVersion or kind is mistyped.
-const subscriptionField = `|\bsourceNamespace"?\s*:`
+// A validated pattern lists its Subscriptions under clusterGroup.
+const subscriptionField = `|\bsourceNamespace"?\s*:|(?m:^clusterGroup:)`
 
 var (
-	judgedGroup  = regexp.MustCompile(`operators\.coreos\.com/|subgate\.io/v|policy\.open-cluster-management\.io/` + subscriptionField)
-	judgedKind   = regexp.MustCompile(`\bkind"?\s*:\s*["']?(?i:Subscription|CatalogSource|OperatorGroup|GatePolicy|OperatorPolicy|PolicyGenerator)\b` + subscriptionField)
-	deployerKind = regexp.MustCompile(`argoproj\.io/v1alpha1|(kustomize|helm)\.toolkit\.fluxcd\.io/v`)
+	judgedGroup    = regexp.MustCompile(`operators\.coreos\.com/|subgate\.io/v|policy\.open-cluster-management\.io/|(mirror|ran)\.openshift\.io/v` + subscriptionField)
+	judgedKind     = regexp.MustCompile(`\bkind"?\s*:\s*["']?(?i:Subscription|CatalogSource|OperatorGroup|GatePolicy|OperatorPolicy|PolicyGenerator|PolicyGenTemplate|ImageSetConfiguration)\b` + subscriptionField)
+	deployerKind   = regexp.MustCompile(`argoproj\.io/v1alpha1|\.toolkit\.fluxcd\.io/v`)
+	deployerObject = regexp.MustCompile(`(?m)^kind"?\s*:\s*["']?(Application|ApplicationSet|HelmRelease|Kustomization)\b`)
+
+	subscribingGroup = regexp.MustCompile(`operators\.coreos\.com/v1alpha1|policy\.open-cluster-management\.io/`)
+	subscribingKind  = regexp.MustCompile(`\bkind"?\s*:\s*["']?(Subscription|OperatorPolicy)\b`)
+	subscribingField = regexp.MustCompile(`\b(source|subscription)"?\s*:`)
 )
 
 // MayMatter reports whether a file may hold an object that is judged, without parsing it. One that cannot be read may.
@@ -23,8 +29,18 @@ func MayMatter(root confine.Root, path string) bool {
 	return Mentions(root, path, judgedGroup, judgedKind)
 }
 
+// MaySubscribe is that for Subscriptions, and for the policies that make one.
+func MaySubscribe(root confine.Root, path string) bool {
+	return Mentions(root, path, subscribingGroup, subscribingKind, subscribingField)
+}
+
 // MayDeploy is that for the objects of Argo CD and Flux.
 func MayDeploy(root confine.Root, path string) bool { return Mentions(root, path, deployerKind) }
+
+// Deploys is stricter than MayDeploy: the file must have such an object at its top level.
+func Deploys(root confine.Root, path string) bool {
+	return Mentions(root, path, deployerKind, deployerObject)
+}
 
 // Mentions reports whether a file matches all the patterns. It reads a block at a time, so that size does not matter. It drops NUL bytes, so that UTF-16 does not either.
 func Mentions(root confine.Root, path string, all ...*regexp.Regexp) bool {

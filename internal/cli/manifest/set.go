@@ -69,6 +69,11 @@ type Object struct {
 	// AnySource marks an OperatorPolicy's Subscription that leaves its controller to find the catalog.
 	AnySource bool
 
+	// Unknown lists the fields of a Subscription that only a cluster can fill in. They are empty, or hold a stand-in.
+	Unknown []string
+	// Target is set where the objects of several are in one set.
+	Target string
+
 	// Versions are the CSVs that an OperatorPolicy approves. None means all.
 	Versions []string
 
@@ -86,9 +91,12 @@ type Foreign struct {
 	JSON []byte
 }
 
+const fluxSources = "source.toolkit.fluxcd.io"
+
 var foreignKinds = []schema.GroupKind{
 	{Group: "argoproj.io", Kind: "Application"}, {Group: "argoproj.io", Kind: "ApplicationSet"},
 	{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"}, {Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"},
+	{Group: fluxSources, Kind: "GitRepository"}, {Group: fluxSources, Kind: "HelmRepository"}, {Group: fluxSources, Kind: "OCIRepository"}, {Group: fluxSources, Kind: "HelmChart"},
 	{Group: "mirror.openshift.io", Kind: "ImageSetConfiguration"},
 }
 
@@ -100,6 +108,12 @@ func (o Object) Field(name string) Location {
 	return o.Location
 }
 
+// Unjudged is a Subscription of which too little is known, and why.
+type Unjudged struct {
+	Remark
+	Target string
+}
+
 // Set is what a run of manifests holds.
 type Set struct {
 	// Objects are in the order of reading. Where two have one name, the later wins.
@@ -107,15 +121,15 @@ type Set struct {
 	// Notes say what was left out or looks wrong.
 	Notes []Remark
 	// Unjudged are the Subscriptions that only a controller on the cluster can complete.
-	Unjudged []Remark
+	Unjudged []Unjudged
 	// Foreign are the objects that say what else is deployed or mirrored.
 	Foreign []Foreign
+	// ImageSetsElsewhere are the ImageSetConfigurations of the whole repository, which may be meant for other clusters.
+	ImageSetsElsewhere []Foreign
 	// Generators are the PolicyGenerators of the files that the user named. They have not been run.
 	Generators []Foreign
-	// Refused is set when something was left unread for safety's sake or at a limit.
-	Refused bool
-	// Files are all that were read.
-	Files []string
+	// Files are all that were read, and Rendered those that had a part in the result.
+	Files, Rendered []string
 	// Partial is set when a CatalogSource or OperatorGroup may be among what was left out.
 	Partial bool
 }

@@ -33,14 +33,14 @@ func ReadSettings(root confine.Root, path string, into any) error {
 	return nil
 }
 
-// ReadIgnoreFile reads patterns as in .gitignore. A file that is absent or refused matches nothing, and only the latter is an error.
-func ReadIgnoreFile(root confine.Root, path string) (gitignore.Matcher, error) {
+// ReadIgnoreFile reads patterns as in .gitignore, and adds more. A file that is absent or refused matches nothing, and only the latter is an error.
+func ReadIgnoreFile(root confine.Root, path, more string) (gitignore.Matcher, error) {
 	data, err := root.ReadFile(path, maxSettingsSize)
 	if !confine.Refused(err) {
 		err = nil
 	}
 	var patterns []gitignore.Pattern
-	for line := range strings.Lines(string(data)) {
+	for line := range strings.Lines(string(data) + "\n" + more) {
 		line = strings.TrimSpace(line)
 		if line != "" && !strings.HasPrefix(line, "#") {
 			patterns = append(patterns, gitignore.ParsePattern(line, nil))

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,26 +15,32 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	kyaml "sigs.k8s.io/yaml"
 
-	"github.com/subgate/subgate/internal/cli/child"
 	"github.com/subgate/subgate/internal/cli/confine"
-	"github.com/subgate/subgate/internal/text"
 )
 
 // tracingFS holds kustomize to the repository and to the limits, and keeps the lines of what it reads.
 type tracingFS struct {
 	// FileSystem is empty. A build reaches the disk only through ReadFile and CleanedAbs.
 	filesys.FileSystem
-	repository confine.Root
+	loader *loader
 	Build
 	// root is Dir with its links resolved.
 	root  string
 	read  map[string][]value
 	order []string
 	// generators are the PolicyGenerators that were taken out of the kustomizations.
-	generators     []value
+	generators []generator
+	// made are the files that stand in for downloads and charts.
+	made           map[string]madeFile
 	limits, faults Problems
-	// refusal is the first thing that was not read for safety's sake. kustomize would drop or reword the error.
+	// refusal is the first thing that was not read for safety's sake, or could not be fetched or rendered. kustomize would drop or reword the error.
 	refusal error
+}
+
+type generator struct {
+	value
+	// base is its kustomization's folder, where its paths start.
+	base string
 }
 
 // failed notes an error that is a refusal.
@@ -45,14 +49,17 @@ func (t *tracingFS) failed(path string, err error) error {
 		err = pathErr.Err
 	}
 	err = &fs.PathError{Op: "read", Path: t.shown(path), Err: err}
-	if t.refusal == nil && Refused(err) {
+	if t.refusal == nil && confine.Refused(err) {
 		t.refusal = err
 	}
 	return err
 }
 
 func (t *tracingFS) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
-	if _, err := t.repository.Stat(path); err != nil {
+	if _, made := t.made[path]; made {
+		return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), nil
+	}
+	if _, err := t.loader.rootOf(path).Stat(path); err != nil {
 		return "", "", t.failed(path, err)
 	}
 	return filesys.MakeFsOnDisk().CleanedAbs(path)
@@ -66,7 +73,11 @@ func (t *tracingFS) ReadFile(path string) ([]byte, error) {
 		}
 		return t.edited(&types.Kustomization{Resources: t.Resources}, t.root)
 	}
-	file, err := t.repository.Open(path)
+	if file, made := t.made[path]; made {
+		t.trace(path, file.data)
+		return file.data, nil
+	}
+	file, err := t.loader.rootOf(path).Open(path)
 	if err != nil {
 		return nil, t.failed(path, err)
 	}
@@ -89,29 +100,11 @@ func (t *tracingFS) ReadFile(path string) ([]byte, error) {
 		return data, nil
 	}
 	k.FixKustomization()
-	if err := t.refuseRemote(path, filepath.Dir(path), slices.Concat(k.Resources, k.Components, k.Generators, k.Transformers, k.Validators)); err != nil {
-		return nil, err
+	if k.CheckEmpty() != nil {
+		return data, nil
 	}
-	if filepath.Dir(path) == t.root || len(k.Generators) > 0 {
-		return t.edited(&k, filepath.Dir(path))
-	}
-	return data, nil
+	return t.edited(&k, filepath.Dir(path))
 }
-
-// refuseRemote blames a file for the first of the names that is not a path from dir.
-func (t *tracingFS) refuseRemote(file, dir string, names []string) error {
-	for _, name := range names {
-		if remoteBase.MatchString(name) && !t.repository.Exists(filepath.Join(dir, name)) {
-			return t.failed(file, fmt.Errorf("it names %s, and %w; %s", text.Truncate(name, 200), child.ErrRemote, remoteAdvice))
-		}
-	}
-	return nil
-}
-
-const remoteAdvice = "copy it into the repository, or pipe the result of kustomize build to -f -"
-
-// remoteBase matches what kustomize would clone or download. It only serves to name that: the worker has neither git nor HTTP.
-var remoteBase = regexp.MustCompile(`(?i)^(git::)?((https?|ssh|file)://|github\.com[/:]|[a-z][a-z0-9-]*@[^/:]+[/:])`)
 
 func (t *tracingFS) trace(path string, data []byte) {
 	t.read[path], t.order = nil, append(t.order, path)
@@ -120,7 +113,11 @@ func (t *tracingFS) trace(path string, data []byte) {
 		return // A generator's input may be anything.
 	}
 	isManifest := manifestKey.MatchString(content)
-	for doc := range documents(Location{File: t.shown(path), Line: 1}, content) {
+	start := Location{File: t.shown(path), Line: 1}
+	if file, made := t.made[path]; made {
+		start = file.start
+	}
+	for doc := range documents(start, content) {
 		switch {
 		case doc.overLimit:
 			t.limits = append(t.limits, *doc.fault)
@@ -133,6 +130,12 @@ func (t *tracingFS) trace(path string, data []byte) {
 }
 
 func (t *tracingFS) shown(path string) string {
+	if file, made := t.made[path]; made {
+		return file.start.File
+	}
+	if name, downloaded := t.loader.downloads.Shown(path); downloaded {
+		return name
+	}
 	if relative, err := filepath.Rel(t.root, path); err == nil {
 		return filepath.Join(t.Dir, relative)
 	}
@@ -163,27 +166,38 @@ func (t *tracingFS) source(res *resource.Resource) value {
 	return best
 }
 
-// edited takes out the PolicyGenerators, which are programs to kustomize. At the top it adds the edits, and has kustomize record where each object came from.
+// edited does what kustomize would need other programs for: PolicyGenerators, downloads and charts. At the top it adds the edits, and has kustomize record where each object came from.
 func (t *tracingFS) edited(k *types.Kustomization, dir string) ([]byte, error) {
 	k.Generators = slices.DeleteFunc(k.Generators, func(name string) bool {
 		path := filepath.Join(dir, name)
 		// kustomize refuses this one, or builds it if it is a folder.
-		if resolved, err := resolve(t.repository, path); err != nil || (!t.Unrestricted && !strings.HasPrefix(resolved, dir+string(filepath.Separator))) {
+		if resolved, err := resolve(t.loader.rootOf(path), path); err != nil || (!t.Unrestricted && !strings.HasPrefix(resolved, dir+string(filepath.Separator))) {
 			return false
 		}
 		_, err := t.ReadFile(path)
-		ours := err == nil && !slices.ContainsFunc(t.read[path], func(doc value) bool { return doc.get("kind").string() != generatorKind })
-		if ours {
-			t.generators = append(t.generators, t.read[path]...)
+		ours := err == nil && !slices.ContainsFunc(t.read[path], func(doc value) bool {
+			return !slices.Contains([]string{generatorKind, ztpKind}, doc.get("kind").string())
+		})
+		for _, doc := range t.read[path] {
+			if ours {
+				t.generators = append(t.generators, generator{doc, t.shown(dir)})
+			}
 		}
 		return ours
 	})
 	if dir == t.root {
-		if err := t.refuseRemote(dir, dir, t.Edits.Components); err != nil {
-			return nil, err
-		}
 		k.Namespace, k.NamePrefix, k.NameSuffix = cmp.Or(t.Edits.Namespace, k.Namespace), cmp.Or(t.Edits.NamePrefix, k.NamePrefix), cmp.Or(t.Edits.NameSuffix, k.NameSuffix)
-		k.Components, k.Patches = append(k.Components, t.Edits.Components...), append(k.Patches, t.Edits.Patches...)
+		components := slices.DeleteFunc(slices.Clone(t.Edits.Components), func(name string) bool {
+			return t.Edits.IgnoreMissingComponents && !strings.Contains(name, "://") && !t.loader.root.Exists(filepath.Join(dir, name))
+		})
+		k.Components, k.Patches = append(k.Components, components...), append(k.Patches, t.Edits.Patches...)
+	}
+	if err := cmp.Or(t.fetchBases(k, dir), t.inflateCharts(k, dir)); err != nil {
+		if _, named := errors.AsType[*fs.PathError](err); !named {
+			err = &fs.PathError{Op: "read", Path: t.shown(dir), Err: err}
+		}
+		t.refusal = cmp.Or(t.refusal, err)
+		return nil, err
 	}
 	// This also keeps one that had only generators from being refused as empty.
 	if !slices.Contains(k.BuildMetadata, types.OriginAnnotations) {

@@ -13,6 +13,8 @@ import (
 	"github.com/subgate/subgate/internal/text"
 )
 
+const onlyCluster = "only a cluster can fill in "
+
 // templates finds placeholders that happen to be valid YAML, in the fields that the verdict rests on.
 func templates(k kind, v value) []Remark {
 	if isPullSecret(v) && v.get("sops").data != nil {
@@ -25,7 +27,9 @@ func templates(k kind, v value) []Remark {
 	}
 	var faults []Remark
 	for _, field := range fields {
-		if found := template.FindString(field.string()); found != "" {
+		if found := template.FindString(field.string()); found == Unknown {
+			faults = append(faults, Remark{field.at, onlyCluster + field.path})
+		} else if found != "" {
 			faults = append(faults, Remark{field.at, fmt.Sprintf("%s holds the unrendered template %s; %s", field.path, text.Truncate(found, 60), renderFirst)})
 		}
 	}

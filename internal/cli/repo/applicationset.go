@@ -6,13 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"text/template"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	sprig "github.com/go-task/slim-sprig/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kyaml "sigs.k8s.io/yaml"
 
@@ -24,7 +24,7 @@ type applicationSet struct {
 	Spec struct {
 		GoTemplate        bool
 		GoTemplateOptions []string
-		Generators        []generator
+		Generators        []json.RawMessage
 		Template          json.RawMessage
 		TemplatePatch     string
 	}
@@ -35,9 +35,10 @@ type generator struct {
 		Elements     []parameters
 		ElementsYaml string
 	}
-	Git    *gitGenerator
-	Matrix *struct{ Generators []json.RawMessage }
-	Merge  *struct {
+	Git      *gitGenerator
+	Clusters struct{ Values map[string]string }
+	Matrix   *struct{ Generators []json.RawMessage }
+	Merge    *struct {
 		MergeKeys  []string
 		Generators []generator
 	}
@@ -60,6 +61,10 @@ type parameters map[string]any
 func (p parameters) flat() map[string]string {
 	flat := map[string]string{}
 	for key, value := range p {
+		list, _ := value.([]any)
+		for i, item := range list {
+			maps.Copy(flat, parameters{fmt.Sprint(key, ".", i): item}.flat())
+		}
 		if nested, ok := value.(map[string]any); ok {
 			for inner, text := range parameters(nested).flat() {
 				flat[key+"."+inner] = text
@@ -71,23 +76,14 @@ func (p parameters) flat() map[string]string {
 	return flat
 }
 
-// expand returns the Applications of a set, as JSON. The error is about the rest: mostly those that only a cluster can give.
+// expand returns the Applications of a set, as JSON. The error is about the rest.
 func (f *finder) expand(ctx context.Context, raw []byte) ([][]byte, error) {
-	reply, err := expandJob.Call(ctx, f.Worker, expandRequest{f.listing, raw})
-	switch {
-	case reply.Refusal != "":
-		err = refusal(reply.Refusal)
-	case reply.Problem != "":
+	reply, err := expandJob.Call(ctx, &f.Renderer.Worker, expandRequest{f.listing, raw})
+	if reply.Problem != "" {
 		err = errors.New(reply.Problem)
 	}
 	return reply.Applications, err
 }
-
-// refusal is an error of the worker of which manifest.Refused was true.
-type refusal string
-
-func (r refusal) Error() string { return string(r) }
-func (r refusal) Unwrap() error { return child.ErrStopped }
 
 type expandRequest struct {
 	Listing listing
@@ -96,14 +92,12 @@ type expandRequest struct {
 
 type expandReply struct {
 	Applications [][]byte
-	// Problem and Refusal are the first error of each kind.
-	Problem, Refusal string
+	// Problem is the first error.
+	Problem string
 }
 
 func (r *expandReply) note(err error) {
-	if manifest.Refused(err) {
-		r.Refusal = cmp.Or(r.Refusal, err.Error())
-	} else if err != nil {
+	if err != nil {
 		r.Problem = cmp.Or(r.Problem, err.Error())
 	}
 }
@@ -114,10 +108,11 @@ var expandJob = child.Job[expandRequest, expandReply]{Name: "expand", Do: func(r
 	if err := json.Unmarshal(request.Set, &set); err != nil {
 		return expandReply{Problem: err.Error()}
 	}
-	for _, g := range set.Spec.Generators {
-		all, err := request.Listing.generate(&set, g)
+	for _, written := range set.Spec.Generators {
+		all, err := request.Listing.generateFromJSON(&set, written)
+		template := set.templateFor(written)
 		for _, p := range all {
-			if application, err := set.application(p); err != nil {
+			if application, err := set.application(template, p); err != nil {
 				reply.note(err)
 			} else {
 				reply.Applications = append(reply.Applications, application)
@@ -128,8 +123,33 @@ var expandJob = child.Job[expandRequest, expandReply]{Name: "expand", Do: func(r
 	return reply
 }}
 
-func (s *applicationSet) application(p parameters) ([]byte, error) {
-	application, err := s.renderJSON(s.Spec.Template, p)
+// templateFor lays a generator's own template over the set's.
+func (s *applicationSet) templateFor(generator []byte) []byte {
+	var kinds map[string]struct{ Template parameters }
+	var template parameters
+	// What has another shape has no template.
+	_ = errors.Join(json.Unmarshal(generator, &kinds), json.Unmarshal(s.Spec.Template, &template))
+	for _, kind := range kinds {
+		template = overlaid(template, withoutBlanks(kind.Template))
+	}
+	encoded, _ := json.Marshal(template) // it came from JSON
+	return encoded
+}
+
+// withoutBlanks drops the empty strings that the CRD makes people write.
+func withoutBlanks(fields map[string]any) map[string]any {
+	for key, value := range fields {
+		if nested, ok := value.(map[string]any); ok {
+			withoutBlanks(nested)
+		} else if value == "" {
+			delete(fields, key)
+		}
+	}
+	return fields
+}
+
+func (s *applicationSet) application(template []byte, p parameters) ([]byte, error) {
+	application, err := s.renderJSON(template, p)
 	if err != nil || s.Spec.TemplatePatch == "" {
 		return application, err
 	}
@@ -147,12 +167,7 @@ func (s *applicationSet) application(p parameters) ([]byte, error) {
 var (
 	jsonString  = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 	placeholder = regexp.MustCompile(`\{\{[^{}]*\}\}`)
-	notInName   = regexp.MustCompile(`[^-a-z0-9.]`)
 )
-
-func normalize(name string) string {
-	return strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-.")
-}
 
 // renderJSON renders each string by itself, as Argo CD does.
 func (s *applicationSet) renderJSON(raw []byte, p parameters) (_ []byte, err error) {
@@ -176,19 +191,20 @@ func (s *applicationSet) render(text string, p parameters) (string, error) {
 		return placeholder.ReplaceAllStringFunc(text, func(use string) string {
 			if value, set := flat[strings.Trim(use, "{} ")]; set {
 				return value
+			} else if p.isOpen() {
+				return manifest.Unknown
 			}
 			return use
 		}), nil
 	}
-	// The hermetic functions read neither the environment nor the network.
-	t := template.New("template").Funcs(sprig.HermeticTxtFuncMap()).Funcs(template.FuncMap{"normalize": normalize})
+	t := template.New("template").Funcs(templateFunctions())
 	if slices.Contains(s.Spec.GoTemplateOptions, "missingkey=error") {
 		t.Option("missingkey=error")
 	}
 	var out strings.Builder
 	t, err := t.Parse(text)
 	if err == nil {
-		err = t.Execute(&out, map[string]any(p))
+		err = t.Execute(&out, map[string]any(p.completeFor(text)))
 	}
 	return out.String(), err
 }

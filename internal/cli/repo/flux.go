@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -17,12 +16,31 @@ import (
 	"github.com/subgate/subgate/internal/cli/manifest"
 )
 
+// fluxReference names another object. Its namespace defaults to the referrer's.
+type fluxReference struct{ Kind, Name, Namespace string }
+
+// fluxTarget holds the fields that say where a Kustomization or a HelmRelease is applied.
+type fluxTarget struct {
+	TargetNamespace string
+	KubeConfig      struct{ SecretRef, ConfigMapRef struct{ Name string } }
+}
+
+func (t *fluxTarget) cluster(own string) string {
+	if other := cmp.Or(t.KubeConfig.SecretRef.Name, t.KubeConfig.ConfigMapRef.Name); other != "" {
+		return own + " by " + other
+	}
+	return own
+}
+
 type fluxKustomization struct {
 	Metadata metav1.ObjectMeta
 	Spec     struct {
 		manifest.Edits
-		Path, TargetNamespace string
-		PostBuild             *struct {
+		fluxTarget
+		Path      string
+		Prune     bool
+		SourceRef fluxReference
+		PostBuild *struct {
 			Substitute         map[string]string
 			SubstituteFrom     []struct{ Kind, Name string }
 			SubstituteStrategy string
@@ -30,16 +48,50 @@ type fluxKustomization struct {
 	}
 }
 
-// deployedName has the path too, since each cluster of a repository may have an object of the same name.
-func (f *finder) deployedName(kind string, object *metav1.ObjectMeta, parent *Target, dirs ...string) string {
-	for i, dir := range dirs {
-		dirs[i] = f.relative(dir)
+// fluxSource is a GitRepository, an OCIRepository, a HelmRepository or a HelmChart.
+type fluxSource struct {
+	Metadata metav1.ObjectMeta
+	Spec     struct {
+		chartSpec
+		URL, Ignore string
+		Ref         struct{ Branch, Tag, Name, Commit, Semver string }
 	}
-	root := parent
-	for root.parent != nil {
-		root = root.parent
+	Status struct{ Artifact struct{ Revision string } }
+}
+
+// source looks among the targets that lead to this one, then in all, and then on the cluster of a sync. It returns nil if there is none.
+func (f *finder) source(ctx context.Context, from *Target, ref fluxReference) *fluxSource {
+	var nearest []*Target
+	for t := from; t != nil; t = t.parent {
+		nearest = append(nearest, t)
 	}
-	return fmt.Sprintf("%s (%s %s in %s)", strings.Join(dirs, ", "), kind, object.Name, root.Name)
+	for _, t := range slices.Concat(nearest, f.targets) {
+		for _, object := range t.Set.Foreign {
+			source := &fluxSource{}
+			if object.Kind == ref.Kind && json.Unmarshal(object.JSON, source) == nil && source.Metadata.Name == ref.Name &&
+				(source.Metadata.Namespace == ref.Namespace || source.Metadata.Namespace == "" || ref.Namespace == "") {
+				return source
+			}
+		}
+	}
+	stored := &fluxSource{}
+	if f.sync != nil && f.sync.get(ctx, ref, stored) == nil {
+		return stored
+	}
+	return nil
+}
+
+// isOther reports whether a source is another repository than this one. One that is not defined here was made when Flux was set up.
+func (f *finder) isOther(ctx context.Context, from *Target, source *fluxSource) bool {
+	const own = "flux-system"
+	switch {
+	case source == nil:
+		return false
+	case len(f.Remotes) > 0:
+		return f.isRemote(source.Spec.URL) && (source.Metadata.Name != own || f.sync != nil)
+	}
+	first := cmp.Or(f.source(ctx, from, fluxReference{Kind: "GitRepository", Name: own}), &fluxSource{})
+	return source.Metadata.Name != own && repositoryName(source.Spec.URL) != repositoryName(first.Spec.URL)
 }
 
 func (f *finder) addFluxKustomization(ctx context.Context, raw []byte, parent *Target) error {
@@ -47,43 +99,57 @@ func (f *finder) addFluxKustomization(ctx context.Context, raw []byte, parent *T
 	if err := json.Unmarshal(raw, &k); err != nil {
 		return err
 	}
+	k.Spec.SourceRef.Namespace = cmp.Or(k.Spec.SourceRef.Namespace, k.Metadata.Namespace)
+	source := f.source(ctx, parent, k.Spec.SourceRef)
+	if f.isOther(ctx, parent, source) {
+		return notOurs(fmt.Sprintf("it deploys from %s, not from this repository", repositoryName(source.Spec.URL)))
+	}
 	dir, err := f.folder(k.Spec.Path)
 	if err != nil {
 		return err
 	}
-	build := manifest.Build{Dir: dir, Generated: manifest.KustomizationIn(f.Top, dir) == "", Edits: k.Spec.Edits}
+	build := manifest.Build{Dir: dir, Unrestricted: !f.Restricted, Generated: manifest.KustomizationIn(f.Top, dir) == "", Edits: k.Spec.Edits, Variables: f.variables(ctx, &k, parent)}
 	build.Edits.Namespace = k.Spec.TargetNamespace
 	if build.Generated {
-		build.Resources, err = f.fluxResources(dir)
+		build.Resources, err = f.fluxResources(dir, cmp.Or(source, &fluxSource{}).Spec.Ignore)
 		if err != nil {
 			return err
 		}
 	}
-	if post := k.Spec.PostBuild; post != nil && (len(post.Substitute)+len(post.SubstituteFrom) > 0 || post.SubstituteStrategy == "Always") {
-		known := &manifest.Variables{Values: map[string]string{}, Complete: true}
-		for _, from := range post.SubstituteFrom {
-			configMap := f.configMap(parent, from.Name)
-			if from.Kind != "ConfigMap" || configMap == nil {
-				// It may override any value so far.
-				known = &manifest.Variables{Values: map[string]string{}}
-				continue
-			}
-			maps.Copy(known.Values, configMap.Data)
-		}
-		maps.Copy(known.Values, post.Substitute)
-		build.Variables = known
-	}
-	f.add(ctx, &Target{Name: f.deployedName("Kustomization", &k.Metadata, parent, dir), deployed: true, parent: parent, input: manifest.Input{Builds: []manifest.Build{build}}})
+	f.add(ctx, &Target{
+		Name: f.deployedName("Kustomization", k.Metadata.Name, parent, dir), Cluster: k.Spec.cluster(parent.Cluster), parent: parent,
+		input: manifest.Input{Builds: []manifest.Build{build}},
+	})
 	return nil
 }
 
+// variables returns nil if Flux substitutes nothing.
+func (f *finder) variables(ctx context.Context, k *fluxKustomization, parent *Target) *manifest.Variables {
+	post := k.Spec.PostBuild
+	if post == nil || (len(post.Substitute)+len(post.SubstituteFrom) == 0 && post.SubstituteStrategy != "Always") {
+		return nil
+	}
+	known := &manifest.Variables{Values: map[string]string{}, Complete: true}
+	for _, from := range post.SubstituteFrom {
+		configMap := f.configMap(ctx, parent, fluxReference{from.Kind, from.Name, k.Metadata.Namespace})
+		if configMap == nil {
+			// It may override any value so far.
+			known = &manifest.Variables{Values: map[string]string{}}
+			continue
+		}
+		maps.Copy(known.Values, configMap.Data)
+	}
+	maps.Copy(known.Values, post.Substitute)
+	return known
+}
+
 // fluxResources lists what Flux puts in the kustomization that it generates for a folder without one.
-func (f *finder) fluxResources(dir string) (resources []string, err error) {
-	ignored, err := manifest.ReadIgnoreFile(f.Top, f.fromTop(".sourceignore"))
+func (f *finder) fluxResources(dir, ignore string) (resources []string, err error) {
+	ignored, err := manifest.ReadIgnoreFile(f.Top, f.fromTop(".sourceignore"), ignore)
 	if err != nil {
 		return nil, err
 	}
-	for _, path := range f.filesUnder(dir) {
+	for _, path := range f.filesUnder(dir, false) {
 		if extension := filepath.Ext(path); (extension != ".yaml" && extension != ".yml") ||
 			ignored.Match(strings.Split(relativeTo(string(f.Top), path), "/"), false) {
 			continue
@@ -102,25 +168,29 @@ func (f *finder) fluxResources(dir string) (resources []string, err error) {
 	return resources, nil
 }
 
-// configMap looks among the targets that lead to this one, and then takes the repository's only one of that name.
-func (f *finder) configMap(from *Target, name string) (found *corev1.ConfigMap) {
-	in := func(t *Target) *corev1.ConfigMap {
-		for _, object := range t.Set.Objects {
-			if configMap, ok := object.Object.(*corev1.ConfigMap); ok && configMap.Name == name {
-				return configMap
-			}
-		}
+// configMap looks in the targets that lead to this one, in the others of its root, and on the cluster of a sync.
+// Failing that it takes one that belongs to no cluster, if the repository has no other. It returns nil for a Secret.
+func (f *finder) configMap(ctx context.Context, from *Target, ref fluxReference) (found *corev1.ConfigMap) {
+	if ref.Kind != "ConfigMap" {
 		return nil
 	}
 	for t := from; t != nil; t = t.parent {
-		found = in(t)
-		if found != nil {
-			return found
-		}
+		found = cmp.Or(found, f.configMapIn(t, ref))
 	}
 	for _, t := range f.targets {
-		other := in(t)
-		if other != nil && found != nil && !maps.Equal(other.Data, found.Data) {
+		if t.root() == from.root() {
+			found = cmp.Or(found, f.configMapIn(t, ref))
+		}
+	}
+	stored := &corev1.ConfigMap{}
+	if found != nil {
+		return found
+	} else if f.sync != nil && f.sync.get(ctx, ref, stored) == nil {
+		return stored
+	}
+	for _, t := range f.targets {
+		other := f.configMapIn(t, ref)
+		if other != nil && (t.parent != nil || len(t.Set.Foreign) > 0 || (found != nil && !maps.Equal(other.Data, found.Data))) {
 			return nil
 		}
 		found = cmp.Or(found, other)
@@ -128,45 +198,13 @@ func (f *finder) configMap(from *Target, name string) (found *corev1.ConfigMap) 
 	return found
 }
 
-type helmRelease struct {
-	Metadata metav1.ObjectMeta
-	Spec     struct {
-		ReleaseName, TargetNamespace string
-		Values                       json.RawMessage
-		ValuesFrom, PostRenderers    []json.RawMessage
-		Chart                        struct {
-			Spec struct {
-				Chart       string
-				ValuesFiles []string
-				SourceRef   struct{ Kind string }
-			}
+// configMapIn takes an object that was written with no namespace to be in any.
+func (f *finder) configMapIn(t *Target, ref fluxReference) *corev1.ConfigMap {
+	for _, object := range t.Set.Objects {
+		configMap, ok := object.Object.(*corev1.ConfigMap)
+		if ok && configMap.Name == ref.Name && (ref.Namespace == "" || configMap.Namespace == ref.Namespace || configMap.Namespace == f.Namespace) {
+			return configMap
 		}
 	}
-}
-
-func (f *finder) addHelmRelease(ctx context.Context, raw []byte, parent *Target) error {
-	var release helmRelease
-	if err := json.Unmarshal(raw, &release); err != nil {
-		return err
-	}
-	spec, source := &release.Spec, &release.Spec.Chart.Spec
-	if source.SourceRef.Kind != "GitRepository" {
-		return errors.New("its chart is not in this repository")
-	}
-	dir, err := f.folder(source.Chart)
-	if err != nil {
-		return err
-	}
-	if len(spec.ValuesFrom)+len(spec.PostRenderers) > 0 {
-		return errors.New("valuesFrom and postRenderers are not applied")
-	}
-	chart := manifest.Chart{Dir: dir, Release: cmp.Or(spec.ReleaseName, release.Metadata.Name), Values: string(spec.Values)}
-	for _, name := range source.ValuesFiles {
-		chart.ValueFiles = append(chart.ValueFiles, f.fromTop(name))
-	}
-	f.add(ctx, &Target{
-		Name: f.deployedName("HelmRelease", &release.Metadata, parent, dir), deployed: true, parent: parent,
-		input: manifest.Input{Charts: []manifest.Chart{chart}, Namespace: cmp.Or(spec.TargetNamespace, release.Metadata.Namespace)},
-	})
 	return nil
 }

@@ -3,7 +3,6 @@ package repo
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -14,11 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	kyaml "sigs.k8s.io/yaml"
-
-	"github.com/subgate/subgate/internal/cli/child"
 )
-
-var errOnCluster = errors.New("a generator needs a cluster or another service; only list, git, matrix and merge are expanded")
 
 func (l *listing) generate(set *applicationSet, g generator) (all []parameters, err error) {
 	switch {
@@ -32,13 +27,13 @@ func (l *listing) generate(set *applicationSet, g generator) (all []parameters, 
 	case g.Merge != nil && len(g.Merge.Generators) > 0:
 		all, err = l.merge(set, g.Merge.MergeKeys, g.Merge.Generators)
 	default:
-		err = errOnCluster
+		all, err = withValues(set, openParameters(), g.Clusters.Values)
 	}
 	if err != nil || g.Selector == nil {
 		return all, err
 	}
 	selector, err := metav1.LabelSelectorAsSelector(g.Selector)
-	return slices.DeleteFunc(all, func(p parameters) bool { return err != nil || !selector.Matches(labels.Set(p.flat())) }), err
+	return slices.DeleteFunc(all, func(p parameters) bool { return err != nil || (!p.isOpen() && !selector.Matches(labels.Set(p.flat()))) }), err
 }
 
 func (l *listing) generateFromJSON(set *applicationSet, raw []byte) ([]parameters, error) {
@@ -65,7 +60,7 @@ func (l *listing) matrix(set *applicationSet, first, second []byte) (all []param
 			all = append(all, overlaid(b, a))
 		}
 		if len(all) > maxTargets {
-			return nil, fmt.Errorf("%w: a matrix is over the limit of %d Applications", child.ErrStopped, maxTargets)
+			return nil, fmt.Errorf("a matrix is over the limit of %d Applications", maxTargets)
 		}
 	}
 	return all, err
@@ -79,14 +74,19 @@ func (l *listing) merge(set *applicationSet, keys []string, generators []generat
 		if err != nil {
 			return nil, err
 		}
+		var possible []parameters
 		for _, override := range overrides {
 			for i := range all {
 				base, other := all[i].flat(), override.flat()
-				if !slices.ContainsFunc(keys, func(key string) bool { return base[key] != other[key] }) {
+				if all[i].isOpen() || override.isOpen() {
+					// It may or may not match, so both results are judged.
+					possible = append(possible, overlaid(all[i], override))
+				} else if !slices.ContainsFunc(keys, func(key string) bool { return base[key] != other[key] }) {
 					all[i] = overlaid(all[i], override)
 				}
 			}
 		}
+		all = append(all, possible...)
 	}
 	return all, err
 }
@@ -107,7 +107,7 @@ func overlaid(base, over map[string]any) map[string]any {
 
 func (l *listing) generateFromGit(set *applicationSet, g *gitGenerator) (all []parameters, err error) {
 	if l.isRemote(g.RepoURL) {
-		return nil, errors.New("a generator reads another repository")
+		return withValues(set, openParameters(), g.Values)
 	}
 	names, err := l.matchedBy(g)
 	if err != nil {
@@ -123,17 +123,26 @@ func (l *listing) generateFromGit(set *applicationSet, g *gitGenerator) (all []p
 			}
 		}
 		for _, content := range contents {
-			p, values := overlaid(content, set.pathParameters(g.PathParamPrefix, dir, file)), map[string]any{}
-			for key, text := range g.Values {
-				values[key], err = set.render(text, p)
-				if err != nil {
-					return nil, err
-				}
+			one, err := withValues(set, overlaid(content, set.pathParameters(g.PathParamPrefix, dir, file)), g.Values)
+			if err != nil {
+				return nil, err
 			}
-			all = append(all, overlaid(p, parameters{"values": values}))
+			all = append(all, one...)
 		}
 	}
 	return all, nil
+}
+
+// withValues adds a generator's values, which may use its other parameters, and returns a list of one.
+func withValues(set *applicationSet, p parameters, written map[string]string) (_ []parameters, err error) {
+	values := map[string]any{}
+	for key, text := range written {
+		values[key], err = set.render(text, p)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return []parameters{overlaid(p, parameters{"values": values})}, nil
 }
 
 // matchedBy returns, sorted, the folders or files that a generator includes and does not exclude.
@@ -141,11 +150,11 @@ func (l *listing) matchedBy(g *gitGenerator) ([]string, error) {
 	candidates, patterns, separators := l.Folders, g.Directories, []rune{'/'}
 	if len(g.Files) > 0 {
 		// Git's own matching, in which * crosses slashes, is Argo CD's default for files.
-		candidates, patterns, separators = l.Files, g.Files, nil
+		candidates, patterns, separators = slices.Concat(l.Files, l.Hidden), g.Files, nil
 	}
 	matched := map[string]bool{}
 	for _, pattern := range patterns {
-		compiled, err := glob.Compile(pattern.Path, separators...)
+		compiled, err := glob.Compile(path.Clean(pattern.Path), separators...)
 		if err != nil {
 			return nil, err
 		}
@@ -162,7 +171,7 @@ func (l *listing) matchedBy(g *gitGenerator) ([]string, error) {
 // readParameters reads a file that holds one set of them, or a list.
 func (l *listing) readParameters(file string) (list []parameters, err error) {
 	data, err := l.Top.ReadFile(file, 32<<20)
-	if err == nil && kyaml.Unmarshal(data, &list) != nil {
+	if err == nil && (kyaml.Unmarshal(data, &list) != nil || list == nil) {
 		list = make([]parameters, 1)
 		err = kyaml.Unmarshal(data, &list[0])
 	}

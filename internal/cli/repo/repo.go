@@ -2,36 +2,46 @@
 package repo
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"maps"
-	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	kustomize "sigs.k8s.io/kustomize/api/types"
 
 	"github.com/subgate/subgate/internal/cli/child"
 	"github.com/subgate/subgate/internal/cli/confine"
 	"github.com/subgate/subgate/internal/cli/manifest"
+	"github.com/subgate/subgate/internal/cli/remote"
 )
 
 // Target is what one sync applies.
 type Target struct {
 	// Name is a path from the top of the repository, or the object that deploys one.
 	Name string
-	Set  *manifest.Set
-	// Err says why some of it could not be read.
+	// Cluster is the same for the targets that are known to have one destination.
+	Cluster string
+	// Set holds what could be read, and Err says why that is not all.
+	Set *manifest.Set
 	Err error
 
 	input manifest.Input
-	// deployed is set for one that Argo CD or Flux names, and parent is then the target that holds that object.
-	deployed bool
-	parent   *Target
+	// parent is set for one that Argo CD or Flux deploys, and is the target that holds their object.
+	parent *Target
+}
+
+// root returns the target that nothing deploys, and that leads to this one.
+func (t *Target) root() *Target {
+	for t.parent != nil {
+		t = t.parent
+	}
+	return t
 }
 
 // Options say where to look.
@@ -41,12 +51,22 @@ type Options struct {
 	Root confine.Root
 	// Restricted lets a kustomization load only files below its own folder.
 	Restricted bool
-	Worker     *child.Worker
+	Renderer   *manifest.Renderer
 	// Exclude holds patterns of paths below Dir, or of targets' names. A * matches any run of characters.
 	Exclude []string
 	// Namespace goes to the objects that get none otherwise.
 	Namespace string
 	Progress  func(string)
+}
+
+// Found is what a repository deploys.
+type Found struct {
+	// Targets are in order of name.
+	Targets []*Target
+	// Skipped says what was left out on purpose, and why.
+	Skipped []string
+	// Unrendered are the files with a Subscription that had no part in any target.
+	Unrendered []string
 }
 
 // An ApplicationSet can multiply without end, so there are limits on all targets together.
@@ -56,45 +76,62 @@ const (
 	maxTime     = 30 * time.Minute
 )
 
-// Jobs are what Find asks of the worker.
-var Jobs = []child.AnyJob{manifest.RenderJob, expandJob, matchJob}
+// Jobs are all that a worker is asked to do.
+var Jobs = []child.AnyJob{manifest.RenderJob, remote.Job, expandJob, matchJob}
 
 type finder struct {
 	Options
 	tree
 	targets []*Target
-	named   map[string]bool
+	// named has the targets that were added under each name.
+	named   map[string][]*Target
 	skipped []string
 	began   time.Time
 	// cutShort says why the search ended early.
 	cutShort error
+	// sync is set when only one sync is read.
+	sync *Sync
 }
 
-// Find returns the targets in order of name, and says what it skipped and why.
-func Find(ctx context.Context, options Options) (targets []*Target, skipped []string, err error) {
-	f := &finder{Options: options, named: map[string]bool{}, began: time.Now()}
-	if err := f.walk(); err != nil {
-		return nil, nil, err
+func newFinder(options Options) (*finder, error) {
+	f := &finder{Options: options, named: map[string][]*Target{}, began: time.Now()}
+	return f, f.walk()
+}
+
+// Find reads all that a repository deploys.
+func Find(ctx context.Context, options Options) (Found, error) {
+	f, err := newFinder(options)
+	if err != nil {
+		return Found{}, err
 	}
 	f.addRoots(ctx)
 	f.addFolders(ctx)
+	f.followAll(ctx)
+	found := f.found(f.withoutSuperseded())
+	found.Unrendered = f.unrendered(found.Targets)
+	return found, ctx.Err()
+}
+
+func (f *finder) followAll(ctx context.Context) {
 	for i := 0; i < len(f.targets); i++ {
-		for _, object := range f.targets[i].Set.Foreign {
-			if !f.mustStop(ctx) {
-				f.report(object, "this "+object.Kind, f.follow(ctx, object, f.targets[i]))
+		// Those that take values from a ConfigMap go last, since another of them may deploy it.
+		takesValues := func(object manifest.Foreign) int { return min(bytes.Count(object.JSON, []byte(`From":`)), 1) }
+		for _, object := range slices.SortedStableFunc(slices.Values(f.targets[i].Set.Foreign), func(a, b manifest.Foreign) int { return takesValues(a) - takesValues(b) }) {
+			// The other kinds have syncs of their own.
+			if !f.mustStop(ctx) && (f.sync == nil || object.Kind == "HelmRelease") {
+				f.report(object, "this "+object.Kind, f.targets[i], f.follow(ctx, object, f.targets[i]))
 			}
 		}
 	}
-	if err := ctx.Err(); err != nil {
-		return nil, nil, err
-	}
-	targets = f.worthJudging()
+}
+
+func (f *finder) found(targets []*Target) Found {
 	if f.cutShort != nil {
 		targets = append(targets, &Target{Name: "the rest of the repository", Set: &manifest.Set{}, Err: f.cutShort})
 	}
 	slices.SortFunc(targets, func(a, b *Target) int { return strings.Compare(a.Name, b.Name) })
 	slices.Sort(f.skipped)
-	return targets, slices.Compact(f.skipped), ctx.Err()
+	return Found{Targets: targets, Skipped: slices.Compact(f.skipped)}
 }
 
 func (f *finder) skip(what, format string, args ...any) {
@@ -107,7 +144,7 @@ func (f *finder) mustStop(ctx context.Context) bool {
 	switch {
 	case len(f.targets) >= maxTargets:
 		f.cutShort = fmt.Errorf("over the limit of %d targets"+advice, maxTargets)
-	case f.Worker.Received > maxRendered:
+	case f.Renderer.Worker.Received > maxRendered:
 		f.cutShort = fmt.Errorf("over the limit of %d MiB for all targets"+advice, maxRendered>>20)
 	case time.Since(f.began) > maxTime:
 		f.cutShort = fmt.Errorf("over the limit of %s for all targets"+advice, maxTime)
@@ -115,32 +152,51 @@ func (f *finder) mustStop(ctx context.Context) bool {
 	return f.cutShort != nil || ctx.Err() != nil
 }
 
-// report says why an object of Argo CD or Flux was not followed. What was refused makes a target that fails, and the rest is skipped.
-func (f *finder) report(object manifest.Foreign, subject string, err error) {
-	if err == nil {
-		return
-	}
-	if !manifest.Refused(err) {
+// notOurs says that something is no part of what was asked for: it is another repository's, is excluded, or deploys nothing.
+type notOurs string
+
+func (n notOurs) Error() string { return string(n) }
+
+// unread is a failure to follow an object that is known to deploy these files, which must not then be judged as they are.
+type unread struct {
+	error
+	files []string
+}
+
+// report makes a target that fails of an object of Argo CD or Flux that could not be followed.
+func (f *finder) report(object manifest.Foreign, subject string, parent *Target, err error) {
+	if _, skipped := errors.AsType[notOurs](err); skipped {
 		f.skip(object.String(), "%s: %v", subject, err)
-		return
-	}
-	var header metav1.PartialObjectMetadata
-	_ = json.Unmarshal(object.JSON, &header) // A name that does not decode stays empty.
-	name := fmt.Sprintf("%s (%s %s)", f.relative(object.File), object.Kind, header.Name)
-	if f.claim(name) {
-		problems := manifest.Problems{{Location: object.Location, Message: fmt.Sprintf("%s: %v", subject, err)}}
-		f.targets = append(f.targets, &Target{Name: name, Set: &manifest.Set{Refused: true}, Err: problems, deployed: true})
+	} else if err != nil {
+		var header metav1.PartialObjectMetadata
+		_ = json.Unmarshal(object.JSON, &header) // A name that does not decode stays empty.
+		claimed, _ := errors.AsType[unread](err)
+		t := &Target{
+			Name: fmt.Sprintf("%s (%s %s)", f.relative(object.File), object.Kind, header.Name), Set: &manifest.Set{Files: claimed.files}, parent: parent,
+			Err: manifest.Problems{{Location: object.Location, Message: fmt.Sprintf("%s: %v", subject, err)}},
+		}
+		if f.excludes(t.Name) {
+			f.skip(t.Name, "excluded")
+		} else {
+			f.targets = append(f.targets, t)
+		}
 	}
 }
 
-// claim reports whether a target's name is new, and not excluded.
-func (f *finder) claim(name string) bool {
-	if f.named[name] {
+// claim reports whether a target is new, and not excluded. It numbers one whose name another has taken.
+func (f *finder) claim(t *Target) bool {
+	namesakes := f.named[t.Name]
+	if slices.ContainsFunc(namesakes, func(other *Target) bool { return reflect.DeepEqual(other.input, t.input) }) {
 		return false
 	}
-	f.named[name] = true
-	if f.excludes(name) {
-		f.skip(name, "excluded")
+	f.named[t.Name] = append(namesakes, t)
+	excluded := f.excludes(t.Name)
+	if len(namesakes) > 0 {
+		// One cluster would not have two of a name.
+		t.Name, t.Cluster = fmt.Sprintf("%s #%d", t.Name, len(namesakes)+1), ""
+	}
+	if excluded || f.excludes(t.Name) {
+		f.skip(t.Name, "excluded")
 		return false
 	}
 	return true
@@ -148,141 +204,29 @@ func (f *finder) claim(name string) bool {
 
 // add reads a target, unless it is known or excluded.
 func (f *finder) add(ctx context.Context, t *Target) {
-	if !f.claim(t.Name) || f.mustStop(ctx) {
+	t.input.Root, t.input.Namespace = f.Top, cmp.Or(t.input.Namespace, f.Namespace)
+	if !f.claim(t) || f.mustStop(ctx) {
 		return
 	}
 	f.Progress("Reading " + t.Name)
-	t.input.Root, t.input.Namespace = f.Top, cmp.Or(t.input.Namespace, f.Namespace)
-	for i := range t.input.Builds {
-		t.input.Builds[i].Unrestricted = !f.Restricted
-	}
-	t.Set, t.Err = manifest.Render(ctx, f.Worker, t.input)
+	t.Cluster = cmp.Or(t.Cluster, t.Name)
+	t.Set, t.Err = f.Renderer.Render(ctx, t.input)
 	f.targets = append(f.targets, t)
 }
 
-// addRoots adds the charts, and the kustomizations that no other includes.
-func (f *finder) addRoots(ctx context.Context) {
-	dirs, included, reached := slices.Sorted(maps.Keys(f.kustomizations)), map[string]bool{}, map[string]bool{}
-	for _, dir := range dirs {
-		for _, path := range f.included(dir) {
-			included[path] = true
+// deployedName has the path too, since each cluster of a repository may have an object of the same name.
+func (f *finder) deployedName(kind, name string, parent *Target, dirs ...string) string {
+	shown := make([]string, len(dirs))
+	for i, dir := range dirs {
+		shown[i] = f.relative(dir)
+		if name, downloaded := f.Renderer.Fetcher.Downloads.Shown(dir); downloaded {
+			shown[i] = name
 		}
 	}
-	build := func(dir string) {
-		f.add(ctx, &Target{Name: f.relative(dir), input: manifest.Input{Builds: []manifest.Build{{Dir: dir}}}})
+	if f.sync != nil {
+		return fmt.Sprintf("%s (%s %s)", strings.Join(shown, ", "), kind, name)
 	}
-	for _, dir := range dirs {
-		if included[dir] {
-			continue
-		}
-		f.reach(dir, reached)
-		if f.kustomizations[dir].Kind == kustomize.ComponentKind {
-			f.skip(f.relative(dir), "a component that nothing includes")
-		} else {
-			build(dir)
-		}
-	}
-	// In a cycle each is included by another. One of them is built, so that kustomize names the cycle.
-	for _, dir := range dirs {
-		if included[dir] && !reached[dir] && !f.mustStop(ctx) && f.reach(dir, map[string]bool{})[dir] {
-			f.reach(dir, reached)
-			build(dir)
-		}
-	}
-	for _, dir := range f.charts {
-		if slices.ContainsFunc(f.filesUnder(dir), f.matters) {
-			f.add(ctx, &Target{Name: f.relative(dir), input: manifest.Input{Charts: []manifest.Chart{{Dir: dir}}}})
-		} else {
-			f.skip(f.relative(dir), "a chart whose own files hold nothing to judge")
-		}
-	}
-}
-
-func (f *finder) mayMatter(path string) bool { return manifest.MayMatter(f.Top, path) }
-
-func (f *finder) matters(path string) bool {
-	return f.mayMatter(path) || manifest.MayDeploy(f.Top, path)
-}
-
-// addFolders adds what is left, a folder at a time.
-func (f *finder) addFolders(ctx context.Context) {
-	read, folders := readBy(f.targets), map[string][]string{}
-	for _, path := range f.Files {
-		switch owner := f.ownerOf(path); {
-		case len(read[path]) > 0 || !manifest.IsManifestFile(path) || slices.Contains(f.charts, owner):
-		case owner == "":
-			folders[filepath.Dir(path)] = append(folders[filepath.Dir(path)], path)
-		case path != manifest.KustomizationIn(f.Top, owner) && f.mayMatter(path):
-			f.skip(f.relative(path), "no kustomization that was built reads it")
-		}
-	}
-	for _, dir := range slices.Sorted(maps.Keys(folders)) {
-		f.add(ctx, &Target{Name: f.relative(dir), input: manifest.Input{Found: folders[dir]}})
-	}
-}
-
-func readBy(targets []*Target) map[string][]*Target {
-	readers := map[string][]*Target{}
-	for _, t := range targets {
-		for _, path := range t.Set.Files {
-			readers[filepath.Clean(path)] = append(readers[filepath.Clean(path)], t)
-		}
-	}
-	return readers
-}
-
-// ownFiles are those for which a target was taken, although nothing names it.
-func (f *finder) ownFiles(t *Target) []string {
-	switch {
-	case t.deployed:
-		return nil
-	case len(t.input.Builds) > 0:
-		return []string{manifest.KustomizationIn(f.Top, t.input.Builds[0].Dir)}
-	case len(t.input.Charts) > 0:
-		return []string{filepath.Join(t.input.Charts[0].Dir, "Chart.yaml")}
-	}
-	return slices.DeleteFunc(slices.Clone(t.input.Found), func(path string) bool { return !f.matters(path) })
-}
-
-// worthJudging drops a target that another reads in its own way, and one that fails over something that is not judged.
-func (f *finder) worthJudging() (targets []*Target) {
-	readers := readBy(f.targets)
-	for _, t := range f.targets {
-		own := f.ownFiles(t)
-		covered := !t.deployed && !slices.ContainsFunc(own, func(path string) bool {
-			return !slices.ContainsFunc(readers[path], func(other *Target) bool { return other != t && (other.deployed || other.Err == nil) })
-		})
-		switch {
-		case covered:
-		case t.Set.Refused:
-			targets = append(targets, t)
-		case t.Err != nil && len(t.input.Charts) > 0 && !t.deployed && len(t.Set.Objects) == 0:
-			f.skip(t.Name, "it does not render with its default values: %v", t.Err)
-		case t.Err != nil && !f.mayHoldSubscriptions(t):
-			f.skip(t.Name, "it could not be read, and its files hold nothing to judge: %v", t.Err)
-		default:
-			targets = append(targets, t)
-		}
-	}
-	return targets
-}
-
-// mayHoldSubscriptions looks beside the files that were read too, since a build stops at its first fault.
-func (f *finder) mayHoldSubscriptions(t *Target) bool {
-	paths := map[string]bool{}
-	for _, build := range t.input.Builds {
-		paths[build.Dir] = true
-		f.reach(build.Dir, paths)
-	}
-	for _, chart := range t.input.Charts {
-		paths[chart.Dir] = true
-	}
-	for path := range paths {
-		if slices.ContainsFunc(f.filesUnder(path), f.mayMatter) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(t.Set.Files, f.mayMatter)
+	return fmt.Sprintf("%s (%s %s in %s)", strings.Join(shown, ", "), kind, name, parent.root().Name)
 }
 
 func (f *finder) follow(ctx context.Context, object manifest.Foreign, parent *Target) error {
@@ -295,9 +239,12 @@ func (f *finder) follow(ctx context.Context, object manifest.Foreign, parent *Ta
 		return f.addApplication(ctx, object.JSON, parent)
 	case "ApplicationSet":
 		applications, err := f.expand(ctx, object.JSON)
+		if err == nil && len(applications) == 0 {
+			return notOurs("its generators give no Application")
+		}
 		for _, application := range applications {
 			if !f.mustStop(ctx) {
-				f.report(object, "an Application of this set", f.addApplication(ctx, application, parent))
+				f.report(object, "an Application of this set", parent, f.addApplication(ctx, application, parent))
 			}
 		}
 		return err

@@ -23,6 +23,8 @@ type listing struct {
 	Top            confine.Root
 	Remotes        []string
 	Files, Folders []string
+	// Hidden are the files whose own name starts with a dot.
+	Hidden []string
 }
 
 // tree adds what the files are for.
@@ -83,6 +85,8 @@ func (f *finder) walk() error {
 		case hidden || f.excludes(name):
 			if !hidden {
 				f.skip(name, "excluded")
+			} else if !entry.IsDir() {
+				f.Hidden = append(f.Hidden, path)
 			}
 			if entry.IsDir() {
 				return fs.SkipDir
@@ -137,18 +141,23 @@ func repositoryName(url string) string {
 }
 
 func (l *listing) isRemote(url string) bool {
-	return url != "" && len(l.Remotes) > 0 && !slices.Contains(l.Remotes, repositoryName(url))
+	return url != "" && !strings.Contains(url, manifest.Unknown) && len(l.Remotes) > 0 && !slices.Contains(l.Remotes, repositoryName(url))
 }
 
 // folder returns the place of a path that a GitOps object gives.
 func (f *finder) folder(name string) (string, error) {
 	dir := f.fromTop(name)
-	if !filepath.IsLocal(filepath.Join(".", name)) || !f.Top.Exists(dir) {
+	switch absent := !filepath.IsLocal(filepath.Join(".", name)) || !f.Top.Exists(dir); {
+	case strings.Contains(name, manifest.Unknown):
+		return "", errors.New("its path depends on a generator that needs a cluster or another service")
+	case absent && len(f.Remotes) == 0:
+		return "", notOurs(fmt.Sprintf("its path %q is not here, and without a Git remote it is taken for another repository's", name))
+	case absent:
 		return "", fmt.Errorf("its path %q is not in this repository", name)
 	}
 	for part := f.relative(dir); filepath.IsLocal(part) && part != "."; part = path.Dir(part) {
 		if f.excludes(part) {
-			return "", fmt.Errorf("its path %q is excluded", name)
+			return "", notOurs(fmt.Sprintf("its path %q is excluded", name))
 		}
 	}
 	_, err := f.Top.Stat(dir)
@@ -178,14 +187,16 @@ func (f *finder) ownerOf(path string) string {
 	}
 }
 
-// filesUnder returns a folder's files to the bottom, or the file itself, but for hidden and excluded ones.
-func (f *finder) filesUnder(root string) (files []string) {
+// filesUnder returns a folder's files to the bottom, but for excluded ones.
+func (f *finder) filesUnder(root string, hiddenToo bool) (files []string) {
 	if _, err := f.Top.Stat(root); err != nil {
 		return nil
 	}
-	// This follows no link.
+	// This follows no link but root itself.
+	root += string(filepath.Separator)
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch left := err == nil && path != root && (strings.HasPrefix(entry.Name(), ".") || f.excludes(f.relative(path))); {
+		hidden := err == nil && strings.HasPrefix(entry.Name(), ".") && (!hiddenToo || entry.Name() == ".git")
+		switch left := err == nil && path != root && (hidden || f.excludes(f.relative(path))); {
 		case left && entry.IsDir():
 			return fs.SkipDir
 		case err == nil && !left && !entry.IsDir():

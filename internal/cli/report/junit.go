@@ -57,7 +57,7 @@ func (r *Run) WriteJUnit(out io.Writer) error {
 		suite.Cases = []junitCase{{Name: "Subscriptions", Class: "subgate", Skipped: &junitOutcome{Message: "no Subscription found"}}}
 	}
 	for _, u := range r.Unreadable {
-		c, outcome := junitCase{Name: text.Line(u.Target), Class: "unreadable", File: text.Line(u.File), Line: u.Line}, &junitOutcome{Message: text.Line(u.String())}
+		c, outcome := junitCase{Name: text.Line(cmp.Or(u.Target, u.File)), Class: "unreadable", File: text.Line(u.File), Line: u.Line}, &junitOutcome{Message: text.Line(u.String())}
 		c.Skipped = outcome
 		if u.Fails {
 			c.Failure, c.Skipped = outcome, nil
@@ -72,7 +72,7 @@ func (r *Run) WriteJUnit(out io.Writer) error {
 			suite.Skipped++
 		}
 	}
-	for _, note := range slices.Concat(r.Notes, r.SkippedTargets) {
+	for _, note := range slices.Concat(r.Notes, r.SkippedTargets, r.coverageLines()) {
 		suite.Output += text.Line(note) + "\n"
 	}
 	encoded, err := xml.MarshalIndent(junitSuites{junitTotals: suite.junitTotals, Suite: suite}, "", "  ")

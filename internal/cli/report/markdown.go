@@ -8,20 +8,21 @@ import (
 	"github.com/subgate/subgate/internal/text"
 )
 
-// GitHub takes 65,536 characters in a comment. Each of the five parts gets a share.
-const markdownTableBytes, markdownListBytes = 40_000, 5_000
+// GitHub takes 65,536 characters in a comment. Each of the six parts gets a share.
+const markdownTableBytes, markdownListBytes = 36_000, 5_000
 
 // WriteMarkdown writes a summary for a pull request: the findings that fail first, then the others, then what was not checked.
 func (r *Run) WriteMarkdown(out io.Writer) error {
 	var failing, other []string
-	for _, result := range r.Results {
-		for _, f := range result.Findings {
+	for i, faults := range r.faults() {
+		for _, f := range faults {
+			result := &r.Results[i]
 			rows, fails := &other, "no"
 			if f.Fails {
 				rows, fails = &failing, "**yes**"
 			}
 			*rows = append(*rows, fmt.Sprintf("| %s | %s | %s (%s) | %s | %s | %s |",
-				fails, code(result.title()), f.Code, f.Class, code(f.Summary), code(f.Fix), code(result.locate(f).String())))
+				fails, code(strings.TrimSuffix(result.title()+", "+f.reach(), ", ")), f.Code, f.Class, code(f.Summary), code(f.Fix), code(result.locate(f.Finding).String())))
 		}
 	}
 	var page strings.Builder
@@ -46,6 +47,13 @@ func (r *Run) WriteMarkdown(out io.Writer) error {
 		if len(lines) > 0 {
 			fmt.Fprintf(&page, "\n<details><summary>%s (%d)</summary>\n\n%s\n</details>\n", list.title, len(lines), upTo(markdownListBytes, lines))
 		}
+	}
+	if coverage := r.coverageLines(); coverage != nil {
+		var files []string
+		for _, file := range coverage[1:] {
+			files = append(files, "- "+code(file))
+		}
+		fmt.Fprintf(&page, "\n%s\n%s", coverage[0], upTo(markdownListBytes, files))
 	}
 	_, err := io.WriteString(out, text.ForLog(page.String()))
 	return err

@@ -3,6 +3,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/subgate/subgate/internal/cli/manifest"
@@ -18,32 +19,70 @@ type Run struct {
 	Results []Result `json:"subscriptions"`
 	// Leftovers are set by audit.
 	Leftovers []Leftover `json:"leftovers,omitempty"`
-	// Unreadable are the faults of the targets that could not be judged, when there are several.
+	// Unreadable are the faults that kept a file or a target from being judged.
 	Unreadable []Unreadable `json:"unreadable,omitempty"`
 	// SkippedTargets says what in a repository was not judged, and why.
 	SkippedTargets []string `json:"skippedTargets,omitempty"`
 	// Notes say what was left out of the input or assumed about it.
 	Notes []string `json:"notes,omitempty"`
+	// Coverage is set for a repository.
+	Coverage *Coverage `json:"coverage,omitempty"`
+}
+
+// Coverage says how much of a repository was checked.
+type Coverage struct {
+	// Judged counts a Subscription once for each target that has it.
+	Judged int `json:"judged"`
+	// Unrendered are the files that hold a Subscription which no target rendered.
+	Unrendered []string `json:"unrendered"`
+}
+
+// coverageLines gives the counts, and then each file.
+func (r *Run) coverageLines() []string {
+	c, targets := r.Coverage, map[string]bool{}
+	if c == nil {
+		return nil
+	}
+	first := "Coverage: " + count(c.Judged, "Subscription") + " judged"
+	for _, u := range r.Unreadable {
+		targets[u.Target] = true
+	}
+	if len(targets) > 0 {
+		first += "; " + count(len(targets), "target") + " not read in full"
+	}
+	if len(c.Unrendered) == 0 {
+		return []string{first + "."}
+	}
+	return append([]string{first + "; no target rendered those in " + count(len(c.Unrendered), "file") + ":"}, c.Unrendered...)
 }
 
 // Unreadable is one fault that kept a target from being judged.
 type Unreadable struct {
 	Target string `json:"target"`
 	manifest.Location
+	// Path is the file from the folder of --repo, by which a baseline knows it.
+	Path    string `json:"-"`
 	Message string `json:"message"`
 	// Fails is false for one that the baseline has.
 	Fails bool `json:"fails"`
 }
 
-func (u Unreadable) String() string {
-	if u.File == "" {
-		return u.Target + ": " + u.Message
+// place is zero for a fault of the whole target.
+func (u Unreadable) place() manifest.Location {
+	if u.Path == u.Target && u.Target != "" {
+		return manifest.Location{}
 	}
-	return fmt.Sprintf("%s: %s: %s", u.Target, u.Location, u.Message)
+	return u.Location
+}
+
+func (u Unreadable) String() string {
+	return strings.Join(slices.DeleteFunc([]string{u.Target, u.place().String(), u.Message}, func(part string) bool { return part == "" }), ": ")
 }
 
 // Result is the judgement of one Subscription.
 type Result struct {
+	// Kind is set for what is not a Subscription.
+	Kind      string `json:"kind,omitempty"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	manifest.Location
@@ -149,13 +188,3 @@ func count(n int, noun string) string {
 }
 
 func verdictOf(class checks.Class) string { return strings.ToLower(string(class)) }
-
-func (r *Run) unreadableLines() (lines []string) {
-	for _, u := range r.Unreadable {
-		lines = append(lines, u.String())
-		if !u.Fails {
-			lines[len(lines)-1] += " (in the baseline)"
-		}
-	}
-	return lines
-}

@@ -58,11 +58,12 @@ type (
 		Level      string            `json:"level"`
 		Message    sarifMessage      `json:"message"`
 		Locations  []sarifLocation   `json:"locations"`
+		Related    []sarifLocation   `json:"relatedLocations,omitempty"`
 		Properties map[string]string `json:"properties"`
 	}
 	sarifLocation struct {
 		Physical *sarifPhysical `json:"physicalLocation,omitempty"`
-		Logical  []sarifLogical `json:"logicalLocations"`
+		Logical  []sarifLogical `json:"logicalLocations,omitempty"`
 	}
 	sarifPhysical struct {
 		Artifact struct {
@@ -78,12 +79,13 @@ type (
 	}
 )
 
-// WriteSARIF writes one result a finding. What was not checked goes in the invocation's notifications.
+// WriteSARIF writes one result a fault. What was not checked goes in the invocation's notifications.
 func (r *Run) WriteSARIF(out io.Writer) error {
 	run := sarifRun{Results: []sarifResult{}}
 	driver := sarifDriver{Name: "subgate", Version: version.String(), InformationURI: homePage, Rules: []sarifRule{}}
-	for _, result := range r.Results {
-		for _, f := range result.Findings {
+	for i, faults := range r.faults() {
+		for _, f := range faults {
+			result := &r.Results[i]
 			rule := sarifRule{ID: string(f.Code), HelpURI: homePage + "/blob/main/docs/findings.md#codes"}
 			if !slices.Contains(driver.Rules, rule) {
 				driver.Rules = append(driver.Rules, rule)
@@ -92,9 +94,17 @@ func (r *Run) WriteSARIF(out io.Writer) error {
 			if f.Detail != "" {
 				message += " (" + f.Detail + ")"
 			}
+			if len(f.others) > 0 {
+				message += "; also " + f.reach()
+			}
+			var related []sarifLocation
+			for _, at := range f.places {
+				related = append(related, sarifLocation{Physical: physical(at, "")})
+			}
 			run.Results = append(run.Results, sarifResult{
-				RuleID: rule.ID, RuleIndex: slices.Index(driver.Rules, rule), Level: sarifLevel(f), Message: sarifText(message),
-				Locations:  []sarifLocation{{physical(result.locate(f), "cluster/"+result.subject()), []sarifLogical{{text.Line(result.subject()), "resource"}}}},
+				Related: related,
+				RuleID:  rule.ID, RuleIndex: slices.Index(driver.Rules, rule), Level: sarifLevel(f.Finding), Message: sarifText(message),
+				Locations:  []sarifLocation{{physical(result.locate(f.Finding), "cluster/"+result.subject()), []sarifLogical{{text.Line(result.subject()), "resource"}}}},
 				Properties: map[string]string{"class": string(f.Class)},
 			})
 		}
@@ -113,7 +123,7 @@ func (r *Run) WriteSARIF(out io.Writer) error {
 	for _, line := range r.unreadableLines() {
 		notify("error", line)
 	}
-	for _, note := range slices.Concat(r.Notes, r.SkippedTargets) {
+	for _, note := range slices.Concat(r.Notes, r.SkippedTargets, r.coverageLines()) {
 		notify("note", note)
 	}
 	run.Tool.Driver, run.Invocations = driver, []sarifInvocation{invocation}

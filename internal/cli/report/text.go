@@ -8,16 +8,19 @@ import (
 	"github.com/subgate/subgate/pkg/checks"
 )
 
-// Check writes each Subscription with its findings, then what was not checked, then a summary.
+// Check writes each Subscription with its findings, then what was not checked, then a summary. Of a large repository it only counts those that pass.
 func (p *Printer) Check(run *Run) {
-	for i, result := range run.Results {
-		if i > 0 && (result.hasBody() || run.Results[i-1].hasBody()) {
+	wrote, hadBody := false, false
+	for i, faults := range run.faults() {
+		result := &run.Results[i]
+		if len(faults) == 0 && (len(result.Findings) > 0 || (run.Coverage != nil && len(run.Results) > maxNamed && result.Verdict == checks.Pass)) {
+			continue
+		}
+		if wrote && (hadBody || len(faults) > 0) {
 			p.Line("")
 		}
-		p.heading(&result)
-		for _, f := range result.Findings {
-			p.finding(&result, f)
-		}
+		wrote, hadBody = true, len(faults) > 0
+		p.result(result, faults)
 		if result.Waiver != "" {
 			p.Line("  %s", styled{"Does not fail the check: " + result.Waiver, faint})
 		}
@@ -25,7 +28,15 @@ func (p *Printer) Check(run *Run) {
 	p.footer(run)
 }
 
-func (r *Result) hasBody() bool { return len(r.Findings) > 0 }
+func (p *Printer) result(r *Result, faults []*fault) {
+	p.heading(r)
+	for _, f := range faults {
+		p.finding(r, f.Finding)
+		if len(f.others) > 0 {
+			p.Line("    also: %s", f.reach())
+		}
+	}
+}
 
 func (p *Printer) heading(r *Result) {
 	format, args := "%s: %s", []any{styled{r.title(), bold}, styled{r.Verdict, verdictColours[r.Verdict]}}
@@ -64,13 +75,10 @@ func (p *Printer) finding(r *Result, f Finding) {
 }
 
 func (p *Printer) afterTable(run *Run) {
-	for _, result := range run.Results {
-		if result.hasBody() {
+	for i, faults := range run.faults() {
+		if len(faults) > 0 {
 			p.Line("")
-			p.heading(&result)
-			for _, f := range result.Findings {
-				p.finding(&result, f)
-			}
+			p.result(&run.Results[i], faults)
 		}
 	}
 	p.footer(run)
@@ -88,11 +96,17 @@ func (p *Printer) footer(run *Run) {
 	}
 	if len(run.Results) == 0 {
 		p.Line("%s", styled{"No Subscription found, so nothing was checked.", yellow})
-		return
+	} else {
+		counts, ending := totals(run)
+		p.Line("%s %s", counts, ending)
 	}
-
-	counts, ending := totals(run)
-	p.Line("%s %s", counts, ending)
+	for i, line := range run.coverageLines() {
+		if i == 0 {
+			p.Line("%s", line)
+		} else {
+			p.Line("  - %s", line)
+		}
+	}
 }
 
 func totals(run *Run) (string, styled) {
@@ -119,6 +133,8 @@ func conclusion(run *Run, total summary, skipped bool) styled {
 		return styled{fmt.Sprintf("%d failed (--fail-on %s).", total.Failed, run.FailOn), red}
 	case len(run.Unreadable) > 0:
 		return styled{fmt.Sprintf("None failed (--fail-on %s), but some targets could not be read.", run.FailOn), yellow}
+	case run.Coverage != nil && len(run.Coverage.Unrendered) > 0:
+		return styled{fmt.Sprintf("None failed (--fail-on %s), but some Subscriptions were not rendered.", run.FailOn), yellow}
 	case unverified > 0:
 		return styled{fmt.Sprintf("None failed (--fail-on %s), but %d could not be verified.", run.FailOn, unverified), yellow}
 	case total.Verdicts["broken"]+total.Verdicts["waiting"]+total.Verdicts[Exempt] > 0:

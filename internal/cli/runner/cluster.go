@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/subgate/subgate/internal/cli/manifest"
 	"github.com/subgate/subgate/internal/cluster"
 )
 
@@ -45,4 +46,19 @@ func Connect(ctx context.Context, config *rest.Config) (*Cluster, error) {
 		return nil, err
 	}
 	return &Cluster{Config: config, Reader: newSharingReader(reader), Discovery: apis}, nil
+}
+
+// Capabilities returns what Helm would learn of the cluster, as far as it answers.
+func (c *Cluster) Capabilities() (capabilities manifest.Capabilities) {
+	if version, err := c.Discovery.ServerVersion(); err == nil {
+		capabilities.KubeVersion = version.GitVersion
+	}
+	_, lists, _ := c.Discovery.ServerGroupsAndResources()
+	for _, list := range lists {
+		capabilities.APIVersions = append(capabilities.APIVersions, list.GroupVersion)
+		for _, resource := range list.APIResources {
+			capabilities.APIVersions = append(capabilities.APIVersions, list.GroupVersion+"/"+resource.Kind)
+		}
+	}
+	return capabilities
 }

@@ -118,12 +118,12 @@ func (r *Runner) pastFirstInstall(ctx context.Context, sub *operators.Subscripti
 }
 
 // unjudged is the result for a Subscription that cannot be completed here.
-func (r *Runner) unjudged(remark manifest.Remark) Judgement {
+func (r *Runner) unjudged(remark manifest.Unjudged) Judgement {
 	f := checks.Finding{
 		Code: checks.CheckIncomplete, Class: checks.Unverified, Summary: "this Subscription was not judged: " + remark.Message,
 		Fix: "run kubectl subgate audit on a cluster that it has reached",
 	}
 	fails := r.FailOn.ReachedBy(f.Class)
 	findings := []report.Finding{{Finding: f, Line: remark.Line, Fails: fails}}
-	return Judgement{Result: report.Result{Location: remark.Location, Verdict: checks.Verdict([]checks.Finding{f}), Failed: fails, Findings: findings}, Facts: &facts.Snapshot{}}
+	return Judgement{Result: report.Result{Location: remark.Location, Target: remark.Target, Verdict: checks.Verdict([]checks.Finding{f}), Failed: fails, Findings: findings}, Facts: &facts.Snapshot{}}
 }

@@ -80,7 +80,7 @@ func (c *Catalog) setContent(content, flag, what string) error {
 
 // withGivenCatalogs adds a CatalogSource for each catalog that the user gave, keeping the priority and secrets of one that exists.
 func (r *Runner) withGivenCatalogs(ctx context.Context, live client.Reader, objects []manifest.Object) ([]manifest.Object, error) {
-	r.given, r.catalogImages = map[client.ObjectKey]Catalog{}, map[client.ObjectKey]string{}
+	r.given, r.catalogImages, r.namedImages = map[client.ObjectKey]Catalog{}, map[client.ObjectKey]string{}, map[client.ObjectKey]string{}
 	if len(r.Catalogs) == 0 {
 		return objects, nil
 	}
@@ -111,7 +111,7 @@ func (r *Runner) withGivenCatalogs(ctx context.Context, live client.Reader, obje
 			source := &operators.CatalogSource{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
 			source.Spec.SourceType, source.Spec.Image = operators.SourceTypeGrpc, catalog.Image+catalog.Folder
 			if replaced := existing[key]; replaced != nil {
-				source.Spec.Priority, source.Spec.Secrets = replaced.Spec.Priority, replaced.Spec.Secrets
+				source.Spec.Priority, source.Spec.Secrets, r.namedImages[key] = replaced.Spec.Priority, replaced.Spec.Secrets, replaced.Spec.Image
 			}
 			r.given[key], r.catalogImages[key] = catalog, catalog.Image
 			if catalog.Image == "" && existing[key] != nil {

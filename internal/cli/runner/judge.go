@@ -9,6 +9,7 @@ import (
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -92,6 +93,9 @@ func (r *Runner) JudgeSet(ctx context.Context) ([]Judgement, error) {
 	for _, remark := range r.Set.Unjudged {
 		judgements = append(judgements, r.unjudged(remark))
 	}
+	if err == nil && r.OnlyInstalled {
+		return r.WithOtherCSVs(ctx, metav1.NamespaceAll, judgements)
+	}
 	return judgements, err
 }
 
@@ -121,7 +125,7 @@ func (r *Runner) judgeAll(ctx context.Context, subjects []subject) ([]Judgement,
 			outcomes[i].Facts = &facts.Snapshot{}
 			if ctx.Err() == nil && !r.exempts(s.sub) {
 				r.Progress(fmt.Sprintf("Checking %s (%d of %d)", client.ObjectKeyFromObject(s.sub), started.Add(1), len(subjects)))
-				outcomes[i] = r.ask(ctx, s.sub, r.SkipImages)
+				outcomes[i] = withoutGuesses(r.ask(ctx, s.sub, r.SkipImages || len(s.source.Unknown) > 0), s.source.Unknown)
 			}
 			return ctx.Err()
 		})
@@ -138,7 +142,7 @@ func (r *Runner) judgeAll(ctx context.Context, subjects []subject) ([]Judgement,
 			continue
 		}
 		findings := slices.Concat(outcomes[i].Findings, conflictsWithEarlier(outcomes[i], outcomes[:i]), unapprovedVersion(s, outcomes[i]))
-		needs := imageset.Needs(outcomes[i].Facts, r.catalogImages)
+		needs := imageset.Needs(outcomes[i].Facts, r.catalogImages, r.namedImages)
 		findings = append(findings, imageset.Shortfalls(r.mirrored, needs)...)
 		checks.Sort(findings)
 		judgements = append(judgements, Judgement{r.result(ctx, s, outcomes[i], findings), outcomes[i].Facts, needs})
@@ -151,7 +155,10 @@ func (r *Runner) exempts(sub *operators.Subscription) bool {
 }
 
 func (r *Runner) result(ctx context.Context, s subject, outcome engine.Report, findings []checks.Finding) report.Result {
-	result := report.Result{Namespace: s.sub.Namespace, Name: s.sub.Name, Location: s.source.Location, Bundle: outcome.Bundle}
+	result := report.Result{Namespace: s.sub.Namespace, Name: s.sub.Name, Location: s.source.Location, Target: s.source.Target, Bundle: outcome.Bundle}
+	if slices.Contains(s.source.Unknown, manifest.UnknownNamespace) {
+		result.Namespace = "?"
+	}
 	if spec := s.sub.Spec; spec != nil {
 		result.Package, result.Channel = spec.Package, spec.Channel
 		if spec.CatalogSource != "" {

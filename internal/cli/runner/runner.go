@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -48,6 +49,8 @@ type Options struct {
 	Outages bool
 	// OnlyInstalled leaves out the set's Subscriptions that name no installed CSV.
 	OnlyInstalled bool
+	// Pinned takes a Manual Subscription with no status to have installed its startingCSV.
+	Pinned bool
 	// FindAffected adds the Subscriptions whose catalogs or OperatorGroups the set changes.
 	FindAffected   bool
 	ClusterUpgrade *facts.ClusterUpgrade
@@ -75,7 +78,9 @@ type Runner struct {
 	local    map[client.ObjectKey]*localCatalog
 	given    map[client.ObjectKey]Catalog
 	// catalogImages are those of the given catalogs. A folder has that of the CatalogSource that it stands for, if any.
-	catalogImages   map[client.ObjectKey]string
+	catalogImages map[client.ObjectKey]string
+	// namedImages are those that the replaced CatalogSources have.
+	namedImages     map[client.ObjectKey]string
 	global          string
 	assumed         []string
 	globalIsGuessed bool
@@ -94,10 +99,10 @@ func (r *Runner) open(ctx context.Context) (err error) {
 	var objects []manifest.Object
 	if r.Set != nil {
 		objects = r.Set.Objects
-		r.mirrored, err = imageset.In(r.Set)
-		if err != nil {
-			return err
+		if r.Pinned && r.Cluster == nil {
+			assumePinsInstalled(objects)
 		}
+		r.mirrored = imageset.In(r.Set)
 	}
 	var live client.Reader = offlineUnder(objects)
 	options := engine.Options{Log: logr.Discard(), Workstation: true}
@@ -112,6 +117,8 @@ func (r *Runner) open(ctx context.Context) (err error) {
 	if r.Cluster == nil {
 		objects = dropUnknownCatalogSubscriptions(objects)
 	}
+	// A Subscription that is partly a guess must not block its neighbours.
+	objects = slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool { return len(object.Unknown) > 0 })
 	r.view, err = overlay.New(ctx, live, cluster.NewScheme(), objects, r.Prune)
 	if err != nil {
 		return err
