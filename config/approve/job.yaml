@@ -9,11 +9,11 @@ metadata:
     # Argo CD runs it in each sync, in the Subscription's own wave. A later wave would wait for an install that waits for this Job.
     argocd.argoproj.io/hook: Sync
     argocd.argoproj.io/hook-delete-policy: BeforeHookCreation
-    # Flux makes it anew once it has gone, or has changed.
+    # Kubernetes fills in the selector and never lets it change, so Flux makes the Job anew at every reconciliation.
     kustomize.toolkit.fluxcd.io/force: enabled
 spec:
+  selector: {matchLabels: {job-name: approve-etcd}} # the Job's name
   backoffLimit: 1
-  ttlSecondsAfterFinished: 600
   template:
     spec:
       serviceAccountName: subgate-check

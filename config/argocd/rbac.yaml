@@ -86,3 +86,27 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: subgate-check}
 subjects:
   - {kind: ServiceAccount, name: subgate-check, namespace: subgate-check}
+---
+# What a sync is about to apply.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: subgate-check-syncs
+rules:
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [get]
+  - apiGroups: [kustomize.toolkit.fluxcd.io]
+    resources: [kustomizations]
+    verbs: [get]
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [gitrepositories, helmcharts, helmrepositories, ocirepositories]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: subgate-check-syncs
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: subgate-check-syncs}
+subjects:
+  - {kind: ServiceAccount, name: subgate-check, namespace: subgate-check}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,7 +19,7 @@ import (
 	"github.com/subgate/subgate/test/scenario"
 )
 
-// hookName names the hook's namespace, account, role, Job and ConfigMap.
+// hookName names the hook's namespace, account, role and Job.
 const hookName = "subgate-check"
 
 // TestArgoCDHook runs the shipped PreSync Job with its own RBAC. Argo CD itself
@@ -47,7 +48,7 @@ func TestArgoCDHook(t *testing.T) {
 		exitCode, log := c.preSync(t, typo)
 		assert.EqualValues(t, 1, exitCode, log)
 		assert.Contains(t, log, "ChannelNotFound")
-		assert.Contains(t, log, "operators.yaml:")
+		assert.Regexp(t, `(?m)^operators.yaml:1: `, log)
 	})
 
 	t.Run("the Job that approves", func(t *testing.T) {
@@ -72,23 +73,27 @@ func (c *cluster) approvingJob(t *testing.T, sub *operators.Subscription) string
 	return strings.NewReplacer("etcd", sub.Name, "payments", sub.Namespace, "registry.example.com/subgate:v0.1.0", c.gateImage(t)).Replace(string(recipe))
 }
 
-// preSync fills in a copy of the example Application and runs its hooks alone.
+// preSync runs the hook as Argo CD would, for a private repository whose branch has moved on since the sync began.
 func (c *cluster) preSync(t *testing.T, subscription *operators.Subscription) (exitCode int32, log string) {
 	t.Helper()
-	ctx, dir := t.Context(), t.TempDir()
-	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join(repositoryRoot, "config/argocd/application"))))
+	ctx, repository := t.Context(), serveGit(t, t.TempDir(), "token")
 	subscription.SetGroupVersionKind(operators.SchemeGroupVersion.WithKind(operators.SubscriptionKind))
 	manifest, err := yaml.Marshal(subscription)
 	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "operators.yaml"), manifest, 0o600))
-	rendered := strings.ReplaceAll(mustRun(t, "kubectl", "kustomize", dir), "registry.example.com/subgate:v0.1.0", c.gateImage(t))
+	require.NoError(t, os.WriteFile(filepath.Join(repository.dir, "operators.yaml"), manifest, 0o600))
+	commit := repository.commitAll(t)
+	require.NoError(t, os.WriteFile(filepath.Join(repository.dir, "operators.yaml"), nil, 0o600))
+	repository.commitAll(t)
+	applyAll(t, looseCRD("argoproj.io", "v1alpha1", "Application", "applications", "")+fmt.Sprintf(`
+{apiVersion: v1, kind: Secret, metadata: {name: subgate-check-git, namespace: subgate-check}, stringData: {SUBGATE_GIT_PASSWORD: token}}
+---
+{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: operators, namespace: default},
+ spec: {source: {repoURL: %q, targetRevision: main, path: .}}, status: {operationState: {phase: Running, syncResult: {revision: %q}}}}`, repository.url, commit))
 
-	mustRun(t, "kubectl", "-n", hookName, "delete", "job,configmap", hookName, "--ignore-not-found", "--cascade=foreground")
-	for document := range strings.SplitSeq(rendered, "\n---\n") {
-		if strings.Contains(document, "argocd.argoproj.io/hook: PreSync") {
-			require.NoError(t, apply(ctx, document))
-		}
-	}
+	recipe, err := os.ReadFile(filepath.Join(repositoryRoot, "config/argocd/application/job.yaml"))
+	require.NoError(t, err)
+	mustRun(t, "kubectl", "-n", hookName, "delete", "job", hookName, "--ignore-not-found", "--cascade=foreground")
+	require.NoError(t, apply(ctx, strings.NewReplacer("registry.example.com/subgate:v0.1.0", c.gateImage(t), "/argocd/operators", "/default/operators").Replace(string(recipe))))
 
 	var pods corev1.PodList
 	require.NoError(t, await(ctx, func() error {

@@ -3,10 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"net/http/cgi"
-	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
@@ -16,7 +13,7 @@ import (
 )
 
 // startArgoCD runs the application controller, the repo server and Redis, with the shipped health check.
-func (c *cluster) startArgoCD(t *testing.T) func(*testing.T, string, bool) gitOpsTool {
+func (c *cluster) startArgoCD(t *testing.T) func(*testing.T, string, story) gitOpsTool {
 	bin := os.Getenv("ARGOCD_BIN")
 	kubeconfig := c.kubeconfigOf(t, "argocd", "argocd-application-controller")
 	health, err := os.ReadFile(filepath.Join(repositoryRoot, "config/argocd/health.lua"))
@@ -37,16 +34,12 @@ func (c *cluster) startArgoCD(t *testing.T) func(*testing.T, string, bool) gitOp
 	c.serve(t, "argocd-repo-server", env("argocd-repo-server"), bin+"/argocd", "--disable-tls", "--redis=127.0.0.1:6379")
 	c.serve(t, "argocd-controller", env("argocd-application-controller"), bin+"/argocd", "--redis=127.0.0.1:6379", "--repo-server=127.0.0.1:8081", "--repo-server-plaintext")
 
-	return func(t *testing.T, dir string, checked bool) gitOpsTool {
-		git, err := exec.LookPath("git")
-		require.NoError(t, err)
-		server := httptest.NewServer(&cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + dir, "GIT_HTTP_EXPORT_ALL=1"}})
-		t.Cleanup(server.Close)
-		mustRun(t, "git", "-C", dir, "init", "--initial-branch=main")
-		directory := ", directory: {include: operators.yaml}"
-		if checked {
-			directory = ""
-		} else {
+	return func(t *testing.T, dir string, told story) gitOpsTool {
+		repository := serveGit(t, dir, "")
+		source := map[story]string{
+			patched: "path: argocd/application", charted: "path: chart, helm: {valueFiles: [prod.yaml]}", unchecked: "path: argocd/application, directory: {include: operators.yaml}",
+		}[told]
+		if told == unchecked {
 			require.NoError(t, os.Remove(filepath.Join(dir, "argocd/application/kustomization.yaml")))
 		}
 		// An Application of the same name would take over the objects of the test before.
@@ -54,17 +47,19 @@ func (c *cluster) startArgoCD(t *testing.T) func(*testing.T, string, bool) gitOp
 		t.Cleanup(func() {
 			_, _ = run(context.Background(), "kubectl", "-n", "argocd", "delete", "application", name)
 		})
-		return argoCD{name, dir, fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: %s, namespace: argocd}, spec: {project: default,
- source: {repoURL: %q, targetRevision: main, path: argocd/application%s}, destination: {server: "https://kubernetes.default.svc", namespace: default},
- syncPolicy: {automated: {selfHeal: true}, retry: {limit: 0}}}}`, name, server.URL+"/.git", directory)}
+		return argoCD{repository, name, fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: %s, namespace: argocd}, spec: {project: default,
+ source: {repoURL: %q, targetRevision: main, %s}, destination: {server: "https://kubernetes.default.svc", namespace: default},
+ syncPolicy: {automated: {selfHeal: true}, retry: {limit: 0}}}}`, name, repository.url, source)}
 	}
 }
 
-type argoCD struct{ name, dir, application string }
+type argoCD struct {
+	gitRepository
+	name, application string
+}
 
 func (a argoCD) commit(t *testing.T) {
-	mustRun(t, "git", "-C", a.dir, "add", ".")
-	mustRun(t, "git", "-C", a.dir, "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Change the channel")
+	a.commitAll(t)
 	applyAll(t, a.application)
 	a.resync(t)
 }

@@ -16,23 +16,24 @@ import (
 )
 
 // startFlux runs kustomize-controller. The test plays source-controller, which only packs a commit and says where it is.
-func (c *cluster) startFlux(t *testing.T) func(*testing.T, string, bool) gitOpsTool {
+func (c *cluster) startFlux(t *testing.T) func(*testing.T, string, story) gitOpsTool {
 	kubeconfig := c.kubeconfigOf(t, "flux-system", "kustomize-controller")
 	mustRun(t, "kubectl", "apply", "--server-side", "-f", os.Getenv("FLUX_CRDS"))
 	for kind, plural := range map[string]string{"GitRepository": "gitrepositories", "OCIRepository": "ocirepositories", "Bucket": "buckets", "ExternalArtifact": "externalartifacts"} {
 		applyAll(t, looseCRD("source.toolkit.fluxcd.io", "v1", kind, plural, "status: {}"))
 	}
+	applyAll(t, looseCRD("helm.toolkit.fluxcd.io", "v2", "HelmRelease", "helmreleases", ""))
 	applyAll(t, "{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {name: flux-system, namespace: flux-system}, spec: {interval: 1h}}")
 	c.serve(t, "kustomize-controller", []string{"KUBECONFIG=" + kubeconfig, "RUNTIME_NAMESPACE=flux-system"}, os.Getenv("KUSTOMIZE_CONTROLLER"), "--metrics-addr=0", "--requeue-dependency=2s")
 
-	return func(t *testing.T, dir string, checked bool) gitOpsTool {
+	return func(t *testing.T, dir string, story story) gitOpsTool {
 		artifacts := t.TempDir()
 		server := httptest.NewServer(http.FileServer(http.Dir(artifacts)))
 		t.Cleanup(server.Close)
 		text, err := os.ReadFile(filepath.Join(dir, "flux/kustomizations.yaml"))
 		require.NoError(t, err)
 		objects := string(text)
-		if !checked {
+		if story == unchecked {
 			_, objects, _ = strings.Cut(strings.Replace(objects, "dependsOn", "#", 1), "\n---\n")
 		}
 		// Argo CD's hook may have left its Job, which Flux would have to replace first.
@@ -40,18 +41,23 @@ func (c *cluster) startFlux(t *testing.T) func(*testing.T, string, bool) gitOpsT
 		t.Cleanup(func() {
 			_, _ = run(context.Background(), "kubectl", "-n", "flux-system", "delete", "kustomizations", "--all")
 		})
-		return flux{dir, artifacts, server.URL, objects}
+		return flux{serveGit(t, dir, ""), artifacts, server.URL, objects}
 	}
 }
 
-type flux struct{ dir, artifacts, url, kustomizations string }
+type flux struct {
+	gitRepository
+	artifacts, artifactsURL, kustomizations string
+}
 
 func (f flux) commit(t *testing.T) {
-	archive := mustRun(t, "tar", "-C", f.dir, "-cz", ".")
+	commit := f.commitAll(t)
+	mustRun(t, "kubectl", "-n", "flux-system", "patch", "gitrepository", "flux-system", "--type=merge", "-p", fmt.Sprintf(`{"spec": {"url": %q}}`, f.url))
+	archive := mustRun(t, "tar", "-C", f.dir, "--exclude=.git", "-cz", ".")
 	digest := fmt.Sprintf("%x", sha256.Sum256([]byte(archive)))
 	require.NoError(t, os.WriteFile(filepath.Join(f.artifacts, digest), []byte(archive), 0o600))
 	mustRun(t, "kubectl", "-n", "flux-system", "patch", "gitrepository", "flux-system", "--subresource=status", "--type=merge", "-p",
-		fmt.Sprintf(`{"status": {"artifact": {"path": %[1]q, "url": "%[2]s/%[1]s", "digest": "sha256:%[1]s", "revision": "main@sha1:%.40[1]s"}}}`, digest, f.url))
+		fmt.Sprintf(`{"status": {"artifact": {"path": %[1]q, "url": "%[2]s/%[1]s", "digest": "sha256:%[1]s", "revision": "main@sha1:%[3]s"}}}`, digest, f.artifactsURL, commit))
 	applyAll(t, f.kustomizations)
 }
 

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -30,7 +30,17 @@ type gitOpsTool interface {
 	resync(t *testing.T)
 }
 
-// TestGitOps runs under make gitops. Each tool meets a broken commit and its repair twice: with the check Job in front, and with the webhook alone.
+// story says how a repository deploys its Subscription.
+type story string
+
+const (
+	// In the first two the check Job is in front, and a patch or a Helm value sets the channel.
+	patched   story = "patched"
+	charted   story = "charted"
+	unchecked story = "unchecked"
+)
+
+// TestGitOps runs under make gitops. In each story each tool meets a broken commit and its repair.
 // It also raises the pin of an operator that the approving Job installs.
 func TestGitOps(t *testing.T) {
 	c := connect(t)
@@ -39,18 +49,18 @@ func TestGitOps(t *testing.T) {
 	}
 	c.deployGate(t)
 	mustRun(t, "kubectl", "apply", "-f", "config/argocd/rbac.yaml")
-	for name, start := range map[string]func(*testing.T) func(*testing.T, string, bool) gitOpsTool{"argocd": c.startArgoCD, "flux": c.startFlux} {
+	for name, start := range map[string]func(*testing.T) func(*testing.T, string, story) gitOpsTool{"argocd": c.startArgoCD, "flux": c.startFlux} {
 		t.Run(name, func(t *testing.T) {
 			follow := start(t)
-			for story, checked := range map[string]bool{"checked": true, "unchecked": false} {
-				t.Run(story, func(t *testing.T) {
+			for _, story := range []story{patched, charted, unchecked} {
+				t.Run(string(story), func(t *testing.T) {
 					dir := c.copyOfConfig(t)
-					c.breakAndRepair(t, name+"-"+story, dir, checked, follow(t, dir, checked))
+					c.breakAndRepair(t, name+"-"+string(story), dir, story, follow(t, dir, story))
 				})
 			}
 			t.Run("pinned", func(t *testing.T) {
 				dir := c.copyOfConfig(t)
-				c.raisePin(t, name+"-pinned", dir, follow(t, dir, false))
+				c.raisePin(t, name+"-pinned", dir, follow(t, dir, unchecked))
 			})
 		})
 	}
@@ -59,12 +69,44 @@ func TestGitOps(t *testing.T) {
 func (c *cluster) copyOfConfig(t *testing.T) (dir string) {
 	dir = t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join(repositoryRoot, "config"))))
-	for _, file := range []string{"argocd/application/kustomization.yaml", "flux/check/kustomization.yaml"} {
-		host, tag, _ := strings.Cut(c.gateImage(t), "/subgate:")
-		editFile(t, filepath.Join(dir, file), "registry.example.com", host, "v0.1.0", strconv.Quote(tag))
-	}
-	editFile(t, filepath.Join(dir, "argocd/application/job.yaml"), "my-operators", "nothing")
+	editFile(t, filepath.Join(dir, "argocd/application/job.yaml"), "registry.example.com/subgate:v0.1.0", c.gateImage(t), "/argocd/operators", "/argocd/"+path.Base(t.Name()))
 	return dir
+}
+
+// writeStory writes the files that deploy a Subscription to that channel.
+func writeStory(t *testing.T, dir, name, channel string, story story, withFlux bool) {
+	operators := func(channel string) string {
+		return fmt.Sprintf(`---
+{apiVersion: operators.coreos.com/v1, kind: OperatorGroup, metadata: {name: group, namespace: %[1]s}, spec: {targetNamespaces: [%[1]s]}}
+---
+{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: %[1]s, namespace: %[1]s}, spec: {name: %[1]s, channel: %s, source: own, sourceNamespace: %[1]s}}
+`, name, channel)
+	}
+	const plain = "argocd/application/operators.yaml"
+	files := map[string]string{plain: operators(channel)}
+	switch story {
+	case patched:
+		patch := "\npatches: [{target: {kind: Subscription}, patch: '- {op: replace, path: /spec/channel, value: " + channel + "}'}]"
+		files[plain] = operators("stable")
+		files["argocd/application/kustomization.yaml"] = "resources: [operators.yaml, job.yaml]" + patch
+		files["flux/operators/kustomization.yaml"] = "resources: [../../" + plain + "]" + patch
+	case charted:
+		job, err := os.ReadFile(filepath.Join(dir, "argocd/application/job.yaml"))
+		require.NoError(t, err)
+		files["chart/Chart.yaml"], files["chart/values.yaml"] = "{apiVersion: v2, name: operators, version: 1.0.0}", "channel: stable"
+		files["chart/templates/operators.yaml"], files["chart/prod.yaml"] = operators("{{ .Values.channel }}"), "channel: "+channel
+		files[plain] = fmt.Sprintf(`---
+{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: release, namespace: %s},
+ spec: {values: {channel: %s}, chart: {spec: {chart: chart, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}}}}}`, name, channel)
+		if !withFlux {
+			files["chart/templates/job.yaml"] = string(job)
+		}
+	case unchecked:
+	}
+	for name, text := range files {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
 }
 
 func (c *cluster) raisePin(t *testing.T, name, dir string, tool gitOpsTool) {
@@ -77,13 +119,8 @@ func (c *cluster) raisePin(t *testing.T, name, dir string, tool gitOpsTool) {
  spec: {name: %[2]s, source: own, sourceNamespace: %[2]s, installPlanApproval: Manual, startingCSV: %s}}
 `, job, name, pin), 0o600))
 		tool.commit(t)
-		if _, isFlux := tool.(flux); isFlux && versions[0] != "1.0.0" {
-			// In place of the ten minutes after which it expires.
-			mustRun(t, "kubectl", "-n", sub.Namespace, "wait", "subscription/"+name, "--for=jsonpath={.spec.startingCSV}="+pin)
-			mustRun(t, "kubectl", "-n", hookName, "delete", "job", "approve-"+name)
-			tool.resync(t)
-		}
 		require.NoError(t, awaitCommand(t, scenario.Command{Line: "kubectl -n subgate-check logs job/approve-" + name, Prints: []string{pin + " is installed"}}))
+		require.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(sub), sub))
 		_, err := c.awaitOutcome(t.Context(), sub, scenario.Outcome{AwaitsApproval: next})
 		require.NoError(t, err)
 		awaitSync(t, tool, true)
@@ -110,30 +147,38 @@ func editFile(t *testing.T, path string, oldAndNew ...string) {
 	require.NoError(t, os.WriteFile(path, []byte(strings.NewReplacer(oldAndNew...).Replace(string(text))), 0o600))
 }
 
-func (c *cluster) breakAndRepair(t *testing.T, name, dir string, checked bool, tool gitOpsTool) {
+func (c *cluster) breakAndRepair(t *testing.T, name, dir string, story story, tool gitOpsTool) {
 	ctx := t.Context()
 	sub := c.stage(t, "name: "+name+"\nabout: A healthy package.\ncatalog: {}\ngroups: []").Subscription.Object()
+	_, withFlux := tool.(flux)
 	commit := func(channel string) {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, "argocd/application/operators.yaml"), fmt.Appendf(nil, `---
-{apiVersion: operators.coreos.com/v1, kind: OperatorGroup, metadata: {name: group, namespace: %[1]s}, spec: {targetNamespaces: [%[1]s]}}
----
-{apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: %[1]s, namespace: %[1]s}, spec: {name: %[1]s, channel: %s, source: own, sourceNamespace: %[1]s}}
-`, name, channel), 0o600))
+		writeStory(t, dir, name, channel, story, withFlux)
 		tool.commit(t)
 	}
-	applied := func(kinds string) string { return mustRun(t, "kubectl", "-n", name, "get", kinds, "-o", "name") }
+	// Flux's helm-controller does not run here, so the HelmRelease is as far as that story goes.
+	kinds, onlyRelease := "subscriptions,operatorgroups", withFlux && story == charted
+	if onlyRelease {
+		kinds = "helmreleases"
+	} else if story == unchecked {
+		kinds = "subscriptions"
+	}
+	applied := func() string { return mustRun(t, "kubectl", "-n", name, "get", kinds, "-o", "name") }
 
 	commit("stabel")
 	shown := awaitSync(t, tool, false)
-	assert.Empty(t, applied("subscriptions"))
-	if checked {
-		assert.Empty(t, applied("operatorgroups"), "nothing may be applied")
-		shown = mustRun(t, "kubectl", "-n", hookName, "logs", "job/"+hookName)
+	assert.Empty(t, applied())
+	if story != unchecked {
+		require.NoError(t, awaitCommand(t, scenario.Command{Line: "kubectl -n subgate-check logs job/subgate-check", Prints: []string{`has no channel "stabel"`}}))
+	} else {
+		assert.Contains(t, shown, `has no channel "stabel"`)
 	}
-	assert.Contains(t, shown, `has no channel "stabel"`)
 
 	commit("stable")
 	awaitSync(t, tool, true)
+	require.NotEmpty(t, applied())
+	if onlyRelease {
+		return
+	}
 	require.NoError(t, c.Get(ctx, client.ObjectKeyFromObject(sub), sub))
 	_, err := c.awaitOutcome(ctx, sub, scenario.Outcome{Installs: []string{name + ".v1.0.0"}})
 	require.NoError(t, err)
@@ -149,6 +194,15 @@ func (c *cluster) breakAndRepair(t *testing.T, name, dir string, checked bool, t
 	settled := version()
 	assert.Contains(t, settled, " pass")
 	assert.Equal(t, settled, version())
+
+	// The Job that has passed must not vouch for the next commit.
+	if story == patched {
+		commit("fats")
+		awaitSync(t, tool, false)
+		require.NoError(t, c.Get(ctx, client.ObjectKeyFromObject(sub), sub))
+		assert.Equal(t, "stable", sub.Spec.Channel)
+		require.NoError(t, awaitCommand(t, scenario.Command{Line: "kubectl -n subgate-check logs job/subgate-check", Prints: []string{`has no channel "fats"`}}))
+	}
 }
 
 // kubeconfigOf makes a service account that may do anything, as both tools' own installs do.

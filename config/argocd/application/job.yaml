@@ -1,7 +1,9 @@
+# Put this file among an Application's manifests, or its chart's templates, and set what is marked.
+# It needs config/argocd/rbac.yaml on the cluster.
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: subgate-check
+  name: subgate-check # one for each Application
   namespace: subgate-check
   annotations:
     argocd.argoproj.io/hook: PreSync
@@ -21,15 +23,11 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: check
-          image: subgate
+          image: registry.example.com/subgate:v0.1.0 # the gate's image
           command: [/usr/local/bin/kubectl-subgate]
-          args:
-            - check
-            - --filename=/manifests
-            # The Application's destination.namespace, for objects that name none.
-            - --namespace=etcd
-            - --prune-selector=app.kubernetes.io/part-of=my-operators
-            - --require-subscriptions
+          args: [check, --require-subscriptions, --sync=application/argocd/operators] # the Application's namespace and name
+          # For a private repository: SUBGATE_GIT_USERNAME and SUBGATE_GIT_PASSWORD.
+          envFrom: [{secretRef: {name: subgate-check-git, optional: true}}]
           resources:
             requests: {cpu: 100m, memory: 128Mi}
             limits: {memory: 1Gi}
@@ -40,11 +38,8 @@ spec:
               drop: [ALL]
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
-            - {name: manifests, mountPath: /manifests, readOnly: true}
             - {name: tmp, mountPath: /tmp}
       volumes:
-        - name: manifests
-          configMap: {name: subgate-check}
-        # A catalog that is not on the cluster yet is unpacked here.
+        # The commit is unpacked here, and so is a catalog that is not on the cluster yet.
         - name: tmp
           emptyDir: {}
