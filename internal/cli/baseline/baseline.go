@@ -123,16 +123,10 @@ func (f *File) Excuse(run *report.Run) {
 		result := &run.Results[i]
 		for j := range result.Findings {
 			found := entry(result, &result.Findings[j])
-			at := slices.IndexFunc(f.Findings, func(known Finding) bool {
-				asBad := known.Class.AtLeast(found.Class)
-				known.Class = found.Class
-				if f.Version == 0 && slices.Contains(wordedCulprits, known.Code) {
-					known.Culprit = found.Culprit
+			for at, known := range f.Findings {
+				if f.excuses(known, found) {
+					used[at], result.Findings[j].Fails = true, false
 				}
-				return asBad && known == found
-			})
-			if at >= 0 {
-				used[at], result.Findings[j].Fails = true, false
 			}
 		}
 		if result.Failed && !slices.ContainsFunc(result.Findings, func(f report.Finding) bool { return f.Fails }) {
@@ -150,4 +144,13 @@ func (f *File) Excuse(run *report.Run) {
 			run.Notes = append(run.Notes, strings.TrimSpace(fmt.Sprintf("the baseline has an entry that was not found: %s of %s %s", known.Code, known.Subscription, known.Target)))
 		}
 	}
+}
+
+func (f *File) excuses(known, found Finding) bool {
+	asBad := known.Class.AtLeast(found.Class)
+	known.Class = found.Class
+	if f.Version == 0 && slices.Contains(wordedCulprits, known.Code) {
+		known.Culprit = found.Culprit
+	}
+	return asBad && known == found
 }
