@@ -172,7 +172,7 @@ func (o *options) unreadable(target string, err error) (faults []report.Unreadab
 	}
 	for _, problem := range problems {
 		path := problem.File
-		if name, err := filepath.Rel(o.repo, path); o.repo != "" && err == nil && path != "" {
+		if name, err := filepath.Rel(o.repo, path); o.repo != "" && err == nil && filepath.IsLocal(name) && path != "" {
 			path = name
 		}
 		faults = append(faults, report.Unreadable{Target: target, Location: problem.Location, Path: filepath.ToSlash(path), Message: problem.Message, Fails: true})

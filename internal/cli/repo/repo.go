@@ -171,8 +171,13 @@ func (f *finder) report(object manifest.Foreign, subject string, parent *Target,
 		var header metav1.PartialObjectMetadata
 		_ = json.Unmarshal(object.JSON, &header) // A name that does not decode stays empty.
 		claimed, _ := errors.AsType[unread](err)
+		file := object.File
+		// A downloaded file is named by its URL.
+		if _, err := f.Top.Stat(file); err == nil {
+			file = f.relative(file)
+		}
 		t := &Target{
-			Name: fmt.Sprintf("%s (%s %s)", f.relative(object.File), object.Kind, header.Name), Set: &manifest.Set{Files: claimed.files}, parent: parent,
+			Name: fmt.Sprintf("%s (%s %s)", file, object.Kind, header.Name), Set: &manifest.Set{Files: claimed.files}, parent: parent,
 			Err: manifest.Problems{{Location: object.Location, Message: fmt.Sprintf("%s: %v", subject, err)}},
 		}
 		if f.excludes(t.Name) {
