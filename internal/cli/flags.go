@@ -131,8 +131,8 @@ func (o *options) addManifestFlags(cmd *cobra.Command) {
 	flags.StringSliceVarP(&o.files, "filename", "f", nil, "manifests to read: a `FILE`, a folder, or - for standard input; repeatable")
 	flags.BoolVarP(&o.recursive, "recursive", "R", false, "read the subfolders of -f too")
 	flags.StringArrayVarP(&o.kustomizations, "kustomize", "k", nil, "build the kustomization in `DIR`; repeatable, and each is judged by itself")
-	addChoice(cmd, &o.restrictor, "load-restrictor", "", "whether a kustomization may load files from outside its folder (default: with --repo it may, with -k not)", restricted, unrestricted)
-	o.restrictor, flags.Lookup("load-restrictor").DefValue = "", ""
+	addChoice(cmd, &o.restrictor, "load-restrictor", "", "whether a kustomization may load files from outside its folder; with --repo it may, unless this is given", restricted, unrestricted)
+	o.restrictor = ""
 	o.addRepositoryFlags(cmd)
 	flags.StringVar(&o.prune, "prune-selector", "", "leave out the live objects that match this label `SELECTOR` and are not in the manifests")
 	flags.BoolVar(&o.withCluster, "with-cluster", false, "with --catalog, read everything else from the cluster")

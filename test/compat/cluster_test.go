@@ -157,11 +157,12 @@ func series(t *testing.T, gate *testbed.Gate) (found []string) {
 					line += "=" + label.GetValue()
 				}
 			}
-			for _, bucket := range metric.GetHistogram().GetBucket() {
-				line += fmt.Sprint(" ", bucket.GetUpperBound())
+			if !strings.HasPrefix(name, "subgate_") {
+				continue
 			}
-			if strings.HasPrefix(name, "subgate_") {
-				found = append(found, line)
+			found = append(found, line)
+			for _, bucket := range metric.GetHistogram().GetBucket() {
+				found = append(found, fmt.Sprint(line, " le=", bucket.GetUpperBound()))
 			}
 		}
 	}

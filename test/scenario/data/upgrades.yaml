@@ -226,7 +226,7 @@ about: The new channel has no edge from the installed version, so OLM stays wher
 bundles: [{}, {version: 2.0.0, channels: [next]}]
 before: [{install: {}}]
 subscription: {channel: next}
-gate: {findings: [NoUpgradePath=Advisory], mentions: [$name.v2.0.0, no channel has one], omits: ['use channel']}
+gate: {findings: [NoUpgradePath=Advisory], mentions: [$name.v2.0.0, 'use channel "stable"']}
 olm: {installs: [$name.v1.0.0]}
 ---
 name: no-path-in-catalog
