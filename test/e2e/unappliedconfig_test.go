@@ -29,13 +29,15 @@ func (c *cluster) recoverFromConfigRace(t *testing.T, s *scenario.Scenario, sub 
 			return err
 		}
 		err = o.shows(s.OLM)
-		if err != nil && len(o.csvs.Items) > 0 && !repaired && time.Since(explained) > pause {
+		if err != nil && len(o.csvs.Items) > 0 && time.Since(explained) > pause {
 			if fix, none := fixFor(t.Context(), sub, checks.ConfigNotApplied); none == nil {
 				// The scenario may expect a stall with its config too, so the command need not see the operator run.
-				_ = c.follow(t, sub, fix+" --timeout 20s", false)
+				// On a busy machine it may also run out of time, and is then run again.
+				t.Log("OLM left out spec.config; the repair gave:", c.follow(t, sub, fix+" --timeout 20s", false))
+				if !repaired {
+					c.configRaces.Add(1)
+				}
 				repaired = true
-				c.configRaces.Add(1)
-				t.Log("OLM left out spec.config")
 			}
 			explained = time.Now()
 		}

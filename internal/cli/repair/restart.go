@@ -9,6 +9,7 @@ import (
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/install"
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -81,6 +82,22 @@ func (p *planner) restartPlan() {
 // Scaled to zero, a Deployment is available, so that OLM looks at its hash. With none, OLM writes it anew, replicas included.
 const rewriteDeployment = `{"metadata":{"labels":{"` + install.DeploymentSpecHashLabelKey + `":null}},"spec":{"replicas":0}}`
 
+// stopPods waits until the pods have gone. If OLM restored the replicas before that, they would stay.
+func (p *planner) stopPods(ctx context.Context, d *appsv1.Deployment) error {
+	if err := p.api.Patch(ctx, d, client.RawPatch(types.MergePatchType, []byte(rewriteDeployment))); err != nil {
+		return err
+	}
+	stopped := d.Generation
+	return until(ctx, func(ctx context.Context) (string, error) {
+		var now appsv1.Deployment
+		err := p.api.Get(ctx, client.ObjectKeyFromObject(d), &now)
+		if err != nil || now.Generation > stopped || (now.Status.ObservedGeneration == stopped && now.Status.Replicas == 0) {
+			return "", err
+		}
+		return "Deployment " + d.Name + " still has pods", nil
+	})
+}
+
 // applyConfig has OLM write the Deployments again. It compares one with spec.config only while that is available.
 func (p *planner) applyConfig(ctx context.Context, csv *operators.ClusterServiceVersion) error {
 	p.Summary = "have OLM apply spec.config to " + csv.Name
@@ -95,9 +112,7 @@ func (p *planner) applyConfig(ctx context.Context, csv *operators.ClusterService
 		p.changes(d)
 		// The first pods of an install can keep the next ones out, as with anti-affinity.
 		if neverWorked {
-			p.add(func(ctx context.Context) error {
-				return p.api.Patch(ctx, d.DeepCopy(), client.RawPatch(types.MergePatchType, []byte(rewriteDeployment)))
-			}, "Stop the pods of Deployment %s, which has never been available, so that OLM writes it anew.", d.Name)
+			p.add(func(ctx context.Context) error { return p.stopPods(ctx, d.DeepCopy()) }, "Stop the pods of Deployment %s, which has never been available, so that OLM writes it anew.", d.Name)
 		}
 	}
 	p.changes(csv)
