@@ -33,8 +33,10 @@ func (a *Approval) Run(ctx context.Context, key client.ObjectKey) error {
 	return until(ctx, func(ctx context.Context) (string, error) {
 		var sub operators.Subscription
 		// A sync may create the Subscription after this command has started.
-		if err := a.API.Get(ctx, key, &sub); err != nil {
-			return "the Subscription does not exist", client.IgnoreNotFound(err)
+		if err := a.API.Get(ctx, key, &sub); apierrors.IsNotFound(err) {
+			return "the Subscription does not exist", nil
+		} else if err != nil {
+			return "", err
 		}
 		report := a.Judge.Ask(ctx, &sub)
 		s := report.Facts
