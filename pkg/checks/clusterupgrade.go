@@ -9,17 +9,21 @@ import (
 
 // clusterUpgrade finds an installed operator that does not support the cluster's next version, and the upgrade that does.
 func clusterUpgrade(s *facts.Install) []Finding {
-	// One that is not installed yet will be by then.
-	own := slices.Concat(s.RunningBundles, s.Bundles)
-	if s.ClusterUpgrade == nil || len(own) == 0 {
-		return nil
-	}
-	installed := &own[0]
+	var installed *facts.Bundle
 	var findings []Finding
-	for _, sentence := range installed.Omissions {
-		if len(s.RunningBundles) > 0 {
+	switch {
+	case s.ClusterUpgrade == nil:
+		return nil
+	case len(s.RunningBundles) > 0:
+		installed = &s.RunningBundles[0]
+		for _, sentence := range installed.Omissions {
 			findings = append(findings, Finding{Code: CheckIncomplete, Class: Unverified, Summary: sentence})
 		}
+	case len(s.Bundles) > 0:
+		// One that is not installed yet will be by then.
+		installed = &s.Bundles[0]
+	default:
+		return nil
 	}
 	obstacle := obstacleTo(s, installed)
 	if obstacle == "" {

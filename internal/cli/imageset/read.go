@@ -84,6 +84,11 @@ func repeated[T any](what string, list []T, name func(T) string) error {
 
 func (s Selection) hasRange() bool { return s.MinVersion+s.MaxVersion != "" }
 
+// leavesOut reports whether the package lists channels, and not this one.
+func (p *Package) leavesOut(channel string) bool {
+	return len(p.Channels) > 0 && !slices.ContainsFunc(p.Channels, func(s Selection) bool { return s.Name == channel })
+}
+
 func (p *Package) fault(full bool) error {
 	channelHasRange := slices.ContainsFunc(p.Channels, Selection.hasRange)
 	switch {
@@ -91,7 +96,7 @@ func (p *Package) fault(full bool) error {
 		return errors.New("it has a range of versions, and so has one of its channels")
 	case full && (p.hasRange() || channelHasRange):
 		return errors.New("it has a range of versions, although its catalog is mirrored in full")
-	case p.DefaultChannel != "" && len(p.Channels) > 0 && !slices.ContainsFunc(p.Channels, func(s Selection) bool { return s.Name == p.DefaultChannel }):
+	case p.DefaultChannel != "" && p.leavesOut(p.DefaultChannel):
 		return fmt.Errorf("its defaultChannel %q is not among its channels", p.DefaultChannel)
 	}
 	for _, s := range append(slices.Clip(p.Channels), p.Selection) {

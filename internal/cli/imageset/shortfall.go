@@ -68,8 +68,7 @@ func bearingOn(all []Configuration, need Need) (catalogs []Catalog, additional [
 
 // dropsDefault reports whether oc-mirror would stop, because the package's default channel is not among those that are kept.
 func (p *Package) dropsDefault(need Need) bool {
-	return p.DefaultChannel == "" && need.DefaultChannel != "" && len(p.Channels) > 0 &&
-		!slices.ContainsFunc(p.Channels, func(s Selection) bool { return s.Name == need.DefaultChannel })
+	return p.DefaultChannel == "" && need.DefaultChannel != "" && p.leavesOut(need.DefaultChannel)
 }
 
 // leftOut is Broken only where it is known which entry is the need's catalog.
@@ -96,14 +95,14 @@ func leftOut(catalogs []Catalog, need Need) (class checks.Class, problem, fix st
 			}
 			channel := slices.IndexFunc(pkg.Channels, func(s Selection) bool { return s.Name == need.Channel })
 			kept = pkg.Selection
-			if channel < 0 && len(pkg.Channels) > 0 {
+			if pkg.leavesOut(need.Channel) {
 				problem, fix = fmt.Sprintf("leaves out channel %q of package %q", need.Channel, need.Package), "add it to the package's channels"
 				if need.Reason == facts.Dependency {
 					// A bundle of another channel may do as well.
 					class = checks.Waiting
 				}
 				continue
-			} else if channel >= 0 && pkg.Channels[channel].MinVersion+pkg.Channels[channel].MaxVersion != "" {
+			} else if channel >= 0 && pkg.Channels[channel].hasRange() {
 				kept = pkg.Channels[channel]
 			}
 		}
@@ -120,7 +119,7 @@ func (s Selection) keeps(need Need) bool {
 	if need.Version == nil {
 		return true
 	}
-	if s.MinVersion+s.MaxVersion == "" {
+	if !s.hasRange() {
 		// OLM takes the newest dependency that fits, which is nearly always the head.
 		return need.Head || need.Reason == facts.Dependency
 	}

@@ -86,7 +86,8 @@ func (l *loader) renderChart(c Chart) (objects []value, err error) {
 		return nil, err
 	}
 	given := fmt.Sprint(values)
-	c.SkipSchemas = c.SkipSchemas || strings.Contains(given, Unknown)
+	partlyUnknown := strings.Contains(given, Unknown)
+	c.SkipSchemas = c.SkipSchemas || partlyUnknown
 	switch {
 	case c.Unknown != "" && (files.mayMatter || judgedGroup.MatchString(given) || deployerKind.MatchString(given)):
 		return nil, errors.New(c.Unknown)
@@ -97,7 +98,7 @@ func (l *loader) renderChart(c Chart) (objects []value, err error) {
 	if err != nil {
 		return nil, err
 	}
-	guessed := l.decidesByUnknown(c, rendered)
+	guessed := partlyUnknown && l.decidesByUnknown(c, rendered)
 	sources, size := map[string]string{}, 0
 	files.traceTemplates(loaded, sources)
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
