@@ -11,6 +11,8 @@ import (
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/rest"
@@ -43,7 +45,15 @@ func (c *cluster) upgradeLosesNothing(t *testing.T, good *operators.Subscription
 	require.NoError(t, err)
 	_, err = c.awaitOutcome(t.Context(), held, story.OLM)
 	require.NoError(t, err)
+	// On a busy machine the release may answer too late for OLM's first try. A quota, which is asked last, keeps that plan out.
+	noPlans := &corev1.ResourceQuota{
+		ObjectMeta: metav1.ObjectMeta{Namespace: held.Namespace, Name: "no-plans"},
+		Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"count/installplans.operators.coreos.com": resource.MustParse("0")}},
+	}
+	require.NoError(t, c.Create(t.Context(), noPlans))
+	require.NoError(t, await(t.Context(), func() error { return c.quotasInForce(t.Context(), held.Namespace) }))
 	c.act(t, story, held, 0)
+	require.NoError(t, c.Delete(t.Context(), noPlans))
 
 	stored := func() []string {
 		return append(caBundles(t),
