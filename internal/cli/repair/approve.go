@@ -5,10 +5,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/blang/semver/v4"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"golang.org/x/time/rate"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/internal/cli/runner"
@@ -30,6 +34,7 @@ type Approval struct {
 
 // Run returns once the last version within the limit has succeeded. If a plan on the way is unsound or goes too far, the error is a Refusal.
 func (a *Approval) Run(ctx context.Context, key client.ObjectKey) error {
+	wake := rate.Sometimes{Interval: 10 * time.Second}
 	return until(ctx, func(ctx context.Context) (string, error) {
 		var sub operators.Subscription
 		// A sync may create the Subscription after this command has started.
@@ -53,8 +58,24 @@ func (a *Approval) Run(ctx context.Context, key client.ObjectKey) error {
 		if at := slices.IndexFunc(report.Findings, func(f checks.Finding) bool { return f.Class == checks.Broken && !a.isPastLimit(s, f.Bundle) }); at >= 0 {
 			return "", Refusal(report.Findings[at].String())
 		}
-		return "OLM has not finished; " + facts.Command("explain", key.Namespace, key.Name) + " says why", nil
+		var err error
+		if cluster.Installed(&sub, s.CSVs.Value) && sub.Status.GetCondition(operators.SubscriptionResolutionFailed).Status == corev1.ConditionTrue {
+			wake.Do(func() { err = a.wakeOLM(ctx, &sub) })
+		}
+		return "OLM has not finished; " + facts.Command("explain", key.Namespace, key.Name) + " says why", err
 	})
+}
+
+// wakeOLM has OLM resolve again, as it does after any change to a Subscription's InstallPlan.
+// During an upgrade it fails over the old CSV, and may not notice when that has gone.
+func (a *Approval) wakeOLM(ctx context.Context, sub *operators.Subscription) error {
+	if sub.Status.InstallPlanRef == nil {
+		return nil
+	}
+	plan := &operators.InstallPlan{ObjectMeta: metav1.ObjectMeta{Namespace: sub.Namespace, Name: sub.Status.InstallPlanRef.Name}}
+	before := client.MergeFrom(plan.DeepCopy())
+	metav1.SetMetaDataAnnotation(&plan.ObjectMeta, "subgate.io/woken", time.Now().UTC().Format(time.RFC3339))
+	return client.IgnoreNotFound(a.API.Patch(ctx, plan, before))
 }
 
 // isPastLimit is for the bundles of a judgement. While one release is being installed, that already covers the one after it.
