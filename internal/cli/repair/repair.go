@@ -55,6 +55,8 @@ type planner struct {
 	sub      *operators.Subscription
 	facts    *facts.Snapshot
 	findings []checks.Finding
+	// redo repeats the edit of the Subscription's status if OLM has undone it. It is nil before that edit.
+	redo func(context.Context) error
 }
 
 // errUndecided says that the operator does not run, and that nothing is known to be wrong yet.

@@ -144,13 +144,9 @@ func (p *planner) reinstall(ctx context.Context) error {
 		return refuse("OLM no longer has the InstallPlan of %s, and would install %s, which may be older; set spec.startingCSV to %[1]s first", name, next(p.facts).Name)
 	default:
 		p.Summary = fmt.Sprintf("install %s, since OLM no longer has the InstallPlan of %s", p.facts.Bundles[0].Name, name)
-		p.changes(p.sub)
-		p.add(func(ctx context.Context) error {
-			return editStatus(ctx, p.api, p.key(p.sub.Name), &operators.Subscription{}, func(sub *operators.Subscription) bool {
-				sub.Status = operators.SubscriptionStatus{InstallPlanGeneration: sub.Status.InstallPlanGeneration, LastUpdated: metav1.Now()}
-				return true
-			})
-		}, "Clear the status of Subscription %s, so that OLM installs it as a new one.", p.sub.Name)
+		p.add(p.editSubscription(func(status *operators.SubscriptionStatus) {
+			*status = operators.SubscriptionStatus{InstallPlanGeneration: status.InstallPlanGeneration}
+		}), "Clear the status of Subscription %s, so that OLM installs it as a new one.", p.sub.Name)
 	}
 	p.awaitRunning("")
 	return nil

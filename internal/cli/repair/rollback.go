@@ -117,7 +117,7 @@ func (p *planner) finishForward(c course) {
 }
 
 func (p *planner) approveAlone(ctx context.Context, csv string) error {
-	return until(ctx, func(ctx context.Context) (string, error) {
+	return p.until(ctx, func(ctx context.Context) (string, error) {
 		var sub operators.Subscription
 		var plan operators.InstallPlan
 		if err := p.api.Get(ctx, p.key(p.sub.Name), &sub); err != nil || sub.Status.CurrentCSV != csv || sub.Status.InstallPlanRef == nil {
@@ -136,7 +136,7 @@ func (p *planner) approveAlone(ctx context.Context, csv string) error {
 // deleteKeepingPods adds the step that deletes a CSV and nothing that it owns. It shares its Deployments with the version before.
 func (p *planner) deleteKeepingPods(name string) {
 	p.add(func(ctx context.Context) error {
-		return until(ctx, func(ctx context.Context) (string, error) {
+		return p.until(ctx, func(ctx context.Context) (string, error) {
 			csv := &operators.ClusterServiceVersion{ObjectMeta: metav1.ObjectMeta{Namespace: p.sub.Namespace, Name: name}}
 			if err := p.api.Delete(ctx, csv, client.PropagationPolicy(metav1.DeletePropagationOrphan)); err != nil {
 				return "", client.IgnoreNotFound(err)

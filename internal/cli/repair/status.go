@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -32,21 +33,40 @@ func editStatus[T client.Object](ctx context.Context, api client.Client, key cli
 	})
 }
 
+// editSubscription returns the step that changes what the Subscription's status says is installed.
+// A resolution that is under way writes its own copy of the status over any other, so each later wait repeats an edit that has been undone.
+func (p *planner) editSubscription(edit func(*operators.SubscriptionStatus)) func(context.Context) error {
+	p.changes(p.sub)
+	write := func(ctx context.Context, onlyIfUndone bool) error {
+		return editStatus(ctx, p.api, p.key(p.sub.Name), &operators.Subscription{}, func(sub *operators.Subscription) bool {
+			found := installOf(&sub.Status)
+			edit(&sub.Status)
+			sub.Status.LastUpdated = metav1.Now()
+			return !onlyIfUndone || (found == installOf(&p.sub.Status) && found != installOf(&sub.Status))
+		})
+	}
+	return func(ctx context.Context) error {
+		p.redo = func(ctx context.Context) error { return write(ctx, true) }
+		return write(ctx, false)
+	}
+}
+
+// installOf returns the CSV and the InstallPlan that a status is about.
+func installOf(status *operators.SubscriptionStatus) [2]string {
+	return [2]string{status.CurrentCSV, ptr.Deref(status.InstallPlanRef, corev1.ObjectReference{}).Name}
+}
+
 // pointAt adds the step that has the Subscription own a CSV. plan, if not nil, is the one that installed it.
 func (p *planner) pointAt(csv string, plan *operators.InstallPlan) {
-	p.changes(p.sub)
-	p.add(func(ctx context.Context) error {
-		return editStatus(ctx, p.api, p.key(p.sub.Name), &operators.Subscription{}, func(sub *operators.Subscription) bool {
-			sub.Status.InstalledCSV, sub.Status.CurrentCSV, sub.Status.State, sub.Status.LastUpdated = csv, csv, operators.SubscriptionStateAtLatest, metav1.Now()
-			if plan != nil {
-				sub.Status.InstallPlanRef = &corev1.ObjectReference{
-					APIVersion: operators.InstallPlanAPIVersion, Kind: operators.InstallPlanKind, Namespace: plan.Namespace, Name: plan.Name, UID: plan.UID,
-				}
-				sub.Status.Install = operators.NewInstallPlanReference(sub.Status.InstallPlanRef)
+	p.add(p.editSubscription(func(status *operators.SubscriptionStatus) {
+		status.InstalledCSV, status.CurrentCSV, status.State = csv, csv, operators.SubscriptionStateAtLatest
+		if plan != nil {
+			status.InstallPlanRef = &corev1.ObjectReference{
+				APIVersion: operators.InstallPlanAPIVersion, Kind: operators.InstallPlanKind, Namespace: plan.Namespace, Name: plan.Name, UID: plan.UID,
 			}
-			return true
-		})
-	}, "Name %s as the installed version in the status of Subscription %s.", csv, p.sub.Name)
+			status.Install = operators.NewInstallPlanReference(status.InstallPlanRef)
+		}
+	}), "Name %s as the installed version in the status of Subscription %s.", csv, p.sub.Name)
 }
 
 // setPhase moves a CSV that is in one of the phases from to another.

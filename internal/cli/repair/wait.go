@@ -34,8 +34,20 @@ func until(ctx context.Context, look func(context.Context) (missing string, err 
 	return err
 }
 
-func (p *planner) awaitPlan(ctx context.Context, name string) error {
+// until also keeps the Subscription's status as an earlier step has left it.
+func (p *planner) until(ctx context.Context, look func(context.Context) (missing string, err error)) error {
 	return until(ctx, func(ctx context.Context) (string, error) {
+		if p.redo != nil {
+			if err := p.redo(ctx); err != nil {
+				return "", err
+			}
+		}
+		return look(ctx)
+	})
+}
+
+func (p *planner) awaitPlan(ctx context.Context, name string) error {
+	return p.until(ctx, func(ctx context.Context) (string, error) {
 		var plan operators.InstallPlan
 		switch err := p.api.Get(ctx, p.key(name), &plan); {
 		case err != nil || plan.Status.Phase == operators.InstallPlanPhaseComplete:
@@ -52,7 +64,7 @@ func (p *planner) awaitRunning(csv string) {
 	p.add(func(ctx context.Context) error {
 		var last string
 		since := time.Now()
-		return until(ctx, func(ctx context.Context) (string, error) {
+		return p.until(ctx, func(ctx context.Context) (string, error) {
 			pods, missing, err := p.runningPods(ctx, csv)
 			if missing != "" || pods != last {
 				last, since = pods, time.Now()
