@@ -13,6 +13,8 @@ CONCURRENT := ./pkg/admission ./internal/olmv0 ./internal/server/... ./internal/
 
 # Much of a test run is the compiler, the linker and API servers collecting garbage.
 test race compat e2e gitops recovery: export GOGC ?= 300
+# Without this tag, the pull library in test/conformance needs the C library gpgme.
+test lint: export GOFLAGS += -tags=containers_image_openpgp
 
 .DEFAULT_GOAL := help
 .PHONY: help demo build test race compat e2e gitops recovery bench lint generate check-generated deploy undeploy image dist release clean

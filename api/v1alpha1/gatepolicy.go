@@ -107,7 +107,7 @@ type GatePolicySpec struct {
 	// Actions overrides the mode's action, by finding code.
 	// +optional
 	// +kubebuilder:validation:MaxProperties=128
-	// +kubebuilder:validation:XValidation:rule="self.all(code, code in ['CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','OperatorGroupMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','OperatorGroupAccountMissing','OperatorGroupAccountForbidden','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','UnpackPodRefused','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnauthorized','RegistryUnreachable','BundleTooLarge','BundleUnpackFailed','BundleInvalid','KindUnsupported','APINotServed','CRDVersionDropped','CustomResourceInvalid','CustomResourceUnlistable','InstallModeUnsupported','KubeVersionUnsupported','OperatorNotUpgradeable','DeploymentSelectorChanged','LeftoverConflict','DeploymentInvalid','PodReferenceMissing','LimitRangeViolated','PodSecurityViolated','QuotaExceeded','InstallFailed','OperatorDown','CSVDeleted','UpgradeHeld','NoUpgradePath','LaterUpgradeBroken','ClusterUpgradeBlocked','VersionNotApproved','NotMirrored','NoMatchingNode','PodUnschedulable','ConfigNotApplied','ManualApprovalInherited','ApprovalMistyped','Deprecated','APIServiceUnavailable','CheckIncomplete'])",message="every key must be a finding code"
+	// +kubebuilder:validation:XValidation:rule="self.all(code, code in ['OLMUnavailable','CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','OperatorGroupMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','OperatorGroupAccountMissing','OperatorGroupAccountForbidden','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','UnpackPodRefused','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnsigned','ImageUnauthorized','RegistryUnreachable','BundleTooLarge','BundleUnpackFailed','BundleInvalid','KindUnsupported','APINotServed','CRDVersionDropped','CustomResourceInvalid','CustomResourceUnlistable','InstallModeUnsupported','KubeVersionUnsupported','OperatorNotUpgradeable','DeploymentSelectorChanged','LeftoverConflict','DeploymentInvalid','PodReferenceMissing','LimitRangeViolated','PlacementRefused','PodSecurityViolated','SCCRefused','QuotaExceeded','InstallFailed','OperatorDown','CSVDeleted','UpgradeHeld','NoUpgradePath','LaterUpgradeBroken','ClusterUpgradeBlocked','VersionNotApproved','NotMirrored','NoMatchingNode','PodUnschedulable','ClaimUnbound','RunsAsRoot','ConfigNotApplied','ManualApprovalInherited','ApprovalMistyped','Deprecated','APIServiceUnavailable','CheckIncomplete'])",message="every key must be a finding code"
 	Actions map[string]Action `json:"actions,omitempty"`
 
 	// ForbidBypass makes the gate disregard the subgate.io/bypass annotation.
@@ -168,6 +168,9 @@ type Users struct {
 	// The default is Open Cluster Management's config-policy-controller.
 	// +optional
 	OperatorPolicy []string `json:"operatorPolicy,omitzero"`
+	// Platform users keep the cluster's own catalogs and groups, and are never denied. The default is OpenShift's controllers.
+	// +optional
+	Platform []string `json:"platform,omitzero"`
 }
 
 // Budgets bounds how long the gate works and waits.

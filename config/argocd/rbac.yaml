@@ -35,6 +35,7 @@ rules:
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [get]
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get]}
   # The rights of an OperatorGroup's service account, and bindings that a bundle would change.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings, rolebindings]
@@ -61,12 +62,15 @@ rules:
     resources: [gatepolicies]
     verbs: [get, list]
   - apiGroups: [config.openshift.io]
-    resources: [imagedigestmirrorsets, images, imagetagmirrorsets, proxies]
+    resources: [clusterimagepolicies, imagedigestmirrorsets, imagepolicies, images, imagetagmirrorsets, proxies, schedulers]
     verbs: [get, list]
   - apiGroups: [config.openshift.io]
     resources: [clusteroperators]
     resourceNames: [operator-lifecycle-manager-catalog]
     verbs: [get]
+  # Whether a pod would be admitted. A review stores nothing.
+  - {apiGroups: [quota.openshift.io], resources: [appliedclusterresourcequotas], verbs: [list]}
+  - {apiGroups: [security.openshift.io], resources: [podsecuritypolicysubjectreviews], verbs: [create]}
   # Whether the control plane is hosted, and which repository a block must spare.
   - apiGroups: [config.openshift.io]
     resources: [clusterversions, infrastructures]

@@ -29,7 +29,10 @@ func keep(content *facts.Content, object facts.Object, document []byte) error {
 		delete(csv.Annotations, "alm-examples")
 		for _, described := range [][]operators.CRDDescription{csv.Spec.CustomResourceDefinitions.Owned, csv.Spec.CustomResourceDefinitions.Required} {
 			for i := range described {
-				described[i].SpecDescriptors, described[i].StatusDescriptors = nil, nil
+				// A descriptor's value is its one field that the API server can refuse.
+				d := &described[i]
+				d.SpecDescriptors = slices.Clone(slices.DeleteFunc(d.SpecDescriptors, func(s operators.SpecDescriptor) bool { return s.Value == nil }))
+				d.StatusDescriptors = slices.Clone(slices.DeleteFunc(d.StatusDescriptors, func(s operators.StatusDescriptor) bool { return s.Value == nil }))
 			}
 		}
 		content.CSV = csv
@@ -59,12 +62,23 @@ func keep(content *facts.Content, object facts.Object, document []byte) error {
 		}
 		content.Roles = append(content.Roles, facts.RBACRole{ObjectName: facts.ObjectName{Kind: object.Kind, Name: object.Name}, Rules: role.Rules})
 	case object.Kind == "RoleBinding", object.Kind == "ClusterRoleBinding":
-		var binding rbacv1.RoleBinding
-		if err := json.Unmarshal(document, &binding); err != nil {
-			return err
-		}
-		content.Bindings = append(content.Bindings, facts.Binding{ObjectName: facts.ObjectName{Kind: object.Kind, Name: object.Name}, RoleRef: binding.RoleRef})
+		return keepBinding(content, object, document)
 	}
+	return nil
+}
+
+func keepBinding(content *facts.Content, object facts.Object, document []byte) error {
+	var binding rbacv1.RoleBinding
+	if err := json.Unmarshal(document, &binding); err != nil {
+		return err
+	}
+	kept := facts.Binding{ObjectName: facts.ObjectName{Kind: object.Kind, Name: object.Name}, RoleRef: binding.RoleRef}
+	for _, subject := range binding.Subjects {
+		if subject.Kind == rbacv1.ServiceAccountKind {
+			kept.Accounts = append(kept.Accounts, subject.Name)
+		}
+	}
+	content.Bindings = append(content.Bindings, kept)
 	return nil
 }
 
@@ -81,36 +95,27 @@ func keepConfigMap(content *facts.Content, document []byte) error {
 	return nil
 }
 
-// keepCRD sets the schemas aside undecoded, since only a CRD that exists already needs them.
+// keepCRD sets the schemas aside undecoded, since decoded they can take megabytes.
 func keepCRD(content *facts.Content, object facts.Object, document []byte) error {
-	var crd apiextensionsv1.CustomResourceDefinition
 	var outline struct {
-		Spec struct {
-			Group    string
-			Names    apiextensionsv1.CustomResourceDefinitionNames
-			Scope    apiextensionsv1.ResourceScope
+		Metadata struct{ Labels, Annotations map[string]string }
+		Spec     struct {
+			apiextensionsv1.CustomResourceDefinitionSpec
 			Versions []struct {
-				Name            string
-				Served, Storage bool
-				Schema          struct{ OpenAPIV3Schema json.RawMessage }
-			}
-			Conversion *struct {
-				Strategy apiextensionsv1.ConversionStrategyType
-			}
+				apiextensionsv1.CustomResourceDefinitionVersion
+				Schema struct{ OpenAPIV3Schema json.RawMessage } `json:"schema"`
+			} `json:"versions"`
 		}
 	}
 	if err := json.Unmarshal(document, &outline); err != nil {
 		return err
 	}
+	crd := apiextensionsv1.CustomResourceDefinition{Spec: outline.Spec.CustomResourceDefinitionSpec}
 	crd.SetGroupVersionKind(object.GroupVersionKind)
-	crd.Name = object.Name
-	crd.Spec = apiextensionsv1.CustomResourceDefinitionSpec{Group: outline.Spec.Group, Names: outline.Spec.Names, Scope: outline.Spec.Scope}
+	crd.Name, crd.Labels, crd.Annotations = object.Name, outline.Metadata.Labels, outline.Metadata.Annotations
 	for _, v := range outline.Spec.Versions {
-		crd.Spec.Versions = append(crd.Spec.Versions, apiextensionsv1.CustomResourceDefinitionVersion{Name: v.Name, Served: v.Served, Storage: v.Storage})
+		crd.Spec.Versions = append(crd.Spec.Versions, v.CustomResourceDefinitionVersion)
 		content.Schemas[facts.SchemaKey{CRD: crd.Name, Version: v.Name}] = facts.PackSchema(v.Schema.OpenAPIV3Schema)
-	}
-	if conversion := outline.Spec.Conversion; conversion != nil {
-		crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: conversion.Strategy}
 	}
 	content.CRDs = append(content.CRDs, crd)
 	return nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,37 +27,38 @@ func NewAccounts(live client.Reader, work *memo.Group) *Accounts {
 	return &Accounts{live, memo.NewCache[types.NamespacedName, facts.Rights]("rights", work, 2<<20)}
 }
 
-// Rights returns what the account may do in its own namespace and in the cluster, as read no earlier than since.
+// Rights returns what the account may do in its own namespace, in kube-system and in the cluster, as read no earlier than since.
 func (a *Accounts) Rights(ctx context.Context, account types.NamespacedName, since time.Time) (facts.Rights, error) {
 	return a.found.Get(ctx, account, since, func(ctx context.Context) memo.Answer[facts.Rights] {
 		rights, err := a.read(ctx, account)
-		return memo.Answer[facts.Rights]{Value: rights, Err: err, TTL: objectTTL, Bytes: 256 * (len(rights.Namespace) + len(rights.Cluster))}
+		return memo.Answer[facts.Rights]{Value: rights, Err: err, TTL: objectTTL, Bytes: 256 * len(rights.All())}
 	})
 }
 
 func (a *Accounts) read(ctx context.Context, account types.NamespacedName) (rights facts.Rights, err error) {
-	var local rbacv1.RoleBindingList
+	var local, system rbacv1.RoleBindingList
 	var global rbacv1.ClusterRoleBindingList
-	if err := cmp.Or(a.live.List(ctx, &local, client.InNamespace(account.Namespace)), a.live.List(ctx, &global)); err != nil {
-		return rights, err
-	}
-	add := func(to *[]rbacv1.PolicyRule, subjects []rbacv1.Subject, role rbacv1.RoleRef) {
-		if err == nil && slices.ContainsFunc(subjects, func(s rbacv1.Subject) bool { return includes(s, account) }) {
+	err = cmp.Or(a.live.List(ctx, &local, client.InNamespace(account.Namespace)), a.live.List(ctx, &system, client.InNamespace(metav1.NamespaceSystem)), a.live.List(ctx, &global))
+	add := func(to *[]rbacv1.PolicyRule, namespace string, subjects []rbacv1.Subject, role rbacv1.RoleRef) {
+		if err == nil && slices.ContainsFunc(subjects, func(s rbacv1.Subject) bool { return includes(s, namespace, account) }) {
 			var rules []rbacv1.PolicyRule
-			rules, err = a.rulesOf(ctx, account.Namespace, role)
+			rules, err = a.rulesOf(ctx, namespace, role)
 			*to = append(*to, rules...)
 		}
 	}
 	for i := range local.Items {
-		add(&rights.Namespace, local.Items[i].Subjects, local.Items[i].RoleRef)
+		add(&rights.Namespace, account.Namespace, local.Items[i].Subjects, local.Items[i].RoleRef)
+	}
+	for i := range system.Items {
+		add(&rights.KubeSystem, metav1.NamespaceSystem, system.Items[i].Subjects, system.Items[i].RoleRef)
 	}
 	for i := range global.Items {
-		add(&rights.Cluster, global.Items[i].Subjects, global.Items[i].RoleRef)
+		add(&rights.Cluster, "", global.Items[i].Subjects, global.Items[i].RoleRef)
 	}
 	return rights, err
 }
 
-func includes(subject rbacv1.Subject, account types.NamespacedName) bool {
+func includes(subject rbacv1.Subject, bindingNamespace string, account types.NamespacedName) bool {
 	switch subject.Kind {
 	case rbacv1.UserKind:
 		return subject.Name == serviceaccount.MakeUsername(account.Namespace, account.Name)
@@ -64,7 +66,7 @@ func includes(subject rbacv1.Subject, account types.NamespacedName) bool {
 		return subject.Name == "system:authenticated" || slices.Contains(serviceaccount.MakeGroupNames(account.Namespace), subject.Name)
 	}
 	// Only a RoleBinding may leave out the namespace, and then means its own.
-	return subject.Name == account.Name && cmp.Or(subject.Namespace, account.Namespace) == account.Namespace
+	return subject.Name == account.Name && cmp.Or(subject.Namespace, bindingNamespace) == account.Namespace
 }
 
 // rulesOf returns none for a role that does not exist, as the authorizer does.

@@ -53,6 +53,7 @@ func (c *CRDs) Existing(ctx context.Context, r client.Reader, name string) (fact
 func summariseCRD(crd *apiextensionsv1.CustomResourceDefinition) (existing facts.ExistingCRD, size int, err error) {
 	existing = facts.ExistingCRD{
 		StoredVersions: crd.Status.StoredVersions, Deleting: crd.DeletionTimestamp != nil, Schemas: map[string]facts.Schema{}, Revision: crd.ResourceVersion,
+		Legacy: crd.Spec.PreserveUnknownFields || apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.NonStructuralSchema),
 	}
 	if apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
 		existing.Scope, existing.Kind = crd.Spec.Scope, crd.Spec.Names.Kind

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -91,7 +92,7 @@ func (d *Discovery) Follow(ctx context.Context, cache *Cache) {
 func (d *Discovery) expire() { d.changed.Store(new(time.Now())) }
 
 func (d *Discovery) discoverAPIs(ctx context.Context) (*facts.APIs, error) {
-	apis := &facts.APIs{Versions: map[schema.GroupKind][]string{}, Failed: map[schema.GroupVersion]bool{}}
+	apis := &facts.APIs{Versions: map[schema.GroupKind][]string{}, Plurals: map[facts.GroupName]string{}, Failed: map[schema.GroupVersion]bool{}}
 	_, lists, err := d.client.ServerGroupsAndResourcesWithContext(ctx)
 	// An aggregated API that is down fails only its own part of discovery.
 	var partial *discovery.ErrGroupDiscoveryFailed
@@ -108,9 +109,14 @@ func (d *Discovery) discoverAPIs(ctx context.Context) (*facts.APIs, error) {
 			return nil, err
 		}
 		for _, resource := range list.APIResources {
-			if !strings.Contains(resource.Name, "/") {
-				kind := version.WithKind(resource.Kind).GroupKind()
-				apis.Versions[kind] = append(apis.Versions[kind], version.Version)
+			if strings.Contains(resource.Name, "/") {
+				continue
+			}
+			kind := version.WithKind(resource.Kind).GroupKind()
+			apis.Versions[kind] = append(apis.Versions[kind], version.Version)
+			names := apiextensionsv1.CustomResourceDefinitionNames{Kind: resource.Kind, Plural: resource.Name, Singular: resource.SingularName, ShortNames: resource.ShortNames}
+			for _, name := range facts.NamesIn(version.Group, names) {
+				apis.Plurals[name] = resource.Name
 			}
 		}
 	}

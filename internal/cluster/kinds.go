@@ -2,9 +2,12 @@ package cluster
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
+
+	securityv1 "github.com/openshift/api/security/v1"
 
 	configv1 "github.com/openshift/api/config/v1"
 	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
@@ -24,6 +27,7 @@ import (
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/memo"
+	"github.com/subgate/subgate/internal/workload"
 )
 
 // watchedKind says which objects of a kind are cached, and which of their fields.
@@ -69,7 +73,7 @@ func watchedKinds() []watchedKind {
 		}},
 		{object: &operators.InstallPlan{}, list: &operators.InstallPlanList{}, transform: trim(trimInstallPlan)},
 		{object: &operatorsv2.OperatorCondition{}, list: &operatorsv2.OperatorConditionList{}, transform: trim(func(c *operatorsv2.OperatorCondition) { c.Labels, c.OwnerReferences = nil, nil })},
-		{object: &corev1.Namespace{}, list: &corev1.NamespaceList{}, transform: trim(func(n *corev1.Namespace) { n.Annotations = nil })},
+		{object: &corev1.Namespace{}, list: &corev1.NamespaceList{}, transform: trim(trimNamespace)},
 		{object: &corev1.Node{}, list: &corev1.NodeList{}, transform: trim(trimNode)},
 		{object: &corev1.Pod{}, list: &corev1.PodList{}, selector: catalogPods, transform: trim(trimPod)},
 		// OLM labels its unpack Jobs only from v0.26 on, so no selector finds them all.
@@ -92,6 +96,9 @@ func watchedKinds() []watchedKind {
 		{object: &configv1.ImageTagMirrorSet{}, list: &configv1.ImageTagMirrorSetList{}, transform: whole},
 		{object: &openshiftoperator.ImageContentSourcePolicy{}, list: &openshiftoperator.ImageContentSourcePolicyList{}, transform: whole},
 		{object: &configv1.Image{}, list: &configv1.ImageList{}, transform: whole},
+		{object: &configv1.ClusterImagePolicy{}, list: &configv1.ClusterImagePolicyList{}, transform: whole},
+		{object: &configv1.ImagePolicy{}, list: &configv1.ImagePolicyList{}, transform: whole},
+		{object: &configv1.Scheduler{}, list: &configv1.SchedulerList{}, transform: whole},
 		{object: &configv1.Proxy{}, list: &configv1.ProxyList{}, transform: whole},
 	}
 }
@@ -108,10 +115,20 @@ func trim[T client.Object](fields func(T)) toolscache.TransformFunc {
 	}
 }
 
+func trimNamespace(namespace *corev1.Namespace) {
+	maps.DeleteFunc(namespace.Annotations, func(key, _ string) bool {
+		return key != securityv1.UIDRangeAnnotation && !slices.Contains(workload.PlacementAnnotations, key)
+	})
+}
+
 func trimSubscription(sub *operators.Subscription) {
 	sub.Status.CatalogHealth = nil
+	held := facts.HeldUpgrade(sub)
 	for i, condition := range sub.Status.Conditions {
 		sub.Status.Conditions[i] = operators.SubscriptionCondition{Type: condition.Type, Status: condition.Status}
+		if held != "" && condition.Type == operators.SubscriptionBundleUnpackFailed {
+			sub.Status.Conditions[i].Message = facts.Held(sub.Status.InstalledCSV, held)
+		}
 	}
 }
 

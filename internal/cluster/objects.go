@@ -3,8 +3,13 @@ package cluster
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
+
+	storagev1 "k8s.io/api/storage/v1"
+	storagehelper "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -85,6 +90,25 @@ func (o *Objects) read(ctx context.Context, key objectKey) (facts.Existing, erro
 		var configMap corev1.ConfigMap
 		err := o.live.Get(ctx, inNamespace, &configMap)
 		return facts.Existing{Keys: facts.KeysOf(&configMap)}, err
+	case "Secret":
+		var secret corev1.Secret
+		err := o.live.Get(ctx, inNamespace, &secret)
+		if apierrors.IsForbidden(err) {
+			err = errors.New("no right to get Secrets here, which the pull-secrets component grants")
+		}
+		// A manifest has stringData, and a stored Secret has not.
+		return facts.Existing{Keys: slices.AppendSeq(slices.Collect(maps.Keys(secret.Data)), maps.Keys(secret.StringData))}, err
+	case "PersistentVolumeClaim":
+		var claim corev1.PersistentVolumeClaim
+		if err := o.live.Get(ctx, inNamespace, &claim); err != nil || (claim.Spec.VolumeName != "" && claim.Status.Phase != corev1.ClaimLost) {
+			return facts.Existing{}, err
+		}
+		if claim.Status.Phase == corev1.ClaimLost {
+			return facts.Existing{Phase: corev1.ClaimLost}, nil
+		}
+		return facts.Existing{Phase: claim.Status.Phase, StorageClass: storagehelper.GetPersistentVolumeClaimClass(&claim)}, nil
+	case "StorageClass":
+		return facts.Existing{}, o.live.Get(ctx, inCluster, &storagev1.StorageClass{})
 	case "RuntimeClass":
 		var class nodev1.RuntimeClass
 		err := o.live.Get(ctx, inCluster, &class)
@@ -104,12 +128,7 @@ func (o *Objects) read(ctx context.Context, key objectKey) (facts.Existing, erro
 		err := o.live.Get(ctx, inCluster, service)
 		return facts.Existing{OwnerNamespace: service.GetLabels()["olm.owner.namespace"]}, err
 	}
-	// Of a Secret, a ServiceAccount or a claim the API server sends only the metadata, and none of that is kept.
-	err := o.live.Get(ctx, inNamespace, metadataOf(corev1.SchemeGroupVersion.WithKind(key.Kind)))
-	if key.Kind == "Secret" && apierrors.IsForbidden(err) {
-		err = errors.New("no right to get Secrets here, which the pull-secrets component grants")
-	}
-	return facts.Existing{}, err
+	return facts.Existing{}, o.live.Get(ctx, inNamespace, metadataOf(corev1.SchemeGroupVersion.WithKind(key.Kind)))
 }
 
 func existingDeployment(d *appsv1.Deployment) facts.Existing {
@@ -118,10 +137,36 @@ func existingDeployment(d *appsv1.Deployment) facts.Existing {
 			return c.Type == condition && c.Status == corev1.ConditionTrue
 		})
 	}
+	var downSince time.Time
+	for _, c := range d.Status.Conditions {
+		if c.Type == appsv1.DeploymentAvailable && c.Status == corev1.ConditionFalse && d.Status.AvailableReplicas == 0 {
+			downSince = c.LastTransitionTime.Time
+		}
+	}
 	return facts.Existing{
+		DownSince: downSince, Stopped: ptr.Deref(d.Spec.Replicas, 1) == 0,
 		Selector: d.Spec.Selector, Pod: d.Spec.Template.Spec.DeepCopy(),
 		Refused: is(appsv1.DeploymentReplicaFailure), Available: is(appsv1.DeploymentAvailable),
 		// Until its controller has seen the template, the counts are those of the one before.
 		OldPods: d.Status.Replicas > d.Status.UpdatedReplicas || (d.Status.Replicas > 0 && d.Status.ObservedGeneration < d.Generation),
 	}
+}
+
+// DownControllers names those of OLM v0's two Deployments that do not run. A hosted control plane has neither in the cluster.
+func (o *Objects) DownControllers(ctx context.Context, since time.Time) (down []string, err error) {
+	for _, namespace := range olmNamespaces {
+		for _, name := range []string{"catalog-operator", "olm-operator"} {
+			d, err := o.Get(ctx, namespace, facts.ObjectName{Kind: "Deployment", Name: name}, since)
+			if apierrors.IsNotFound(err) {
+				break
+			} else if err != nil {
+				return nil, err
+			}
+			// OLM restarts itself on purpose now and then.
+			if d.Stopped || (!d.DownSince.IsZero() && time.Since(d.DownSince) > facts.Lasting) {
+				down = append(down, namespace+"/"+name)
+			}
+		}
+	}
+	return down, nil
 }

@@ -3,6 +3,8 @@ package cluster
 import (
 	configv1 "github.com/openshift/api/config/v1"
 	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
+	quotav1 "github.com/openshift/api/quota/v1"
+	securityv1 "github.com/openshift/api/security/v1"
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	operatorsv2 "github.com/operator-framework/api/pkg/operators/v2"
@@ -22,7 +24,7 @@ func NewScheme() *runtime.Scheme {
 	builder := runtime.NewSchemeBuilder(
 		clientgo.AddToScheme, apiextensionsv1.AddToScheme, apiregistrationv1.AddToScheme,
 		operators.AddToScheme, operatorsv1.AddToScheme, operatorsv2.AddToScheme, packages.AddToScheme,
-		configv1.Install, openshiftoperator.Install,
+		configv1.Install, openshiftoperator.Install, quotav1.Install, securityv1.Install,
 		v1alpha1.AddToScheme,
 	)
 	utilruntime.Must(builder.AddToScheme(s))

@@ -42,7 +42,21 @@ func IsUnpackJob(job *batchv1.Job) bool {
 	return len(init) > 0 && init[0].Name == "util"
 }
 
-// trimJob keeps of an unpack Job what decides whether OLM reuses it, and of any other the name.
+// JobFailed reports whether a Job has ended in failure.
+func JobFailed(job *batchv1.Job) bool {
+	end := JobEnd(job)
+	return end != nil && end.Type == batchv1.JobFailed
+}
+
+// unpackedImage returns the bundle image of an unpack Job, and "" for any other Job.
+func unpackedImage(job *batchv1.Job) string {
+	if init := job.Spec.Template.Spec.InitContainers; IsUnpackJob(job) && len(init) > 1 {
+		return init[1].Image
+	}
+	return ""
+}
+
+// trimJob keeps of an unpack Job its images and what decides whether OLM reuses it, and of any other the name.
 func trimJob(job *batchv1.Job) {
 	kept := batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: job.Name, Namespace: job.Namespace, ResourceVersion: job.ResourceVersion}}
 	if pod := &job.Spec.Template.Spec; IsUnpackJob(job) {
@@ -50,7 +64,7 @@ func trimJob(job *batchv1.Job) {
 		kept.Spec.ActiveDeadlineSeconds, kept.Spec.TTLSecondsAfterFinished = job.Spec.ActiveDeadlineSeconds, job.Spec.TTLSecondsAfterFinished
 		kept.Spec.Template.Spec = corev1.PodSpec{
 			ImagePullSecrets: pod.ImagePullSecrets,
-			InitContainers:   []corev1.Container{{Name: pod.InitContainers[0].Name, Image: pod.InitContainers[0].Image}},
+			InitContainers:   onlyImages(pod.InitContainers),
 		}
 		kept.Status.Conditions, kept.Status.Active, kept.Status.Succeeded = job.Status.Conditions, job.Status.Active, job.Status.Succeeded
 	}

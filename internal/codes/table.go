@@ -9,6 +9,12 @@ const (
 // Table has every code, in the order in which OLM would meet the faults. After a change, run make generate.
 var Table = []Row{
 	{
+		Code: "OLMUnavailable", Class: "Waiting",
+		Traits: InAnotherObject | IndependentOfContent | Unwatched,
+		When:   "A Deployment of OLM itself has no replicas, or has had no available pod for 30 seconds.",
+		Fix:    "Bring it back.",
+	},
+	{
 		Code: "CatalogNotFound", Class: waitingUnlessComplete,
 		Field: "source", Traits: IndependentOfContent | AboutCatalogState,
 		When: "No CatalogSource has that name in `sourceNamespace`. With a `sourceNamespace` and no `source`, this is always Broken.",
@@ -77,7 +83,7 @@ var Table = []Row{
 	{
 		Code: "OperatorGroupAccountForbidden", Class: "Waiting",
 		Traits: InAnotherObject | Unwatched,
-		When:   "The group's service account may not create what the bundle ships, or grant what it asks for. Advisory if it lacks only what OLM needs to repeat a step.",
+		When:   "The group's service account may not create what the bundle ships, or grant what it asks for. Advisory if it lacks only what OLM needs to upgrade, or to repeat a step.",
 		Fix:    "Bind the account to the rules that the message lists.",
 	},
 	{
@@ -123,9 +129,9 @@ var Table = []Row{
 		Fix:    "Use the operator that is there, or separate the groups' targets.",
 	},
 	{
-		Code: "NamespaceBlocked", Class: "Broken; Waiting for 30 seconds after a neighbour is created ahead of its catalog",
+		Code: "NamespaceBlocked", Class: "Broken; Waiting for 30 seconds after a neighbour is created ahead of its catalog; Advisory for a fault in its manifests",
 		Traits: InAnotherObject | Refusal | Unwatched,
-		When:   "The namespace is stuck without this Subscription: another one cannot resolve, its bundle image cannot be pulled, or its upgrade has stalled.",
+		When:   "The namespace is stuck without this Subscription: another one cannot resolve, its bundle cannot be pulled or will fail the shared plan, or its upgrade has stalled.",
 		Fix:    "Repair the Subscription that the message names.",
 	},
 	{
@@ -165,6 +171,12 @@ var Table = []Row{
 		Fix:    "Pick another bundle, or correct the override in `spec.config.env`.",
 	},
 	{
+		Code: "ImageUnsigned", Class: "Broken; Advisory for an operand image",
+		Traits: AboutImage | Unwatched,
+		When:   "A ClusterImagePolicy or ImagePolicy covers the image, and the registry that serves it has [no signature](images.md#signatures) for it.",
+		Fix:    "Mirror it again with its signatures.",
+	},
+	{
 		Code: "ImageUnauthorized", Class: "Unverified; Waiting once a node was refused too, or where policy says that nodes hold no credentials",
 		Traits: AboutImage | Unwatched,
 		When:   "The registry refused every credential that the gate can see. Many registries also answer so for a repository that does not exist.",
@@ -187,14 +199,14 @@ var Table = []Row{
 		Fix:  "Run `kubectl subgate repair`, which deletes that Job and its ConfigMap. They hold only OLM's copy of the bundle, which it makes again.",
 	},
 	{
-		Code: "BundleInvalid", Class: "Broken",
-		When: "OLM or the API server refuses the bundle on any cluster: for its install strategy, a name, an RBAC rule, a webhook, an owned API, or the outline of a CRD.",
+		Code: "BundleInvalid", Class: "Broken; Advisory for a rule that differs between versions of Kubernetes",
+		When: "OLM or the API server refuses the bundle: for its install strategy, a name, an RBAC rule, a webhook, an owned API, a CRD, or a field of its CSV.",
 		Fix:  "Pick another bundle. The message names the field, for its authors.",
 	},
 	{
 		Code: "KindUnsupported", Class: "Broken; Unverified if that depends on an OLM version that is not known",
 		Traits: Unwatched,
-		When:   "The bundle holds a kind that this OLM does not install. NetworkPolicy and ConsolePlugin need OLM v0.32 or OpenShift 4.20.",
+		When:   "The bundle holds a kind that this OLM does not install. NetworkPolicy and ConsolePlugin need [a recent OLM](compatibility.md).",
 		Fix:    "Pick another bundle.",
 	},
 	{
@@ -239,12 +251,12 @@ var Table = []Row{
 	{
 		Code: "DeploymentSelectorChanged", Class: "Broken",
 		When: "The upgrade changes the selector of a Deployment and keeps its name. Kubernetes refuses that change.",
-		Fix:  "Wait for a release that keeps the selector or renames the Deployment.",
+		Fix:  "Wait for a release that keeps the selector. Or bypass the hold, and delete the Deployment once the new CSV exists. Its pods go with it, and OLM makes new ones.",
 	},
 	{
 		Code: "LeftoverConflict", Class: "Broken for a CRD or a CSV, else Waiting",
 		Traits: InAnotherObjectWhileWaiting | Unwatched,
-		When:   "An existing object is in the way: a CRD of another scope or kind, a CSV that owns the same CRD, a Deployment with another selector, a binding to another role, or a foreign APIService.",
+		When:   "An existing object is in the way: a CRD of another scope or kind, a CRD that has one of the same names, a CSV that owns the same CRD, a Deployment with another selector, a binding to another role, or a foreign APIService.",
 		Fix:    "Follow the message, which says what goes if you delete the object. It offers that for a CRD only if the gate found no resources of it.",
 	},
 	{
@@ -255,7 +267,7 @@ var Table = []Row{
 	{
 		Code: "PodReferenceMissing", Class: "Waiting; Advisory if another pod or an init container may create it",
 		Traits: InAnotherObject | Unwatched,
-		When:   "A pod needs a ServiceAccount, Secret, ConfigMap or key of one, PersistentVolumeClaim, PriorityClass or RuntimeClass that neither exists nor comes with the plan.",
+		When:   "A pod needs a ServiceAccount, Secret, ConfigMap, key, claim, PriorityClass or RuntimeClass that does not exist, and that neither the plan nor the operator creates.",
 		Fix:    "Create it.",
 	},
 	{
@@ -265,14 +277,26 @@ var Table = []Row{
 		Fix:   "Use the `spec.config.resources` that the message gives, or change the LimitRange.",
 	},
 	{
+		Code: "PlacementRefused", Class: "Waiting on OpenShift, else Advisory",
+		Traits: InAnotherObject,
+		When:   "A pod conflicts with its namespace's node selector, or with the tolerations that it allows.",
+		Fix:    "Change the namespace's annotation that the message names.",
+	},
+	{
 		Code: "PodSecurityViolated", Class: "Advisory",
 		When: "A pod violates the Pod Security level that the namespace's label enforces. On OpenShift only what `baseline` forbids counts, since an SCC fills in the rest.",
 		Fix:  "Label the namespace with the level that the message names.",
 	},
 	{
+		Code: "SCCRefused", Class: "Advisory",
+		Traits: Unwatched,
+		When:   "OpenShift's review finds no SecurityContextConstraints that admits a pod, and the bundle grants none.",
+		Fix:    "Grant the pod's service account one.",
+	},
+	{
 		Code: "QuotaExceeded", Class: "Waiting if the quota of pods is used up, else Advisory",
 		Traits: InAnotherObject | Unwatched | WordingVaries,
-		When:   "A ResourceQuota has no room for the plan's pods or objects, or requires a request or limit that a container lacks.",
+		When:   "A ResourceQuota or ClusterResourceQuota has no room for the plan's pods or objects, or requires a request or limit that a container lacks.",
 		Fix:    "Raise the quota, or use the `spec.config.resources` that the message gives.",
 	},
 	{
@@ -329,14 +353,25 @@ var Table = []Row{
 	{
 		Code: "NoMatchingNode", Class: "Advisory",
 		Field: "config", Traits: Unwatched,
-		When: "No node matches the operator's selector and required affinity.",
+		When: "No node matches the operator's selector and required affinity, and its namespace's selector.",
 		Fix:  "Label a node, or change `spec.config`.",
 	},
 	{
 		Code: "PodUnschedulable", Class: "Advisory",
 		Field: "config", Traits: Unwatched,
-		When: "Even when empty, the matching nodes have no place for the pods: for a taint, their allocatable resources, anti-affinity, a host port, a topology key or a scheduling gate.",
+		When: "The matching nodes have no place for the pods: for a taint, their free resources, anti-affinity, a host port, a topology key or a scheduling gate.",
 		Fix:  "Use the `spec.config` that the message gives, or add a node.",
+	},
+	{
+		Code: "ClaimUnbound", Class: "Advisory",
+		Field: "config", Traits: Unwatched,
+		When: "A pod waits for a claim that has no volume, and whose StorageClass does not exist.",
+		Fix:  "Create the class or a volume.",
+	},
+	{
+		Code: "RunsAsRoot", Class: "Advisory",
+		When: "A container under `runAsNonRoot` has the user 0, or one given by name. OpenShift sets the user itself.",
+		Fix:  "Pick another bundle.",
 	},
 	{
 		Code: "ConfigNotApplied", Class: "Advisory",

@@ -31,6 +31,7 @@ func (g *Gathering) gatherBundles(ctx context.Context) {
 	version, err := g.APIs.Version(ctx, g.Reads.Since)
 	s.KubeVersion = ToFact(g, "minKubeVersion", version, err)
 	g.gatherAPIs(ctx)
+	s.PodRules = g.PodRules(ctx, s.Subject.Namespace)
 
 	g.Within(ctx, ShareOfMain, func(ctx context.Context) {
 		g.EachBundle(func(b *facts.Bundle) { g.Inspect(ctx, b) }, s.Bundles, s.NeighbourBundles)
@@ -40,6 +41,9 @@ func (g *Gathering) gatherBundles(ctx context.Context) {
 	for i := range s.Bundles {
 		g.gatherCRDUse(ctx, &s.Bundles[i])
 	}
+	ctx, cancel := context.WithTimeout(ctx, TimeLeft(ctx, ShareOfOptional))
+	defer cancel()
+	g.EachBundle(func(b *facts.Bundle) { g.gatherObjections(ctx, b) }, s.Bundles, s.NeighbourBundles)
 }
 
 func (g *Gathering) gatherAPIs(ctx context.Context) {
@@ -67,6 +71,7 @@ func (g *Gathering) Inspect(ctx context.Context, b *facts.Bundle) {
 		}
 		b.Omissions = append(b.Omissions, fmt.Sprintf("could not read the catalog's entry for %s: %s", b.Name, b.Unlisted.Why))
 	}
+	b.Placement = g.Snapshot.PodRules.Placement.Value
 	if g.Request.SkipImages {
 		g.readWithoutImages(b)
 	} else {

@@ -3,9 +3,12 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
@@ -17,13 +20,15 @@ const (
 	crdReaders = 8
 )
 
-// gatherExistingCRDs asks for every CRD that a bundle ships. Discovery would miss one that is new or not served.
+// gatherExistingCRDs asks for every CRD that a bundle ships, or takes a name from. Discovery would miss one that is new or not served.
 func (g *Gathering) gatherExistingCRDs(ctx context.Context) {
 	var shipped []*apiextensionsv1.CustomResourceDefinition
-	for i := range g.Snapshot.Bundles {
-		if content, known := g.Snapshot.Bundles[i].Content.Get(); known {
-			for j := range content.CRDs {
-				shipped = append(shipped, &content.CRDs[j])
+	for _, b := range slices.Concat(g.Snapshot.Bundles, g.Snapshot.NeighbourBundles) {
+		for i := 0; b.Content.State == facts.Present && i < len(b.Content.Value.CRDs); i++ {
+			crd := &b.Content.Value.CRDs[i]
+			shipped = append(shipped, crd)
+			if rival, _ := g.Snapshot.APIs.Value.Rival(crd); rival != "" {
+				shipped = append(shipped, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: rival}})
 			}
 		}
 	}
@@ -73,4 +78,24 @@ func (g *Gathering) gatherCRDUse(ctx context.Context, b *facts.Bundle) {
 			b.UnusedCRDs = append(b.UnusedCRDs, crd.Name)
 		}
 	}
+}
+
+// gatherObjections validates a bundle's manifests. That goes on in the background, and running out of time spoils no other fact.
+func (g *Gathering) gatherObjections(ctx context.Context, b *facts.Bundle) {
+	content, known := b.Content.Get()
+	if !known {
+		b.Objections.Gap = facts.NotNeeded()
+		return
+	}
+	var csvCRD facts.ExistingCRD
+	var found []facts.Objection
+	var err error
+	// Only OLM v0 stores the CSV, and only a cluster says by which schema.
+	if g.Snapshot.Subject.Installer == facts.OLMv0 && !g.Request.Offline {
+		csvCRD, err = g.crds.Existing(ctx, g.Cached, "clusterserviceversions."+operators.GroupName)
+	}
+	if err == nil {
+		found, err = g.validity.Objections(ctx, content, csvCRD)
+	}
+	b.Objections = ToFact(g, apisAndCRDs, found, err)
 }

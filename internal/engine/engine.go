@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/subgate/subgate/internal/bundle/validity"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/images"
@@ -25,6 +26,8 @@ type Options struct {
 	Cached, Live client.Reader
 	// Discovery is nil without a cluster.
 	Discovery discovery.DiscoveryInterface
+	// Reviewer creates OpenShift's reviews of pods, which store nothing. It is nil without a cluster.
+	Reviewer client.Writer
 	// Workstation says that the engine runs as its user, on their own machine.
 	Workstation bool
 	// Pod, if set, guards the connections of a command line that runs inside a cluster.
@@ -39,11 +42,13 @@ type Options struct {
 // Engine holds the caches of the facts that every installer needs. It is safe for concurrent use.
 type Engine struct {
 	Options
-	Work    *memo.Group
-	APIs    *cluster.Discovery
-	Objects *cluster.Objects
-	crds    *cluster.CRDs
-	images  *images.Inspector
+	Work      *memo.Group
+	APIs      *cluster.Discovery
+	Objects   *cluster.Objects
+	crds      *cluster.CRDs
+	openShift *cluster.OpenShift
+	validity  *validity.Checker
+	images    *images.Inspector
 
 	// BeginPulls and Now are fields so that tests can put faults in.
 	BeginPulls func(context.Context, images.Env) Pulls
@@ -67,10 +72,12 @@ func New(options Options, parent *Engine) *Engine {
 		APIs:       cluster.NewDiscovery(options.Discovery, work),
 		Objects:    cluster.NewObjects(options.Cached, options.Live, work),
 		crds:       cluster.NewCRDs(options.Live, work),
+		openShift:  cluster.NewOpenShift(options.Live, options.Reviewer, work),
+		validity:   validity.NewChecker(work),
 		BeginPulls: func(ctx context.Context, env images.Env) Pulls { return inspector.Begin(ctx, env) },
 	}
 	if parent != nil {
-		e.APIs = parent.APIs
+		e.APIs, e.validity = parent.APIs, parent.validity
 		inspector.ShareAnswersOf(parent.images)
 	}
 	return e

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/subgate/subgate/internal/facts"
@@ -27,7 +26,7 @@ func (g *Gathering) gatherPodObjects(ctx context.Context, install *facts.Install
 		w := &b.Workloads[i]
 		wanted = append(wanted, facts.ObjectName{Kind: "Deployment", Name: w.Name})
 		if !w.ScaledDown() {
-			wanted = append(wanted, neededBy(install, w.Pod())...)
+			wanted = append(wanted, neededBy(install, b, w)...)
 		}
 	}
 	g.LookUpObjects(ctx, b, wanted)
@@ -35,15 +34,22 @@ func (g *Gathering) gatherPodObjects(ctx context.Context, install *facts.Install
 	// A Deployment that was made with an earlier config may be stuck on something else.
 	for _, lookup := range b.Lookups {
 		if existing := lookup.Found.Value; existing.Pod != nil && !existing.Available && b.Begun {
-			g.LookUpObjects(ctx, b, neededBy(install, existing.Pod))
+			stuck := facts.Workload{Name: lookup.Name}
+			stuck.Template.Spec = *existing.Pod
+			g.LookUpObjects(ctx, b, neededBy(install, b, &stuck))
+		}
+	}
+	for i := range b.Workloads {
+		for _, claim := range workload.UnboundClaims(b, b.Workloads[i].Pod()) {
+			g.LookUpObjects(ctx, b, []facts.ObjectName{{Kind: "StorageClass", Name: claim.StorageClass}})
 		}
 	}
 }
 
 // neededBy returns what a pod refers to and the plan does not bring.
-func neededBy(s *facts.Install, pod *corev1.PodSpec) (names []facts.ObjectName) {
-	for _, reference := range workload.References(pod) {
-		if !workload.Provided(s, reference.ObjectName) {
+func neededBy(s *facts.Install, b *facts.Bundle, w *facts.Workload) (names []facts.ObjectName) {
+	for _, reference := range workload.References(w.Pod()) {
+		if !workload.Provided(s, reference.ObjectName) && !workload.MadeByOperator(s, b, w, reference) {
 			names = append(names, reference.ObjectName)
 		}
 	}

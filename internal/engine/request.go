@@ -83,5 +83,5 @@ func (r Report) Late() bool {
 			return true
 		}
 	}
-	return r.cutShort || r.planned.Hurried
+	return r.cutShort || r.planned.Hurried || slices.ContainsFunc(r.Facts.Bundles, func(b facts.Bundle) bool { return b.Objections.Kind == facts.GapTimedOut })
 }

@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,6 +45,8 @@ func OwnedCRD(owned operators.CRDDescription) schema.GroupVersionKind {
 type ExistingCRD struct {
 	StoredVersions []string
 	Deleting       bool
+	// Legacy says that it predates the rules for v1 schemas, so that an update is not held to them either.
+	Legacy bool
 	// Scope and Kind can no longer change. They are empty until the CRD is established.
 	Scope apiextensionsv1.ResourceScope
 	Kind  string
@@ -80,6 +83,34 @@ func VersionsNotIn(crd *apiextensionsv1.CustomResourceDefinition, versions []str
 		}
 	}
 	return lacking
+}
+
+// GroupName is a name that only one resource of a group may have. Kinds are apart from the other names.
+type GroupName struct {
+	Group, Name string
+	IsKind      bool
+}
+
+// NamesIn lists those of a resource, with the defaults that the API server gives a CRD.
+func NamesIn(group string, names apiextensionsv1.CustomResourceDefinitionNames) []GroupName {
+	all := []GroupName{{group, names.Kind, true}}
+	for _, name := range append([]string{names.Plural, cmp.Or(names.Singular, strings.ToLower(names.Kind))}, names.ShortNames...) {
+		all = append(all, GroupName{Group: group, Name: name})
+	}
+	return all
+}
+
+// Rival returns another CRD that has one of this one's names, and that name. The API server then does not accept the names.
+func (a *APIs) Rival(crd *apiextensionsv1.CustomResourceDefinition) (rival, name string) {
+	if a == nil {
+		return "", ""
+	}
+	for _, wanted := range NamesIn(crd.Spec.Group, crd.Spec.Names) {
+		if plural := a.Plurals[wanted]; plural != "" && plural != crd.Spec.Names.Plural {
+			return plural + "." + crd.Spec.Group, wanted.Name
+		}
+	}
+	return "", ""
 }
 
 // GroupsOverlap reports whether a group with that namespace and those targets covers a namespace that other covers.

@@ -20,6 +20,10 @@ type Bundle struct {
 	Images    []Image
 	// Lookups are the objects that its pods need from elsewhere, and those that it would overwrite.
 	Lookups []Lookup
+	// Objections are the API server's to its CRDs and its CSV. They are not gathered for a later upgrade.
+	Objections Fact[[]Objection]
+	// RefusedBySCCs names the Deployments whose pods no SecurityContextConstraints admits.
+	RefusedBySCCs Fact[[]string]
 	// UnusedCRDs are the existing CRDs in its way that were found to hold no resources.
 	UnusedCRDs []string
 	// HeldCRDs gives, for each of its CRDs that is being deleted, what that waits for.
@@ -37,6 +41,14 @@ type Bundle struct {
 	Resources []Resources
 	// NotUpgradeable is the installed operator's reason for refusing upgrades. It is Absent if it has none.
 	NotUpgradeable Fact[string]
+}
+
+// Objection is one error of the API server's validation.
+type Objection struct {
+	// CRD is empty for an error in the CSV.
+	CRD, Text string
+	// Sure says that every version of Kubernetes refuses a new object over it.
+	Sure bool
 }
 
 // Describe names a bundle, and says so when it is not the one that was asked for.
@@ -81,6 +93,8 @@ type RBACRole struct {
 type Binding struct {
 	ObjectName
 	RoleRef rbacv1.RoleRef
+	// Accounts names the service accounts among its subjects.
+	Accounts []string
 }
 
 // Ships reports whether one of the manifests has that kind and name.
@@ -98,6 +112,24 @@ func (c *Content) WritesAccount(name string) bool {
 		}
 	}
 	return c.Ships("ServiceAccount", name)
+}
+
+// RulesOf returns all that the bundle lets one of its service accounts do in its own namespace.
+func (c *Content) RulesOf(account string) (rules []rbacv1.PolicyRule) {
+	strategy := &c.CSV.Spec.InstallStrategy.StrategySpec
+	for _, p := range slices.Concat(strategy.Permissions, strategy.ClusterPermissions) {
+		if p.ServiceAccountName == account {
+			rules = append(rules, p.Rules...)
+		}
+	}
+	for _, binding := range c.Bindings {
+		for _, role := range c.Roles {
+			if slices.Contains(binding.Accounts, account) && binding.RoleRef.Kind == role.Kind && binding.RoleRef.Name == role.Name {
+				rules = append(rules, role.Rules...)
+			}
+		}
+	}
+	return rules
 }
 
 // Object identifies one manifest.

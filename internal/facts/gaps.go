@@ -32,6 +32,9 @@ const (
 	TopicCondition    Topic = "condition"
 	TopicUnpack       Topic = "unpack"
 	TopicRollouts     Topic = "rollouts"
+	TopicControllers  Topic = "controllers"
+	TopicValidity     Topic = "validity"
+	TopicSCCs         Topic = "sccs"
 )
 
 // NamedGap is an unknown fact of a snapshot.
@@ -84,6 +87,7 @@ func (s *Snapshot) Gaps() []NamedGap {
 	}
 	if len(bundles) > 0 {
 		note(list, s.Nodes, TopicNodes, "", "nodes")
+		note(list, s.NodeUse, TopicNodes, "", "whether the nodes are full")
 		list.notePodRules(&s.PodRules, "")
 	}
 	for i := range bundles {
@@ -92,7 +96,12 @@ func (s *Snapshot) Gaps() []NamedGap {
 		for _, lookup := range b.Lookups {
 			note(list, lookup.Found, TopicObjects, lookup.String(), lookup.String())
 		}
+		note(list, b.RefusedBySCCs, TopicSCCs, "", "SecurityContextConstraints")
 		note(list, b.Content, TopicManifests, "", "the manifests of "+b.Describe())
+	}
+	for _, b := range slices.Concat(s.Bundles, s.NeighbourBundles) {
+		list.bundle = b.Name
+		note(list, b.Objections, TopicValidity, "", "the CRDs and the CSV of "+b.Name)
 	}
 	return list.gaps
 }
@@ -109,6 +118,7 @@ func (s *Snapshot) noteV0(list *gapList) {
 	if len(s.Bundles) == 0 {
 		return
 	}
+	note(list, s.DownControllers, TopicControllers, "", "whether OLM runs")
 	note(list, s.Release, TopicRelease, "", "OLM's version")
 	note(list, s.Copies, TopicOtherGroups, "", "copied CSVs")
 	note(list, s.GroupRights, TopicRights, "", "the rights of the group's service account")
@@ -120,6 +130,13 @@ func (s *Snapshot) noteV0(list *gapList) {
 	for _, b := range slices.Concat(s.Bundles, s.NeighbourBundles) {
 		list.bundle = b.Name
 		note(list, b.Unpack, TopicUnpack, "", "the unpack Job of "+b.Name)
+	}
+	for i := range s.NeighbourBundles {
+		// What keeps the gate from a neighbour's image has a finding of its own.
+		if b := &s.NeighbourBundles[i]; b.Content.Unreadable() {
+			list.bundle = b.Name
+			note(list, b.Content, TopicManifests, "", "the manifests of the neighbour "+b.Name)
+		}
 	}
 }
 
@@ -148,6 +165,7 @@ func (list *gapList) notePodRules(rules *PodRules, where string) {
 	note(list, rules.Labels, TopicPodRules, "", "Pod Security"+where)
 	note(list, rules.LimitRanges, TopicPodRules, "", "LimitRanges"+where)
 	note(list, rules.Quotas, TopicPodRules, "", "ResourceQuotas"+where)
+	note(list, rules.Placement, TopicPodRules, "", "the default node selector"+where)
 }
 
 // CatalogUnread is the gap that a catalog leaves whose content the gate does not have.

@@ -1,6 +1,11 @@
 package facts
 
-import "slices"
+import (
+	"regexp"
+	"slices"
+
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+)
 
 // Hold is the proof that an upgrade is broken, kept for when the gate can no longer tell. It is stored as JSON.
 type Hold struct {
@@ -27,3 +32,23 @@ type Fault struct {
 func (h *Hold) Blames(bundle, image string) bool {
 	return h.Bundle == bundle && slices.ContainsFunc(h.Faults, func(f Fault) bool { return f.Culprit == image || slices.Contains(f.OtherImages, image) })
 }
+
+// Held begins the words with which a hold denies a plan.
+func Held(installed, bundle string) string {
+	return "the upgrade from " + installed + " to " + bundle + " is held"
+}
+
+var heldWords = regexp.MustCompile(Held(`(\S+)`, `(\S+)`))
+
+// HeldUpgrade returns the bundle that, by OLM's report, a hold has denied this Subscription. It proves nothing, but says where to look.
+func HeldUpgrade(sub *operators.Subscription) string {
+	for _, match := range heldWords.FindAllStringSubmatch(sub.Status.GetCondition(operators.SubscriptionBundleUnpackFailed).Message, -1) {
+		if match[1] == sub.Status.InstalledCSV {
+			return match[2]
+		}
+	}
+	return ""
+}
+
+// BusyConditions are those by which OLM says that it is not done with a Subscription.
+var BusyConditions = []operators.SubscriptionConditionType{operators.SubscriptionResolutionFailed, operators.SubscriptionBundleUnpacking, operators.SubscriptionBundleUnpackFailed}

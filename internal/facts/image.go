@@ -25,6 +25,7 @@ const (
 	ImageBlocked         ImageStatus = "blocked"
 	ImageInvalid         ImageStatus = "invalid"
 	ImagePlatformMissing ImageStatus = "platform-missing"
+	ImageUnsigned        ImageStatus = "unsigned"
 )
 
 // Image is one reference that an install pulls.
@@ -61,6 +62,9 @@ type Image struct {
 
 	// Held is set when a stored hold blames the image, so that nobody needs to wait for a node.
 	Held bool
+
+	// RootUser is the image's own user, if that may be root and a container under runAsNonRoot would run as it.
+	RootUser string
 
 	Access    Access
 	Platforms Platforms

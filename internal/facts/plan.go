@@ -37,6 +37,8 @@ type Step struct {
 	Unpacked bool
 	// Begun is set once the installer has started on the bundle, so that the cluster's Deployments may be its own.
 	Begun bool
+	// Placement is that of the namespace where the pods will run. The engine sets it.
+	Placement Placement
 	// EnvFromInDoubt is set when the installer may ignore the config's envFrom.
 	EnvFromInDoubt bool
 	// MaxOpenShift is the bundle's olm.maxOpenShiftVersion. It is looked up only for a cluster upgrade.
@@ -47,13 +49,15 @@ type Step struct {
 	DefaultChannel string
 }
 
-// BundleSource says where a bundle's manifests come from: the pick's image, or else Inline.
+// BundleSource says where a bundle's manifests come from: the installer's copy, the pick's image, or else Inline.
 type BundleSource struct {
 	// Origin is the catalog, which has named the images.
 	Origin Origin
 	// FallbackAccount, if set, names a service account in the origin's namespace whose secrets are used if the origin has none.
 	// sure is false if the installer may not do that after all.
 	FallbackAccount func(context.Context) (name string, sure bool)
+	// Copy, if set, reads the manifests that the installer has taken from the image already, and will not pull again.
+	Copy func(context.Context) (*Content, error)
 	// Inline are the manifests that the catalog embeds.
 	Inline []string
 	// Listed is the catalog's copy of the CSV, if it has one. It may lack the deployments.

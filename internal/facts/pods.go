@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
@@ -18,12 +19,31 @@ type PodRules struct {
 	// Labels are the namespace's own, which give its Pod Security level.
 	Labels      Fact[map[string]string]
 	LimitRanges Fact[[]corev1.LimitRange]
-	Quotas      Fact[[]corev1.ResourceQuota]
+	// Quotas include OpenShift's ClusterResourceQuotas, each with that kind and what all of its namespaces have used.
+	Quotas    Fact[[]corev1.ResourceQuota]
+	Placement Fact[Placement]
+}
+
+// ClusterQuotaKind is the kind of a quota that spans namespaces.
+const ClusterQuotaKind = "ClusterResourceQuota"
+
+// Placement is what a namespace adds to the node selector and the tolerations of each of its pods.
+type Placement struct {
+	NodeSelector map[string]string
+	// Annotation is the one that the selector comes from. It is empty for the cluster's default.
+	Annotation  string
+	Tolerations []corev1.Toleration
+	// AllowedTolerations, unless it is empty, must cover each toleration of a pod.
+	AllowedTolerations []corev1.Toleration
+	// Malformed names a setting that does not parse, over which every pod is refused.
+	Malformed string
+	// OpenShift says that the admission plugins behind all this are sure to run, and that an SCC gives a pod its user.
+	OpenShift bool
 }
 
 // NoPodRules stands for those of a namespace in which no pod is to come.
 func NoPodRules() (rules PodRules) {
-	rules.Labels.Gap, rules.LimitRanges.Gap, rules.Quotas.Gap = NotNeeded(), NotNeeded(), NotNeeded()
+	rules.Labels.Gap, rules.LimitRanges.Gap, rules.Quotas.Gap, rules.Placement.Gap = NotNeeded(), NotNeeded(), NotNeeded(), NotNeeded()
 	return rules
 }
 
@@ -34,8 +54,11 @@ func (o ObjectName) String() string { return fmt.Sprintf("%s %q", o.Kind, text.T
 
 // Existing is what the checks need of an object that a bundle refers to, or would overwrite. It holds no value of a Secret or a ConfigMap.
 type Existing struct {
-	// Keys are a ConfigMap's.
+	// Keys are a ConfigMap's or a Secret's.
 	Keys []string
+	// Phase and StorageClass are a claim's. The class is empty once the claim names its volume.
+	Phase        corev1.PersistentVolumeClaimPhase
+	StorageClass string
 	// Overhead and Scheduling are what a RuntimeClass adds to a pod.
 	Overhead   *nodev1.Overhead
 	Scheduling *nodev1.Scheduling
@@ -49,6 +72,9 @@ type Existing struct {
 	// Pod is a Deployment's pod template. Available is its condition of that name, and OldPods says that it still has pods of an earlier template.
 	Pod                *corev1.PodSpec
 	Available, OldPods bool
+	// DownSince is when a Deployment lost its last available pod. It is zero while it has one. Stopped says that it has no replicas.
+	DownSince time.Time
+	Stopped   bool
 }
 
 // KeysOf returns the keys of a ConfigMap, of both types.
@@ -78,5 +104,8 @@ type Account struct {
 	ListsToken bool
 }
 
-// Rights are the RBAC rules of a service account. Those of the cluster hold in the namespace too.
-type Rights struct{ Namespace, Cluster []rbacv1.PolicyRule }
+// Rights are the RBAC rules of a service account. Those of the cluster hold in both namespaces too.
+type Rights struct{ Namespace, KubeSystem, Cluster []rbacv1.PolicyRule }
+
+// All returns the rules of every scope.
+func (r Rights) All() []rbacv1.PolicyRule { return slices.Concat(r.Namespace, r.KubeSystem, r.Cluster) }

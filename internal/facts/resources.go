@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/klauspost/compress/s2"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
@@ -25,6 +26,16 @@ func (s Schema) Props() (*apiextensionsv1.JSONSchemaProps, error) {
 		err = json.Unmarshal(raw, props)
 	}
 	return props, err
+}
+
+// InternalProps decodes the schema into the form that the API server's validation takes.
+func (s Schema) InternalProps() (*apiextensions.JSONSchemaProps, error) {
+	external, err := s.Props()
+	if err != nil {
+		return nil, err
+	}
+	internal := &apiextensions.JSONSchemaProps{}
+	return internal, apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(external, internal, nil)
 }
 
 // SchemaKey names one version of one CRD.

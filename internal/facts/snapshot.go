@@ -47,7 +47,9 @@ type Install struct {
 	APIs        Fact[*APIs]
 	Nodes       Fact[[]corev1.Node]
 	PodRules    PodRules
-	// ExistingCRDs holds what the cluster has under the name of each of the bundles' CRDs.
+	// NodeUse is what the pods on a node have requested, for as many nodes as it takes to find room.
+	NodeUse Fact[map[string]corev1.ResourceList]
+	// ExistingCRDs holds what the cluster has under the name of each of the bundles' CRDs, and of each one's rival.
 	ExistingCRDs Fact[map[string]ExistingCRD]
 }
 
@@ -102,15 +104,22 @@ func (s *Install) Images() iter.Seq2[*Bundle, *Image] {
 // APIs is the cluster's discovery.
 type APIs struct {
 	Versions map[schema.GroupKind][]string
+	// Plurals gives the resource that has each name.
+	Plurals map[GroupName]string
 	// Failed are the versions whose discovery failed, so that nothing is known of their kinds.
 	Failed map[schema.GroupVersion]bool
 }
 
+// Serves reports whether the cluster is known to have the kind.
+func (s *Install) Serves(group, kind string) bool {
+	apis, known := s.APIs.Get()
+	return known && len(apis.Versions[schema.GroupKind{Group: group, Kind: kind}]) > 0
+}
+
 // OnOpenShift reports whether OpenShift's controllers and admission run here, as far as is known.
 func (s *Install) OnOpenShift() bool {
-	if apis, known := s.APIs.Get(); known {
-		return len(apis.Versions[schema.GroupKind{Group: "security.openshift.io", Kind: "SecurityContextConstraints"}]) > 0 ||
-			len(apis.Versions[schema.GroupKind{Group: "config.openshift.io", Kind: "Image"}]) > 0
+	if s.APIs.State == Present {
+		return s.Serves("security.openshift.io", "SecurityContextConstraints") || s.Serves("config.openshift.io", "Image")
 	}
 	return s.LooksLikeOpenShift
 }

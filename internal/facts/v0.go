@@ -39,6 +39,8 @@ type V0 struct {
 	Orphans Fact[[]string]
 	// DownAPIServices names the aggregated APIs that are not Available.
 	DownAPIServices Fact[[]string]
+	// DownControllers names those of OLM's own Deployments that do not run, as namespace/name.
+	DownControllers Fact[[]string]
 	// Holds are the namespace's upgrades that were proven broken earlier.
 	Holds Fact[[]Hold]
 	// OtherGroups are the groups in other namespaces that provide one of the bundles' APIs.

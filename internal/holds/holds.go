@@ -2,7 +2,6 @@
 package holds
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -95,7 +94,7 @@ func Message(holds []facts.Hold) string {
 	var lines []string
 	for _, hold := range holds[:min(len(holds), shown)] {
 		f := checks.Finding{Code: checks.Code(hold.Faults[0].Code), Summary: hold.Faults[0].Summary, Fix: hold.Faults[0].Fix}
-		lines = append(lines, text.Truncate(fmt.Sprintf("the upgrade from %s to %s is held: %s", hold.Replaces, hold.Bundle, f), lineLength))
+		lines = append(lines, text.Truncate(facts.Held(hold.Replaces, hold.Bundle)+": "+f.String(), lineLength))
 	}
 	return strings.Join(lines, " | ")
 }

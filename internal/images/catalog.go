@@ -20,7 +20,7 @@ func (s *Session) pullCatalog(ctx context.Context, origin facts.Origin, written 
 		return outcome{Image: facts.Image{Status: facts.ImageInvalid, Reason: err.Error()}}
 	}
 	p := pull{
-		session: s, owner: s.catalogOwner(origin), image: image, since: s.env.Since,
+		session: s, owner: s.catalogOwner(origin), image: image, since: s.env.Since, namespace: origin.Namespace,
 		pod: s.catalogCredentials(ctx, origin, s.env.Since), node: s.credentials(ctx, s.settings().nodeSecrets, s.env.Since),
 	}
 	at = p.run(ctx)

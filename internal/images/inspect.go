@@ -3,6 +3,7 @@ package images
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -25,10 +26,12 @@ type inspectionKey struct {
 	catalog, subscriber       *owner
 	catalogNamespace, secrets string
 	namespace, config         string
+	placement                 string
 	bundle, image             string
 	reason                    facts.PickReason
 	listed                    *operators.ClusterServiceVersion
 	inline                    *string
+	copied                    bool
 }
 
 // inspection is the work on one bundle. It runs in the background, and callers take what it has when their time is up.
@@ -61,7 +64,7 @@ func (i *inspection) current() bool {
 }
 
 // Inspect fills the bundle's Content, Workloads and Images from its Step, and adds to its Omissions. subscriber has written the step's config,
-// in the namespace where the pods will run. Of a neighbour's bundle only the bundle image is checked. When ctx ends, what is still open stays unchecked.
+// in the namespace where the pods will run. Of a neighbour's images only the bundle image is checked. When ctx ends, what is still open stays unchecked.
 func (s *Session) Inspect(ctx context.Context, subscriber facts.Origin, b *facts.Bundle) {
 	j := &job{session: s, namespace: subscriber.Namespace, bundle: facts.Bundle{Step: b.Step}, catalog: s.catalogOwner(b.Origin)}
 	j.bundle.Config, j.subscriber = b.Config.DeepCopy(), j.catalog
@@ -127,8 +130,9 @@ func (j *job) key() inspectionKey {
 	key := inspectionKey{
 		settings: j.session.settings(), catalog: j.catalog, subscriber: j.subscriber,
 		catalogNamespace: j.bundle.Origin.Namespace, secrets: strings.Join(j.bundle.Origin.Secrets, "\x00"), namespace: j.namespace,
-		bundle: j.bundle.Name, image: j.bundle.Image, reason: j.bundle.Reason, listed: j.bundle.Listed,
+		bundle: j.bundle.Name, image: j.bundle.Image, reason: j.bundle.Reason, listed: j.bundle.Listed, copied: j.bundle.Copy != nil,
 	}
+	key.placement = fmt.Sprint(j.bundle.Placement.NodeSelector, j.bundle.Placement.OpenShift, len(j.bundle.Placement.Tolerations))
 	if len(j.bundle.Inline) > 0 {
 		key.inline = &j.bundle.Inline[0]
 	}

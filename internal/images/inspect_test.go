@@ -62,14 +62,14 @@ func TestABundleWithNoImage(t *testing.T) {
 	assert.Contains(t, b.Content.Why, "neither an image nor manifests")
 }
 
-func TestANeighboursBundleIsOnlyLookedUp(t *testing.T) {
+func TestANeighboursOtherImagesAreLeftOut(t *testing.T) {
 	w := newWorld(t)
 	w.publish()
 	b := bundleFrom(w.origin(), facts.Pick{Image: bundleImage, Reason: facts.ForNeighbour})
 	w.inspectBundle(t.Context(), time.Time{}, b)
 	assert.Equal(t, []string{"bundle " + bundleImage + " pullable"}, statuses(b))
-	assert.Equal(t, facts.GapNotNeeded, b.Content.Kind)
-	assert.Zero(t, w.requests(home, "GET /v2/bundle"))
+	assert.Equal(t, facts.Present, b.Content.State)
+	assert.Zero(t, w.requests(home, "/v2/operator"))
 }
 
 func TestTheCatalogsCopyProvesNothing(t *testing.T) {

@@ -53,7 +53,7 @@ type Inspector struct {
 	secrets     *memo.Cache[types.NamespacedName, pullSecret]
 	accounts    *memo.Cache[types.NamespacedName, *corev1.ServiceAccount]
 	authorities *memo.Cache[types.NamespacedName, *corev1.ConfigMap]
-	releases    *memo.Cache[struct{}, string]
+	platform    *memo.Cache[string, string]
 	addresses   *memo.Cache[string, map[netip.Addr]bool]
 	logins      *memo.Cache[string, authn.AuthConfig]
 
@@ -89,7 +89,7 @@ func New(options Options) *Inspector {
 		secrets:     memo.NewCache[types.NamespacedName, pullSecret]("secret", group, 2<<20),
 		accounts:    memo.NewCache[types.NamespacedName, *corev1.ServiceAccount]("account", group, 1<<20),
 		authorities: memo.NewCache[types.NamespacedName, *corev1.ConfigMap]("authority", group, 4<<20),
-		releases:    memo.NewCache[struct{}, string]("release", group, 4<<10),
+		platform:    memo.NewCache[string, string]("release", group, 4<<10),
 		Nodes:       cluster.NewNodes(group),
 		addresses:   memo.NewCache[string, map[netip.Addr]bool]("address", group, 1<<20),
 		logins:      memo.NewCache[string, authn.AuthConfig]("login", group, 1<<20),

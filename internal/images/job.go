@@ -1,6 +1,7 @@
 package images
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,6 +33,7 @@ func (j *job) run(ctx context.Context) {
 	recent.confirming = true
 	content := j.readBundle(ctx, recent)
 	if j.bundle.Reason == facts.ForNeighbour {
+		j.inspection.update(func(f *inspected) { f.content = content })
 		return
 	}
 	// OLM installs from the image, whatever the catalog says of it. The catalog's copy only stands in for one that is unread.
@@ -62,7 +64,7 @@ func (j *job) run(ctx context.Context) {
 		f.content, f.workloads, f.images, f.omissions = content, j.bundle.Workloads, append(f.images, images...), w.omissions
 	})
 	if len(images) > 0 {
-		j.noteUnreadNodes(cached)
+		j.noteUnread(cached)
 	}
 
 	var group errgroup.Group
@@ -85,21 +87,22 @@ func (j *job) run(ctx context.Context) {
 	_ = group.Wait() // no function returns an error
 }
 
-// readBundle checks the bundle image and returns its manifests.
+// readBundle returns the bundle's manifests, and checks its image if that is still to be pulled.
 func (j *job) readBundle(ctx context.Context, recent *view) (content facts.Fact[*facts.Content]) {
-	wanted := j.bundle.Reason != facts.ForNeighbour
-	if j.bundle.Image == "" {
-		if !wanted {
-			return facts.Fact[*facts.Content]{Gap: facts.NotNeeded()}
+	if j.bundle.Copy != nil {
+		// The image stands in for a copy that cannot be read.
+		if copied, err := j.bundle.Copy(ctx); err == nil {
+			j.inspection.update(func(f *inspected) { f.content, f.images = facts.Fact[*facts.Content]{Gap: facts.TimedOut()}, nil })
+			return facts.Known(copied)
 		}
+	}
+	if j.bundle.Image == "" {
 		return contentFact(j.catalog.inlineContent(ctx, j.bundle.Inline))
 	}
 	// Whatever is read from a tag can lead to a denial, so the tag is never taken from an older answer.
 	at := recent.check(ctx, use{reference: j.bundle.Image, role: facts.BundleImage})
 	found := at.found.Digest != ""
 	switch {
-	case !wanted:
-		content.Gap = facts.NotNeeded()
 	case found:
 		content.Gap = facts.TimedOut() // until it has been read
 	case at.OnNode:
@@ -108,7 +111,7 @@ func (j *job) readBundle(ctx context.Context, recent *view) (content facts.Fact[
 		content.Gap = imageUnread
 	}
 	j.inspection.update(func(f *inspected) { f.content, f.images[0] = content, at.Image })
-	if !wanted || !found {
+	if !found {
 		return content
 	}
 	return contentFact(j.catalog.imageContent(ctx, at, recent.since))
@@ -133,9 +136,11 @@ func (j *job) judge(ctx context.Context, uses []use, cached, recent *view) facts
 		if image.Status != facts.ImagePullable && !unanswered(image) && (!recent.since.IsZero() || image.Status != facts.ImageMissing || first.mayNeedLogin) {
 			image = recent.check(ctx, u).Image
 		}
+		rootUser := cmp.Or(worst.RootUser, image.RootUser)
 		if i == 0 || severity(image) > severity(worst) {
 			worst = image
 		}
+		worst.RootUser = rootUser
 	}
 	return worst
 }
@@ -159,9 +164,16 @@ func severity(image facts.Image) int {
 	return 4
 }
 
-func (j *job) noteUnreadNodes(cached *view) {
-	if _, err := cached.nodes(); err != nil && !isAbsent(err) {
-		omission := fmt.Sprintf("could not check the platforms of bundle %s: %s", j.bundle.Name, j.session.inspector.unreadable(err, "nodes"))
+// noteUnread says what goes unchecked for all of the images.
+func (j *job) noteUnread(cached *view) {
+	note := func(what, why string) {
+		omission := fmt.Sprintf("could not check the %s of bundle %s: %s", what, j.bundle.Name, why)
 		j.inspection.update(func(f *inspected) { f.omissions = append(slices.Clone(f.omissions), omission) })
+	}
+	if _, err := cached.nodes(); err != nil && !isAbsent(err) {
+		note("platforms", j.session.inspector.unreadable(err, "nodes"))
+	}
+	if settings := j.session.settings(); settings.problem == "" && settings.openshift.signatures.unread != "" {
+		note("signatures", settings.openshift.signatures.unread)
 	}
 }

@@ -40,6 +40,7 @@ type openshift struct {
 	sources     *configv1.RegistrySources
 	proxy       configv1.ProxyStatus
 	authorities []v1alpha1.CertificateAuthority
+	signatures  signaturePolicies
 	// release is the cluster's own release image. It is read only if a registry is blocked.
 	release string
 	// unreadAuthority says why a CA bundle is missing from authorities.
@@ -61,6 +62,10 @@ func (in *Inspector) readOpenShift(ctx context.Context, reader client.Reader) (o
 	found(reader.List(ctx, &tags), "imagetagmirrorsets")
 	found(reader.List(ctx, &policies), "imagecontentsourcepolicies")
 	o.mirrors = mirrorSetRules(digests.Items, tags.Items, policies.Items)
+
+	if o.present {
+		o.signatures = in.readSignaturePolicies(ctx, reader)
+	}
 
 	var image configv1.Image
 	if found(reader.Get(ctx, types.NamespacedName{Name: clusterObject}, &image), "images.config.openshift.io") {
@@ -100,7 +105,7 @@ func (o *openshift) trustByHost(bundles map[string]string) {
 
 // releaseImage returns "" if the cluster does not say.
 func (in *Inspector) releaseImage(ctx context.Context, reader client.Reader) string {
-	image, _ := in.releases.Get(ctx, struct{}{}, time.Time{}, func(ctx context.Context) memo.Answer[string] {
+	image, _ := in.platform.Get(ctx, "release", time.Time{}, func(ctx context.Context) memo.Answer[string] {
 		var version configv1.ClusterVersion
 		err := reader.Get(ctx, types.NamespacedName{Name: "version"}, &version)
 		return memo.Answer[string]{Value: version.Status.Desired.Image, Err: err, TTL: objectTTL}

@@ -20,6 +20,10 @@ type pull struct {
 	owner     *owner
 	image     name
 	pod, node credentials
+	// namespace is the pod's, whose ImagePolicies count.
+	namespace string
+	// nonRoot asks for the image's user too.
+	nonRoot bool
 	// platforms are those of the nodes that may run the image. Without any, it only has to exist.
 	platforms []registry.Platform
 	// indexOnly is for an image that is unpacked and never run, so that only an index can rule a node out.
@@ -83,7 +87,7 @@ type attempt struct {
 
 // final reports whether a node stays with this endpoint. It takes the first that has the image, and only containerd looks further for a child that is absent there.
 func (a attempt) final() bool {
-	return a.Status == facts.ImagePullable || (a.Status == facts.ImagePlatformMissing && (!a.declared || !a.Platforms.Sparse))
+	return a.Status == facts.ImagePullable || a.Status == facts.ImageUnsigned || (a.Status == facts.ImagePlatformMissing && (!a.declared || !a.Platforms.Sparse))
 }
 
 func (p *pull) tryInTurn(ctx context.Context, endpoints []endpoint) (attempts []attempt) {
@@ -122,7 +126,7 @@ func decide(verdict facts.Image, attempts []attempt) outcome {
 		}
 	}
 	if deciding.Status == facts.ImagePullable {
-		deciding.Image = facts.Image{Status: facts.ImagePullable, Registry: deciding.Registry, Tried: verdict.Tried}
+		deciding.Image = facts.Image{Status: facts.ImagePullable, Registry: deciding.Registry, Tried: verdict.Tried, RootUser: deciding.RootUser}
 		return deciding
 	}
 	if silent != "" && deciding.Status == facts.ImageUnauthorized {
@@ -140,7 +144,7 @@ func decide(verdict facts.Image, attempts []attempt) outcome {
 // weight orders failures. One endpoint that gave no answer outweighs any number that lack the image.
 func weight(o outcome) int {
 	return slices.Index([]facts.ImageStatus{
-		facts.ImageMissing, facts.ImagePlatformMissing, facts.ImageUnreachable, facts.ImageUnauthorized, facts.ImageUnchecked,
+		facts.ImageMissing, facts.ImagePlatformMissing, facts.ImageUnsigned, facts.ImageUnreachable, facts.ImageUnauthorized, facts.ImageUnchecked,
 	}, o.Status)
 }
 
@@ -200,14 +204,43 @@ func (p *pull) try(ctx context.Context, e endpoint) outcome {
 		}
 	}
 	if err == nil && o.Status == facts.ImageUnchecked {
+		err = p.lookInto(ctx, e, &o)
+	}
+	if err == nil && o.Status == facts.ImageUnchecked {
 		o.Status = facts.ImagePullable
 	} else if err != nil {
 		p.session.describe(&o.Image, err)
 	}
-	if (o.Status == facts.ImageMissing || o.Platforms.Sparse) && mirror.Scopes(p.session.settings().policy.Images.NotFoundIsUnverifiedFrom).Cover(e.ref.Name()) {
+	if (o.NotFound() || o.Status == facts.ImageUnsigned) && mirror.Scopes(p.session.settings().policy.Images.NotFoundIsUnverifiedFrom).Cover(e.ref.Name()) {
 		o.Doubt, o.distrusted = distrusted404, true
 	}
 	return o
+}
+
+// lookInto asks for what a node checks once it has found the image for its platform: a signature, and the user.
+func (p *pull) lookInto(ctx context.Context, e endpoint, o *outcome) error {
+	policy := p.session.settings().openshift.signatures.covering(p.namespace, e.source.String())
+	if policy == "" && !p.nonRoot {
+		return nil
+	}
+	instances, err := p.client().Instances(ctx, o.repo, o.found, p.platforms, p.since)
+	unsigned := 0
+	for i := 0; i < len(instances) && err == nil; i++ {
+		signed := true
+		if policy != "" {
+			signed, err = p.client().Signed(ctx, o.repo, instances[i], p.since)
+		}
+		if !signed {
+			unsigned++
+		} else if p.nonRoot && err == nil && o.RootUser == "" {
+			o.RootUser, err = p.client().RootUser(ctx, o.repo, instances[i], p.since)
+		}
+	}
+	if err == nil && unsigned > 0 {
+		o.Status, o.Reason, o.Platforms.Partly = facts.ImageUnsigned, "no signature, which "+policy+" requires", unsigned < len(instances)
+		o.Doubt = cmp.Or(p.session.settings().openshift.signatures.doubt, o.Doubt)
+	}
+	return err
 }
 
 const distrusted404 = "the GatePolicy takes no 404 from that registry as proof"

@@ -10,6 +10,7 @@ import (
 
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
+	"github.com/subgate/subgate/internal/workload"
 )
 
 const (
@@ -24,6 +25,8 @@ type use struct {
 	// pod is the operator's, with spec.config applied. It is nil for the other roles.
 	pod        *corev1.PodSpec
 	pullPolicy corev1.PullPolicy
+	// nonRoot says that the container runs as the image's user, and that the kubelet refuses root.
+	nonRoot bool
 	// override marks a reference from the Subscription, which a tenant may have written whoever owns the catalog.
 	override bool
 }
@@ -68,7 +71,7 @@ func listImages(b *facts.Bundle, csv *operators.ClusterServiceVersion) (w imageL
 	w.seen = map[string]bool{identity(b.Image): true}
 	for i := range b.Workloads {
 		// The images of a deployment with no replicas matter only later, as operands do.
-		pod, scaledDown := b.Workloads[i].Pod(), b.Workloads[i].ScaledDown()
+		pod, scaledDown := workload.Place(b.Workloads[i].Pod(), &b.Placement), b.Workloads[i].ScaledDown()
 		if !scaledDown {
 			w.pods = append(w.pods, pod)
 		}
@@ -76,7 +79,8 @@ func listImages(b *facts.Bundle, csv *operators.ClusterServiceVersion) (w imageL
 			if scaledDown {
 				related = append(related, operators.RelatedImage{Image: c.Image})
 			} else {
-				w.add(use{reference: c.Image, role: facts.OperatorImage, pod: pod, pullPolicy: c.ImagePullPolicy})
+				nonRoot, user := workload.NonRoot(pod, &c)
+				w.add(use{reference: c.Image, role: facts.OperatorImage, pod: pod, pullPolicy: c.ImagePullPolicy, nonRoot: nonRoot && user == nil && !b.Placement.OpenShift})
 			}
 		}
 	}

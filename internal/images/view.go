@@ -65,16 +65,16 @@ func (v *view) check(ctx context.Context, u use) (o outcome) {
 	if err != nil {
 		return outcome{Image: facts.Image{Status: facts.ImageInvalid, Reason: err.Error()}}
 	}
-	p := pull{session: v.session, owner: v.catalog, image: image, node: v.ofNodes(), since: v.since}
+	p := pull{session: v.session, owner: v.catalog, image: image, node: v.ofNodes(), since: v.since, namespace: v.namespace, nonRoot: u.nonRoot}
 	if u.override {
 		p.owner = v.subscriber
 	}
 	policy := cmp.Or(u.pullPolicy, image.defaultPolicy)
-	// Without the nodes, no platform is checked and noteUnreadNodes says so.
+	// Without the nodes, no platform is checked and noteUnread says so.
 	nodes := func() []*corev1.Node { all, _ := v.nodes(); return all }
 	switch u.role {
 	case facts.BundleImage:
-		u.pod = unpackPlacement
+		u.pod, p.namespace = unpackPlacement, v.bundle.Origin.Namespace
 		p.pod, p.platforms, p.indexOnly = v.ofCatalog(), platformsOf(eligible(nodes(), u.pod)), true
 		// OLM pulls a tag every time.
 		policy = corev1.PullAlways
@@ -108,6 +108,9 @@ func (v *view) check(ctx context.Context, u use) (o outcome) {
 	if (o.ownLogin && errors.Is(err, cluster.ErrOffline)) || (u.role == facts.OperandImage && o.Platforms.Partly) {
 		o.Image = facts.Image{Status: facts.ImagePullable, Registry: o.Registry, Tried: o.Tried}
 		return o
+	}
+	if placement := &v.bundle.Placement; o.Status == facts.ImagePlatformMissing && u.role == facts.OperatorImage && len(placement.NodeSelector) > 0 && !placement.OpenShift {
+		o.Doubt = cmp.Or(o.Doubt, "the namespace's node selector holds only if the API server runs PodNodeSelector")
 	}
 	if policy != corev1.PullAlways {
 		o.OnNode = holds(nodes(), image)

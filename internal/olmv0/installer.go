@@ -41,6 +41,7 @@ type Installer struct {
 	accounts  *cluster.Accounts
 	packages  *cluster.Packages
 	installed *cluster.InstalledCSVs
+	unpacked  *cluster.UnpackedBundles
 	resources *resources.Validator
 	history   *catalogHistory
 	waits     *waits
@@ -69,6 +70,7 @@ func New(e *engine.Engine, options Options, parent *Installer) *Installer {
 		accounts:  cluster.NewAccounts(e.Live, e.Work),
 		packages:  cluster.NewPackages(e.Live, e.Work),
 		installed: cluster.NewInstalledCSVs(e.Live, e.Work),
+		unpacked:  cluster.NewUnpackedBundles(e.Cached, e.Live, e.Work),
 		resources: resources.NewValidator(e.Live, e.Work),
 	}
 	if parent != nil {

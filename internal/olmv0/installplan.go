@@ -23,7 +23,7 @@ func (i *Installer) InstallPlan(p *operators.InstallPlan) engine.Planner {
 		g.gatherCatalogs(ctx, p.Namespace, types.NamespacedName{Namespace: p.Namespace})
 		plan := facts.Plan{Steps: facts.Known[[]facts.Step](nil)}
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(p.Spec.ClusterServiceVersionNames))) {
-			if step, found := g.stepOf(p, name); found {
+			if step, found := g.stepOf(ctx, p, name); found {
 				plan.Steps.Value = append(plan.Steps.Value, step)
 			} else {
 				plan.Unmatched = append(plan.Unmatched, name)
@@ -39,7 +39,7 @@ func (i *Installer) InstallPlan(p *operators.InstallPlan) engine.Planner {
 }
 
 // stepOf finds the bundle of one of the plan's CSVs, and the Subscription that asks for it.
-func (g *gathering) stepOf(p *operators.InstallPlan, name string) (step facts.Step, found bool) {
+func (g *gathering) stepOf(ctx context.Context, p *operators.InstallPlan, name string) (step facts.Step, found bool) {
 	s := g.Snapshot
 	if s.OtherSubscriptions.State != facts.Present || s.CSVs.State != facts.Present {
 		return step, false
@@ -62,6 +62,9 @@ func (g *gathering) stepOf(p *operators.InstallPlan, name string) (step facts.St
 		}
 	}
 	step.Pick = hop.Pick
+	if !found {
+		step.Pick, owner, found = g.findUnpacked(ctx, name, owner)
+	}
 
 	// A plan that has been waiting says which image it came from, whatever the catalog offers by now.
 	for _, lookup := range p.Status.BundleLookups {

@@ -29,9 +29,10 @@ func (g *gathering) gatherRelease(ctx context.Context) {
 }
 
 func dependsOnRelease(s *facts.Snapshot) bool {
-	return slices.ContainsFunc(slices.Concat(s.Bundles, s.LaterBundles), func(b facts.Bundle) bool {
+	return slices.ContainsFunc(slices.Concat(s.Bundles, s.NeighbourBundles, s.LaterBundles), func(b facts.Bundle) bool {
 		content, known := b.Content.Get()
-		return workload.UnpacksUnderRestriction(s, &b) ||
+		serves := func(w facts.Workload) bool { return workload.CertificateSecret(b.CSV(), w.Name) != "" }
+		return workload.UnpacksUnderRestriction(s, &b) || (s.GroupAccount.State == facts.Present && slices.ContainsFunc(b.Workloads, serves)) ||
 			slices.ContainsFunc(b.Resources, func(r facts.Resources) bool { return r.Fail() && (r.Converted || !r.AlwaysValidated()) }) ||
 			(known && slices.ContainsFunc(content.Objects, func(o facts.Object) bool { _, late := facts.LateKinds[o.Kind]; return late }))
 	})

@@ -61,8 +61,13 @@ func (g *gathering) locate(ctx context.Context, step *facts.Step) {
 		}
 		return "", true
 	}
-	// A plan that waits may be for a bundle that has left the catalog, and so has no channel.
-	if step.Reason == facts.ForNeighbour || step.Channel == "" {
+	if namespace, image := step.Catalog.Namespace, step.Image; !g.Request.AllImages && !g.Request.Offline && g.unpackJob(ctx, step).Value.Complete {
+		step.Copy = func(ctx context.Context) (*facts.Content, error) {
+			return installer.unpacked.Content(ctx, namespace, image)
+		}
+	}
+	// A bundle that the gate did not find in a catalog has no channel.
+	if step.Channel == "" || (step.Reason == facts.ForNeighbour && step.Image != "") {
 		return
 	}
 	if listing, err := g.catalogs.Bundle(ctx, g.served[step.Catalog].source, step.Pick); err != nil {
@@ -86,6 +91,8 @@ func (g *gathering) finishBundles(ctx context.Context) {
 		return
 	}
 	g.EachBundle(func(b *facts.Bundle) { g.gatherUnpack(ctx, b) }, s.Bundles, s.NeighbourBundles)
+	down, err := g.Objects.DownControllers(ctx, time.Time{})
+	s.DownControllers = engine.ToFact(g, "whether OLM runs", down, err)
 	g.gatherUnpackRules(ctx)
 	g.gatherOtherGroups(ctx, s.Bundles)
 	g.gatherCopies(ctx)

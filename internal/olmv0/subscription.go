@@ -18,8 +18,12 @@ func (i *Installer) Subscription(sub *operators.Subscription) engine.Planner {
 	var holds rememberedHolds
 	return func(ctx context.Context, shared *engine.Gathering) engine.Planned {
 		g := i.extend(shared)
-		configChanged := g.gatherNamespace(ctx, sub)
-		planned := g.complete(ctx, g.resolve(ctx), &holds)
+		stored := g.gatherNamespace(ctx, sub)
+		configChanged, plan := stored != nil && !equality.Semantic.DeepEqual(stored.Spec.Config, sub.Spec.Config), g.resolve(ctx)
+		if stored != nil && facts.TargetOf(stored) == facts.TargetOf(sub) {
+			plan = g.followOLM(ctx, plan)
+		}
+		planned := g.complete(ctx, plan, &holds)
 		if planned.Steps.State == facts.Present {
 			planned.Installed = g.Snapshot.Subscription.Status.InstalledCSV
 		}
@@ -33,8 +37,8 @@ func (i *Installer) Subscription(sub *operators.Subscription) engine.Planner {
 	}
 }
 
-// gatherNamespace reads all that OLM resolves a Subscription against. It reports whether sub has another spec.config than the stored one.
-func (g *gathering) gatherNamespace(ctx context.Context, sub *operators.Subscription) (configChanged bool) {
+// gatherNamespace reads all that OLM resolves a Subscription against. It returns the stored Subscription, if there is one.
+func (g *gathering) gatherNamespace(ctx context.Context, sub *operators.Subscription) *operators.Subscription {
 	s, namespace := g.Snapshot, sub.Namespace
 	s.Subscription = sub
 	g.gatherGroup(ctx, namespace)
@@ -52,11 +56,11 @@ func (g *gathering) gatherNamespace(ctx context.Context, sub *operators.Subscrip
 	}
 	g.gatherRunning()
 	g.gatherInstallPlan(ctx)
-	return stored != nil && !equality.Semantic.DeepEqual(stored.Config, sub.Spec.Config)
+	return stored
 }
 
-// separateFromNeighbours takes the subject out of the namespace's Subscriptions, and returns its stored spec, if any.
-func (g *gathering) separateFromNeighbours() *operators.SubscriptionSpec {
+// separateFromNeighbours takes the subject out of the namespace's Subscriptions, and returns it as it is stored, if it is.
+func (g *gathering) separateFromNeighbours() *operators.Subscription {
 	s := g.Snapshot
 	at := slices.IndexFunc(s.OtherSubscriptions.Value, func(stored operators.Subscription) bool { return stored.Name == s.Subscription.Name })
 	if at < 0 {
@@ -70,7 +74,7 @@ func (g *gathering) separateFromNeighbours() *operators.SubscriptionSpec {
 		s.Subscription = &current
 	}
 	s.OtherSubscriptions.Value = slices.Delete(s.OtherSubscriptions.Value, at, at+1)
-	return stored.Spec
+	return &stored
 }
 
 func (g *gathering) gatherInstallPlan(ctx context.Context) {

@@ -16,13 +16,13 @@ import (
 
 // gatherUnpack finds the bundle's unpack Job. Once that is complete, OLM does not pull the bundle image again.
 func (g *gathering) gatherUnpack(ctx context.Context, b *facts.Bundle) {
-	b.Unpack = g.unpackJob(ctx, g.Snapshot.Catalog(b.Catalog).Source, b)
+	b.Unpack = g.unpackJob(ctx, &b.Step)
 	if !b.Unpack.Value.Complete || len(b.Images) == 0 || b.Images[0].Role != facts.BundleImage || b.Images[0].Status == facts.ImagePullable {
 		return
 	}
 	b.Images[0].Unpacked = true
 	if b.Content.Kind == facts.GapBlocked {
-		b.Content.Gap = facts.Failed("only OLM's finished unpack still holds them")
+		b.Content.Gap = facts.Failed("OLM's unpacked copy of them could not be read")
 	}
 }
 
@@ -44,13 +44,14 @@ func (g *gathering) gatherUnpackRules(ctx context.Context) {
 }
 
 // unpackJob finds the Job, if any, whose outcome OLM will take for the bundle.
-func (g *gathering) unpackJob(ctx context.Context, source *operators.CatalogSource, b *facts.Bundle) facts.Fact[facts.UnpackJob] {
+func (g *gathering) unpackJob(ctx context.Context, b *facts.Step) facts.Fact[facts.UnpackJob] {
 	switch {
 	case b.Image == "", b.Reason == facts.Later:
 		return facts.Fact[facts.UnpackJob]{Gap: facts.NotNeeded()}
 	case b.Unpacked:
 		return facts.Known(facts.UnpackJob{Complete: true})
 	}
+	source := g.Snapshot.Catalog(b.Catalog).Source
 	jobs, err := cluster.UnpackJobs(ctx, g.Reads.Reader, source.Namespace, b.Image)
 	if err != nil {
 		return engine.ToFact(g, "earlier unpack Jobs", facts.UnpackJob{}, err)
@@ -83,10 +84,7 @@ func (g *gathering) unpackJob(ctx context.Context, source *operators.CatalogSour
 
 // latestAttempt prefers a Job that has not failed, as OLM does.
 func latestAttempt(jobs []batchv1.Job) (latest *batchv1.Job) {
-	failed := func(job *batchv1.Job) bool {
-		end := cluster.JobEnd(job)
-		return end != nil && end.Type == batchv1.JobFailed
-	}
+	failed := cluster.JobFailed
 	for i := range jobs {
 		job := &jobs[i]
 		if latest == nil || (failed(latest) && !failed(job)) || (failed(latest) == failed(job) && latest.CreationTimestamp.Before(&job.CreationTimestamp)) {

@@ -17,24 +17,31 @@ import (
 
 // Options widen or shorten the list of rules.
 type Options struct {
-	// Repeat adds what OLM needs to take a step again, as it does after a failure or a conflict of its own. The object exists by then.
+	// Repeat adds what OLM needs to take a step again, as it does on an upgrade, and after a failure or a conflict of its own. The object exists by then.
 	Repeat bool
 	// Escalate lets the right to grant anything stand in for each rule that the bundle grants.
 	Escalate bool
+	// GuardsOwners says that changing an object's owners takes the right to delete it, as it does on OpenShift.
+	GuardsOwners bool
+	// Applies says that OLM is known to have facts.AppliesServices.
+	Applies bool
 }
 
-// Missing returns the rules that the account lacks, for a Role and for a ClusterRole.
+// Missing returns the rules that the account lacks, scope by scope.
 func Missing(held facts.Rights, b *facts.Bundle, options Options) facts.Rights {
 	n := needs{
-		namespace: scope{held: slices.Concat(held.Namespace, held.Cluster), Options: options},
-		cluster:   scope{held: held.Cluster, Options: options},
+		namespace:  scope{held: slices.Concat(held.Namespace, held.Cluster), Options: options},
+		kubeSystem: scope{held: slices.Concat(held.KubeSystem, held.Cluster), Options: options},
+		cluster:    scope{held: held.Cluster, Options: options},
 	}
+	// Outside its own namespace, a CSV marks what it owns with labels.
+	n.kubeSystem.GuardsOwners, n.cluster.GuardsOwners = false, false
 	n.forCSV(b)
 	n.forManifests(b.Content.Value)
-	return facts.Rights{Namespace: compact(n.namespace.missing), Cluster: compact(n.cluster.missing)}
+	return facts.Rights{Namespace: compact(n.namespace.missing), KubeSystem: compact(n.kubeSystem.missing), Cluster: compact(n.cluster.missing)}
 }
 
-type needs struct{ namespace, cluster scope }
+type needs struct{ namespace, kubeSystem, cluster scope }
 
 type scope struct {
 	held, missing []rbacv1.PolicyRule
@@ -57,17 +64,21 @@ func (s *scope) need(resource string, verbs ...string) {
 }
 
 // patched are the resources that OLM patches if they exist. It updates the others.
-var patched = []string{"serviceaccounts", "services", "secrets", "configmaps", roles, roleBindings, clusterRoles, clusterRoleBindings}
+var patched = []string{"serviceaccounts", "services", "secrets", "configmaps", apiServices, roles, roleBindings, clusterRoles, clusterRoleBindings}
 
 // ensure adds what it takes to make an object, or to overwrite one that exists.
 func (s *scope) ensure(resource string, exists bool) {
 	s.need(resource, "create")
 	switch {
 	case !exists && !s.Repeat:
+		return
 	case slices.Contains(patched, resource):
 		s.need(resource, "get", "patch")
 	default:
 		s.need(resource, "get", "update")
+	}
+	if s.GuardsOwners && s.Repeat {
+		s.need(resource, "delete")
 	}
 }
 
@@ -93,6 +104,7 @@ func (s *scope) grant(roles, verb string, rules []rbacv1.PolicyRule) {
 }
 
 const (
+	apiServices         = "apiservices.apiregistration.k8s.io"
 	roles               = "roles." + rbacv1.GroupName
 	roleBindings        = "rolebindings." + rbacv1.GroupName
 	clusterRoles        = "clusterroles." + rbacv1.GroupName
@@ -116,23 +128,12 @@ func (n *needs) forCSV(b *facts.Bundle) {
 		name := b.Workloads[i].Name
 		n.namespace.need("deployments.apps", "get")
 		n.namespace.ensure("deployments.apps", b.Found(facts.ObjectName{Kind: "Deployment", Name: name}).State == facts.Present)
-		if workload.CertificateSecret(csv, name) != "" {
-			n.forCertificate()
+		if secret := workload.CertificateSecret(csv, name); secret != "" {
+			n.forCertificate(secret)
 		}
 	}
-	for _, webhook := range csv.Spec.WebhookDefinitions {
-		switch webhook.Type {
-		case operators.ValidatingAdmissionWebhook:
-			n.cluster.need("validatingwebhookconfigurations.admissionregistration.k8s.io", "list", "create")
-		case operators.MutatingAdmissionWebhook:
-			n.cluster.need("mutatingwebhookconfigurations.admissionregistration.k8s.io", "list", "create")
-		case operators.ConversionWebhook:
-			n.cluster.need("customresourcedefinitions.apiextensions.k8s.io", "get", "update")
-		}
-	}
-	if len(csv.Spec.APIServiceDefinitions.Owned) > 0 {
-		n.cluster.need("apiservices.apiregistration.k8s.io", "create")
-	}
+	n.forWebhooks(csv)
+	n.forAPIServices(csv)
 }
 
 // Accounts returns the service accounts that OLM makes for a CSV's permissions.
@@ -153,14 +154,6 @@ func forPermissions(s *scope, permissions []operators.StrategyDeploymentPermissi
 		s.grant(roles, "escalate", p.Rules)
 		s.grant(roles, "bind", p.Rules)
 	}
-}
-
-// forCertificate covers the objects that OLM makes around a serving certificate, as far as every version of it does.
-func (n *needs) forCertificate() {
-	for _, resource := range []string{"services", "secrets", roles, roleBindings} {
-		n.namespace.need(resource, "create")
-	}
-	n.cluster.need(clusterRoleBindings, "create")
 }
 
 // clusterKinds are those of the kinds that OLM installs that have no namespace.

@@ -128,7 +128,7 @@ func addGate(ctx context.Context, mgr manager.Manager, certificate *certs.Source
 
 	policies := gatepolicy.NewLoader(log)
 	proofs := &holds.Store{Live: objects.Live(), Writer: mgr.GetClient(), Namespace: options.Namespace}
-	sources := engine.Options{Cached: objects, Live: objects.Live(), Discovery: apis, Log: log}
+	sources := engine.Options{Cached: objects, Live: objects.Live(), Discovery: apis, Reviewer: mgr.GetClient(), Log: log}
 	if options.ProbeNamespace != "" {
 		prober := probe.New(objects.Live(), mgr.GetClient(), options.ProbeNamespace, log)
 		if err := mgr.Add(prober); err != nil {

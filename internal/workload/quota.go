@@ -100,7 +100,7 @@ func inScope(pod *corev1.Pod, scope corev1.ScopedResourceSelectorRequirement) bo
 	case corev1.ResourceQuotaScopeTerminating, corev1.ResourceQuotaScopeNotTerminating:
 		return (pod.Spec.ActiveDeadlineSeconds != nil) == (scope.ScopeName == corev1.ResourceQuotaScopeTerminating)
 	case corev1.ResourceQuotaScopeBestEffort, corev1.ResourceQuotaScopeNotBestEffort:
-		return quota.IsZero(quota.Mask(PodUsage(pod, 1), ComputeResources)) == (scope.ScopeName == corev1.ResourceQuotaScopeBestEffort)
+		return isBestEffort(pod) == (scope.ScopeName == corev1.ResourceQuotaScopeBestEffort)
 	case corev1.ResourceQuotaScopeCrossNamespacePodAffinity:
 		return slices.ContainsFunc(affinityTerms(pod.Spec.Affinity), func(t corev1.PodAffinityTerm) bool { return len(t.Namespaces) > 0 || t.NamespaceSelector != nil })
 	case corev1.ResourceQuotaScopePriorityClass:
@@ -110,6 +110,10 @@ func inScope(pod *corev1.Pod, scope corev1.ScopedResourceSelectorRequirement) bo
 		return (class != "") == (scope.Operator == corev1.ScopeSelectorOpExists)
 	}
 	return false
+}
+
+func isBestEffort(pod *corev1.Pod) bool {
+	return quota.IsZero(quota.Mask(PodUsage(pod, 1), ComputeResources))
 }
 
 func affinityTerms(affinity *corev1.Affinity) []corev1.PodAffinityTerm {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -103,6 +104,10 @@ func policyRequest(r *admissionv1.AdmissionRequest, mode v1alpha1.Mode) policy.R
 	var options metav1.CreateOptions
 	if request.DryRun && json.Unmarshal(r.Options.Raw, &options) == nil {
 		request.FieldManager = options.FieldManager
+	}
+	if strings.HasPrefix(r.Namespace, "openshift-") {
+		object, err := parse[metav1.PartialObjectMetadata](r.Object.Raw)
+		request.ManagedByHive = err == nil && object.Labels["hive.openshift.io/managed"] == "true"
 	}
 	return request
 }

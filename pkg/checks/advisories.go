@@ -50,3 +50,11 @@ func mistypedApproval(s *facts.Snapshot) []Finding {
 		Summary: fmt.Sprintf("spec.installPlanApproval is %q, so OLM installs and upgrades without asking", text.Truncate(string(approval), 40)),
 	}}
 }
+
+// downControllers finds that OLM itself does not run, so that it will act on nothing.
+func downControllers(s *facts.Snapshot) []Finding {
+	if down := s.DownControllers.Value; len(down) > 0 {
+		return []Finding{{Code: OLMUnavailable, Class: Waiting, Summary: "OLM's own Deployment " + text.List(down, 2) + " does not run", Fix: "ask the cluster's administrator to bring it back"}}
+	}
+	return nil
+}

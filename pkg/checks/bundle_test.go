@@ -53,7 +53,7 @@ func TestManifests(t *testing.T) {
 		"a kind that came with v0.32":                             {late("NetworkPolicy", false, "0.32.0"), nil},
 		"that kind on v0.28":                                      {late("NetworkPolicy", false, "0.28.0"), []string{`Broken KindUnsupported: bundle etcd.v1 holds NetworkPolicy "x", a kind that OLM v0.28.0 does not install`}},
 		"that kind on an unknown OLM":                             {late("NetworkPolicy", false, ""), []string{"Unverified KindUnsupported"}},
-		"that kind, which OpenShift 4.16 may have had backported": {late("NetworkPolicy", true, "4.16.3"), []string{"Unverified KindUnsupported"}},
+		"that kind, which OpenShift 4.16 may have had backported": {late("NetworkPolicy", true, "4.16.48"), []string{"Unverified KindUnsupported"}},
 		"a kind that it has not":                                  {late("ConsolePlugin", true, "4.16.3"), []string{"Broken KindUnsupported"}},
 		"and OpenShift 4.20 has":                                  {late("ConsolePlugin", true, "4.20.0"), nil},
 		"unsupported kind":                                        {ships("apps/v1", "DaemonSet"), []string{`Broken KindUnsupported: bundle etcd.v1 holds DaemonSet "x"`}},

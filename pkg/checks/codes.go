@@ -4,6 +4,7 @@ package checks
 
 // The finding codes.
 const (
+	OLMUnavailable                Code = "OLMUnavailable"
 	CatalogNotFound               Code = "CatalogNotFound"
 	CatalogNotVisible             Code = "CatalogNotVisible"
 	CatalogStarting               Code = "CatalogStarting"
@@ -30,6 +31,7 @@ const (
 	ImagePlatformMissing          Code = "ImagePlatformMissing"
 	ImageBlocked                  Code = "ImageBlocked"
 	ImageInvalid                  Code = "ImageInvalid"
+	ImageUnsigned                 Code = "ImageUnsigned"
 	ImageUnauthorized             Code = "ImageUnauthorized"
 	RegistryUnreachable           Code = "RegistryUnreachable"
 	BundleTooLarge                Code = "BundleTooLarge"
@@ -48,7 +50,9 @@ const (
 	DeploymentInvalid             Code = "DeploymentInvalid"
 	PodReferenceMissing           Code = "PodReferenceMissing"
 	LimitRangeViolated            Code = "LimitRangeViolated"
+	PlacementRefused              Code = "PlacementRefused"
 	PodSecurityViolated           Code = "PodSecurityViolated"
+	SCCRefused                    Code = "SCCRefused"
 	QuotaExceeded                 Code = "QuotaExceeded"
 	InstallFailed                 Code = "InstallFailed"
 	OperatorDown                  Code = "OperatorDown"
@@ -61,6 +65,8 @@ const (
 	NotMirrored                   Code = "NotMirrored"
 	NoMatchingNode                Code = "NoMatchingNode"
 	PodUnschedulable              Code = "PodUnschedulable"
+	ClaimUnbound                  Code = "ClaimUnbound"
+	RunsAsRoot                    Code = "RunsAsRoot"
 	ConfigNotApplied              Code = "ConfigNotApplied"
 	ManualApprovalInherited       Code = "ManualApprovalInherited"
 	ApprovalMistyped              Code = "ApprovalMistyped"

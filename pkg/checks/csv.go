@@ -34,12 +34,18 @@ func validBundle(s *facts.Install, b *facts.Bundle) []Finding {
 	found.inWebhooks(content.CSV)
 	found.inOwnedCRDs(s, b)
 	found.inManifests(content)
+	doubtful := found.addObjections(s, b)
+	return slices.Concat(found.report(b, Broken, "is invalid"), doubtful.report(b, Advisory, "may be invalid here"))
+}
+
+func (f *faults) report(b *facts.Bundle, class Class, verdict string) []Finding {
+	found := *f
 	if len(found) == 0 {
 		return nil
 	}
 	return []Finding{{
-		Code: BundleInvalid, Class: Broken, Fix: "pick another bundle, and tell its authors",
-		Summary: fmt.Sprintf("%s is invalid: %s", b.Describe(), text.List(found, 1)), Detail: strings.Join(found[:min(len(found), 10)], "; ") + ".",
+		Code: BundleInvalid, Class: class, Fix: "pick another bundle, and tell its authors",
+		Summary: fmt.Sprintf("%s %s: %s", b.Describe(), verdict, text.List(found, 1)), Detail: strings.Join(found[:min(len(found), 10)], "; ") + ".",
 	}}
 }
 
@@ -101,6 +107,8 @@ func (f *faults) inWebhooks(csv *operators.ClusterServiceVersion) {
 		}
 		if len(validation.IsFullyQualifiedName(nil, webhook.GenerateName)) > 0 {
 			f.add("%s.generateName %q is not a domain name of three parts or more", path, webhook.GenerateName)
+		} else if len(webhook.GenerateName) > validation.LabelValueMaxLength {
+			f.add("%s.generateName has over %d characters, too many for the label that OLM puts it in", path, validation.LabelValueMaxLength)
 		}
 		if effects := ptr.Deref(webhook.SideEffects, ""); effects != admissionregistrationv1.SideEffectClassNone && effects != admissionregistrationv1.SideEffectClassNoneOnDryRun {
 			f.add("%s.sideEffects is neither None nor NoneOnDryRun", path)

@@ -23,6 +23,14 @@ func faultOf(s *facts.Install, image *facts.Image) imageFault {
 		f = refusedImage(s, image)
 	case facts.ImageUnreachable:
 		f = unreachableRegistry(image)
+	case facts.ImageUnsigned:
+		f = imageFault{
+			code: ImageUnsigned, class: Broken, problem: "in " + image.Registry + " with " + image.Reason,
+			fix: "mirror it with its signatures: oc-mirror --v2 --remove-signatures=false",
+		}
+		if len(image.Tried) > 0 && image.Tried[len(image.Tried)-1].Endpoint == image.Reference {
+			f.fix = "sign it, or narrow that policy's scopes"
+		}
 	case facts.ImageBlocked:
 		f = imageFault{code: ImageBlocked, class: Broken, problem: "blocked: " + image.Reason, fix: "allow the registry or pick another bundle"}
 	case facts.ImageInvalid:
@@ -35,7 +43,7 @@ func faultOf(s *facts.Install, image *facts.Image) imageFault {
 		f = nodeFault(s, image, f)
 	}
 	f.registry, f.class = image.Registry, imageClass(f.class, image, policy)
-	if image.DigestMirrorOnly && image.Status != facts.ImagePlatformMissing {
+	if image.DigestMirrorOnly && image.Status != facts.ImagePlatformMissing && image.Status != facts.ImageUnsigned {
 		f.fix = "the mirrors cover only digests and this is a tag, so add an ImageTagMirrorSet or a mirror rule for tags"
 	}
 	switch {
@@ -62,6 +70,8 @@ func nodeFault(s *facts.Install, image *facts.Image, own imageFault) imageFault 
 			return own
 		}
 		f.problem, f.fix = "not built for the node that was asked", own.fix
+	case facts.ImageUnsigned:
+		f.problem, f.fix = "refused by a node over its signature", own.fix
 	default:
 		f.problem, f.fix = "beyond a node's reach too", "check the nodes' mirrors, CAs and network"
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
+	"github.com/subgate/subgate/internal/workload"
 )
 
 // leftovers finds existing objects that OLM would have to change in a way that is not allowed, or will not take over.
@@ -58,7 +59,7 @@ func leftovers(s *facts.Snapshot, b *facts.Bundle) (findings []Finding) {
 	for i := range b.Workloads {
 		w := &b.Workloads[i]
 		// What the installed version made has a finding of its own, and must not be deleted.
-		if existing, found := existingDeployment(b, w).Get(); found && len(changed) == 0 && !equality.Semantic.DeepEqual(existing.Selector, w.Selector) {
+		if existing, found := workload.Existing(b, w).Get(); found && len(changed) == 0 && !equality.Semantic.DeepEqual(existing.Selector, w.Selector) {
 			report(Waiting, facts.ObjectName{Kind: "Deployment", Name: w.Name}, "Kubernetes refuses to change its spec.selector", "delete that Deployment; its pods stop, and OLM makes new ones")
 		}
 	}
@@ -100,4 +101,29 @@ func rivalOwner(s *facts.Snapshot, b *facts.Bundle) (csv, crd string) {
 		}
 	}
 	return "", ""
+}
+
+// takenNames finds a CRD whose names the API server will not accept, because another of its group has one of them. OLM waits for that.
+func takenNames(s *facts.Install, b *facts.Bundle) (findings []Finding) {
+	for i := 0; b.Content.State == facts.Present && i < len(b.Content.Value.CRDs); i++ {
+		crd := &b.Content.Value.CRDs[i]
+		rival, name := s.APIs.Value.Rival(crd)
+		existing := s.ExistingCRDs.Value[rival]
+		// The plan may rewrite the rival without that name.
+		if existing.Kind == "" || slices.ContainsFunc(slices.Concat(s.Bundles, s.NeighbourBundles), func(other facts.Bundle) bool {
+			return other.Content.State == facts.Present && other.Content.Value.Ships("CustomResourceDefinition", rival)
+		}) {
+			continue
+		}
+		culprit := facts.ObjectName{Kind: "CRD", Name: rival}
+		f := Finding{
+			Code: LeftoverConflict, Class: Broken, Culprit: culprit.String(), Fix: "pick another bundle, or take the name from that CRD if it is only a short one",
+			Summary: fmt.Sprintf("%s is in the way of %s: it has the name %q, which CRD %s asks for", culprit, b.Describe(), name, crd.Name),
+		}
+		if existing.Deleting {
+			f.Class, f.Fix = Waiting, awaitDeletion(s, facts.Holders{})
+		}
+		findings = append(findings, f)
+	}
+	return findings
 }

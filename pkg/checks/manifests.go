@@ -32,11 +32,37 @@ func (f *faults) inManifests(content *facts.Content) {
 			f.add("in its %s, %s", role.ObjectName, fault)
 		}
 	}
+	taken := map[facts.GroupName]string{}
 	for i := range content.CRDs {
-		if fault := crdFault(&content.CRDs[i]); fault != "" {
-			f.add("in its CRD %s, %s", content.CRDs[i].Name, fault)
+		crd := &content.CRDs[i]
+		if fault := crdFault(crd); fault != "" {
+			f.add("in its CRD %s, %s", crd.Name, fault)
+		}
+		for _, name := range facts.NamesIn(crd.Spec.Group, crd.Spec.Names) {
+			if other := taken[name]; other != "" && other != crd.Name {
+				f.add("its CRDs %s and %s both have the name %q", other, crd.Name, name.Name)
+			}
+			taken[name] = crd.Name
 		}
 	}
+}
+
+// addObjections adds what the API server's own validation is sure to refuse, and returns the rest of its errors.
+func (f *faults) addObjections(s *facts.Install, b *facts.Bundle) (doubtful faults) {
+	for _, o := range b.Objections.Value {
+		// An update may keep a fault that the stored CRD has. Only the rules for lists are younger than v1 itself.
+		existing := s.ExistingCRDs.Value[o.CRD]
+		mayKeep := s.ExistingCRDs.Unreadable() || existing.Legacy || (existing.Revision != "" && strings.Contains(o.Text, "x-kubernetes-list"))
+		switch {
+		case o.CRD == "":
+			f.add("in its CSV, %s", o.Text)
+		case o.Sure && !mayKeep:
+			f.add("in its CRD %s, %s", o.CRD, o.Text)
+		default:
+			doubtful.add("in its CRD %s, %s", o.CRD, o.Text)
+		}
+	}
+	return doubtful
 }
 
 func ruleFault(rules []rbacv1.PolicyRule, namespaced bool) string {
@@ -58,6 +84,7 @@ func ruleFault(rules []rbacv1.PolicyRule, namespaced bool) string {
 	return ""
 }
 
+// crdFault checks the outline, which is cheap enough to do for every later upgrade too.
 func crdFault(crd *apiextensionsv1.CustomResourceDefinition) string {
 	stored, names := 0, sets.New[string]()
 	for _, version := range crd.Spec.Versions {

@@ -58,6 +58,31 @@ func neighbourUnpack(s *facts.Snapshot) (findings []Finding) {
 	return findings
 }
 
+// neighbourManifests finds a neighbour's manifest that will fail the shared plan. It is advice, since the steps before that one are still taken.
+func neighbourManifests(s *facts.Snapshot) (findings []Finding) {
+	for i := range s.NeighbourBundles {
+		b := &s.NeighbourBundles[i]
+		content, known := b.Content.Get()
+		if !known {
+			continue
+		}
+		var found faults
+		found.inManifests(content)
+		found.addObjections(&s.Install, b)
+		// Without its CSV, a bundle needs only the APIs of its other manifests, and only those fail a plan.
+		shipped := *b
+		shipped.Content = facts.Known(&facts.Content{CSV: &operators.ClusterServiceVersion{}, Objects: content.Objects, CRDs: content.CRDs})
+		causes := slices.Concat(found.report(b, Broken, "is invalid"), manifestKinds(s, b), servedAPIs(&s.Install, &shipped), storedVersions(&s.Install, b))
+		if at := slices.IndexFunc(causes, func(f Finding) bool { return f.Class.AtLeast(Waiting) }); at >= 0 {
+			findings = append(findings, Finding{
+				Code: NamespaceBlocked, Class: Advisory, Bundle: b.Name, Culprit: string(causes[at].Code), Fix: "repair that Subscription first", restsOn: pickedBundle,
+				Summary: fmt.Sprintf("the plan for this namespace will fail on %s: %s", neighbourOf(s, b), causes[at].Summary),
+			})
+		}
+	}
+	return findings
+}
+
 func neighbourOf(s *facts.Snapshot, b *facts.Bundle) string {
 	at := slices.IndexFunc(s.OtherSubscriptions.Value, func(n operators.Subscription) bool { return n.Spec.Package == b.Package })
 	if at < 0 {

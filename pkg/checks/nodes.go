@@ -2,6 +2,7 @@ package checks
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,13 +17,20 @@ func matchingNodes(s *facts.Install, b *facts.Bundle) (findings []Finding) {
 	nodes, known := s.Nodes.Get()
 	for i := range b.Workloads {
 		w := &b.Workloads[i]
-		if known && !w.ScaledDown() && workload.Placed(w.Pod()) && len(workload.MatchingNodes(nodes, w.Pod())) == 0 {
-			findings = append(findings, Finding{
-				Code: NoMatchingNode, Class: Advisory, Culprit: w.Name,
-				Summary: fmt.Sprintf("no node matches the %s of deployment %q in %s", placementRule(w.Pod()), w.Name, b.Describe()),
-				Fix:     "label a node, or change " + s.Subject.Installer.ConfigField,
-			})
+		unplaced := func(pod *corev1.PodSpec) bool {
+			return workload.Placed(pod) && len(workload.MatchingNodes(nodes, pod)) == 0
 		}
+		f, p := Finding{Code: NoMatchingNode, Class: Advisory, Culprit: w.Name}, &s.PodRules.Placement.Value
+		switch {
+		case !known || w.ScaledDown() || !unplaced(workload.Place(w.Pod(), p)):
+			continue
+		case unplaced(w.Pod()):
+			f.Summary = fmt.Sprintf("no node matches the %s of deployment %q in %s", placementRule(w.Pod()), w.Name, b.Describe())
+			f.Fix = "label a node, or change " + s.Subject.Installer.ConfigField
+		default:
+			f.Summary, f.Fix = fmt.Sprintf("no node that suits deployment %q matches %s", w.Name, describeSelector(p)), "label a node, or "+liftSelector(s)
+		}
+		findings = append(findings, f)
 	}
 	return findings
 }
@@ -41,7 +49,7 @@ func placementRule(pod *corev1.PodSpec) string {
 	return strings.Join(rules, " and ")
 }
 
-// schedulable finds a pod for which the matching nodes have no place even when empty. An autoscaler may add one that has.
+// schedulable finds a pod for which the matching nodes have no place. An autoscaler may add one that has.
 func schedulable(s *facts.Install, b *facts.Bundle, w *facts.Workload) []Finding {
 	report := func(why, fix string) []Finding {
 		return []Finding{{Code: PodUnschedulable, Class: Advisory, Fix: fix, Summary: fmt.Sprintf("deployment %q of %s cannot be scheduled: %s", w.Name, b.Describe(), why)}}
@@ -49,12 +57,12 @@ func schedulable(s *facts.Install, b *facts.Bundle, w *facts.Workload) []Finding
 	if gates := w.Pod().SchedulingGates; len(gates) > 0 {
 		return report(fmt.Sprintf("schedulingGates holds it until something removes %q", gates[0].Name), "install what removes that gate")
 	}
-	pod, count := admittedPod(s, b, w), max(workload.Needed(w), 1)
-	if existingDeployment(b, w).State == facts.Present && workload.Surges(w) && (b.Installed != nil || !b.Begun) {
+	pod, count := workload.Admitted(s, b, w), max(workload.Needed(w), 1)
+	if workload.Existing(b, w).State == facts.Present && workload.Surges(w) && (b.Installed != nil || !b.Begun) {
 		count++
 	}
 	nodes := workload.MatchingNodes(s.Nodes.Value, &pod.Spec)
-	if len(nodes) == 0 && len(workload.MatchingNodes(s.Nodes.Value, w.Pod())) > 0 {
+	if len(nodes) == 0 && len(workload.MatchingNodes(s.Nodes.Value, workload.Place(w.Pod(), &s.PodRules.Placement.Value))) > 0 {
 		return report("no node matches the node selector of its runtimeClassName", "label a node")
 	}
 	switch o := workload.Schedule(pod, count, nodes); {
@@ -76,5 +84,17 @@ func schedulable(s *facts.Install, b *facts.Bundle, w *facts.Workload) []Finding
 		return report(fmt.Sprintf("it needs %d pods at once, and its %s leaves room for %d", count, o.Apart, o.Places),
 			"add a node, or "+setConfig(s, b, "affinity", corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{}}))
 	}
+	if short := fullNodes(s, b, w); short != "" {
+		return report(fmt.Sprintf("other pods have requested too much of its nodes' %s", short), fmt.Sprintf("add a node, or lower %s.resources.requests.%s", s.Subject.Installer.ConfigField, short))
+	}
 	return nil
+}
+
+// fullNodes names a resource of which none of the pod's nodes has enough left, or is empty. It takes a look at every one of them.
+func fullNodes(s *facts.Install, b *facts.Bundle, w *facts.Workload) corev1.ResourceName {
+	demand := workload.DemandOf(s, b, w)
+	if demand == nil || slices.ContainsFunc(demand.Nodes, func(node *corev1.Node) bool { return s.NodeUse.Value[node.Name] == nil }) {
+		return ""
+	}
+	return demand.Unmet(s.NodeUse.Value)
 }

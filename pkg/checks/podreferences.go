@@ -16,7 +16,7 @@ func podReferences(s *facts.Install, b *facts.Bundle, w *facts.Workload) (findin
 	for _, reference := range workload.References(w.Pod()) {
 		problem, fix := lack(b, reference)
 		// What comes with the plan may have been looked up for another check.
-		comes := b.Found(reference.ObjectName).State == facts.Absent && workload.Provided(s, reference.ObjectName)
+		comes := b.Found(reference.ObjectName).State == facts.Absent && (workload.Provided(s, reference.ObjectName) || workload.MadeByOperator(s, b, w, reference))
 		if problem == "" || comes || reported.Has(reference.ObjectName) {
 			continue
 		}
@@ -38,11 +38,8 @@ func lack(b *facts.Bundle, reference workload.Reference) (problem, fix string) {
 	if found.State == facts.Absent {
 		return "does not exist", "create it"
 	}
-	if reference.Kind != "ConfigMap" {
-		return "", ""
-	}
 	keys, known := b.Content.Value.ConfigMapKeys[reference.Name]
-	if !known {
+	if !known || reference.Kind != "ConfigMap" {
 		keys, known = found.Value.Keys, found.State == facts.Present
 	}
 	if at := slices.IndexFunc(reference.Keys, func(key string) bool { return !slices.Contains(keys, key) }); known && at >= 0 {
@@ -68,4 +65,23 @@ func mayNotStall(s *facts.Install, b *facts.Bundle, w *facts.Workload, reference
 		return "An init container may create it."
 	}
 	return ""
+}
+
+// unboundClaims finds a claim for which nothing will make a volume. It is advice, since someone may make one by hand.
+func unboundClaims(_ *facts.Install, b *facts.Bundle, w *facts.Workload) (findings []Finding) {
+	for _, claim := range workload.UnboundClaims(b, w.Pod()) {
+		class := facts.ObjectName{Kind: "StorageClass", Name: claim.StorageClass}
+		f := Finding{
+			Code: ClaimUnbound, Class: Advisory, Culprit: claim.Volume, Fix: "create that class, or a PersistentVolume for the claim",
+			Summary: fmt.Sprintf("volume %q of deployment %q waits for a claim on %s, which does not exist", claim.Volume, w.Name, class),
+		}
+		if claim.StorageClass == "" {
+			f.Summary = fmt.Sprintf("volume %q of deployment %q waits for a claim that has no volume, and no class to make one", claim.Volume, w.Name)
+			f.Fix = "create a PersistentVolume for it, or the claim anew with a class"
+		}
+		if b.Found(class).State == facts.Absent {
+			findings = append(findings, f)
+		}
+	}
+	return findings
 }

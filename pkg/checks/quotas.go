@@ -19,7 +19,7 @@ import (
 func limitRanges(s *facts.Install, b *facts.Bundle, w *facts.Workload) (findings []Finding) {
 	ranges := s.PodRules.LimitRanges.Value
 	for i := range ranges {
-		pod := admittedPod(s, b, w)
+		pod := workload.Admitted(s, b, w)
 		breaches := workload.Breaches(pod, &ranges[i])
 		if len(breaches) == 0 {
 			continue
@@ -41,7 +41,7 @@ func limitRanges(s *facts.Install, b *facts.Bundle, w *facts.Workload) (findings
 func resourcesFix(s *facts.Install, b *facts.Bundle, w *facts.Workload) string {
 	rules := &s.PodRules
 	var required []corev1.ResourceName
-	pod := admittedPod(s, b, w)
+	pod := workload.Admitted(s, b, w)
 	for i := range rules.Quotas.Value {
 		if q := &rules.Quotas.Value[i]; workload.Counts(q, pod) {
 			names, _ := workload.Unspecified(&corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{}}}}, q)
@@ -52,7 +52,7 @@ func resourcesFix(s *facts.Install, b *facts.Bundle, w *facts.Workload) string {
 	config := ptr.Deref(b.Config, operators.SubscriptionConfig{})
 	config.Resources = &resources
 	for _, changed := range b.Render(b.CSV(), &config) {
-		if changed.Name == w.Name && objection(admittedPod(s, b, &changed), rules) != "" {
+		if changed.Name == w.Name && objection(workload.Admitted(s, b, &changed), rules) != "" {
 			return ""
 		}
 	}
@@ -70,10 +70,14 @@ func objection(pod *corev1.Pod, rules *facts.PodRules) string {
 	for i := range rules.Quotas.Value {
 		q := &rules.Quotas.Value[i]
 		if names, _ := workload.Unspecified(pod, q); len(names) > 0 && workload.Counts(q, pod) && !rules.LimitRanges.Unreadable() {
-			return fmt.Sprintf("ResourceQuota %q requires %s", q.Name, listResources(names))
+			return fmt.Sprintf("%s requires %s", describeQuota(q), listResources(names))
 		}
 	}
 	return ""
+}
+
+func describeQuota(q *corev1.ResourceQuota) string {
+	return facts.ObjectName{Kind: cmp.Or(q.Kind, "ResourceQuota"), Name: q.Name}.String()
 }
 
 func listResources(names []corev1.ResourceName) string {
@@ -88,11 +92,11 @@ func listResources(names []corev1.ResourceName) string {
 func unspecifiedResources(s *facts.Install, b *facts.Bundle, w *facts.Workload) (findings []Finding) {
 	// A LimitRange that could not be read may fill them in.
 	for i := 0; i < len(s.PodRules.Quotas.Value) && !s.PodRules.LimitRanges.Unreadable(); i++ {
-		q, pod := &s.PodRules.Quotas.Value[i], admittedPod(s, b, w)
+		q, pod := &s.PodRules.Quotas.Value[i], workload.Admitted(s, b, w)
 		if names, containers := workload.Unspecified(pod, q); len(names) > 0 && workload.Counts(q, pod) {
 			findings = append(findings, Finding{
 				Code: QuotaExceeded, Class: Advisory, Culprit: q.Name,
-				Summary: fmt.Sprintf("ResourceQuota %q requires %s, which container %s of deployment %q lacks", q.Name, listResources(names), text.List(quoted(containers), 3), w.Name),
+				Summary: fmt.Sprintf("%s requires %s, which container %s of deployment %q lacks", describeQuota(q), listResources(names), text.List(quoted(containers), 3), w.Name),
 				Fix:     cmp.Or(resourcesFix(s, b, w), "add a LimitRange with defaults, which init containers get too"),
 			})
 		}
@@ -111,7 +115,7 @@ func quotaRoom(s *facts.Install) (findings []Finding) {
 		if class, why := shortage(q, usage); why != "" {
 			f := Finding{
 				Code: QuotaExceeded, Class: class, Culprit: q.Name, Bundle: s.Bundles[0].Name, restsOn: pickedBundle, Fix: "raise its spec.hard, or free some",
-				Summary: fmt.Sprintf("ResourceQuota %q has no room for %s: %s", q.Name, s.Bundles[0].Describe(), why),
+				Summary: fmt.Sprintf("%s has no room for %s: %s", describeQuota(q), s.Bundles[0].Describe(), why),
 			}
 			if class == Advisory && len(quota.Intersection(workload.Exceeded(q, usage), workload.ComputeResources)) > 0 {
 				f.Fix = "raise its spec.hard, or ask for less in " + s.Subject.Installer.ConfigField + ".resources"
@@ -141,7 +145,7 @@ func bundleUsage(s *facts.Install, b *facts.Bundle, q *corev1.ResourceQuota) (us
 	objects := map[string]int{}
 	for i := range b.Workloads {
 		w := &b.Workloads[i]
-		existing, pods := existingDeployment(b, w), 0
+		existing, pods := workload.Existing(b, w), 0
 		switch {
 		case existing.State == facts.Absent:
 			pods = workload.Needed(w)
@@ -151,7 +155,7 @@ func bundleUsage(s *facts.Install, b *facts.Bundle, q *corev1.ResourceQuota) (us
 		case b.Begun && existing.Value.Refused, !b.Begun && workload.Surges(w):
 			pods = 1
 		}
-		if pod := admittedPod(s, b, w); runsPods(b, w) && workload.Counts(q, pod) {
+		if pod := workload.Admitted(s, b, w); workload.RunsPods(b, w) && workload.Counts(q, pod) {
 			usage = quota.Add(usage, workload.PodUsage(pod, pods))
 		}
 	}

@@ -32,14 +32,17 @@ func servingCatalog(namespace, name string) facts.Catalog {
 var community = types.NamespacedName{Namespace: "olm", Name: "community"}
 
 func noRules() facts.PodRules {
-	return facts.PodRules{Labels: facts.Known[map[string]string](nil), LimitRanges: facts.Known[[]corev1.LimitRange](nil), Quotas: facts.Known[[]corev1.ResourceQuota](nil)}
+	return facts.PodRules{
+		Labels: facts.Known[map[string]string](nil), LimitRanges: facts.Known[[]corev1.LimitRange](nil), Quotas: facts.Known[[]corev1.ResourceQuota](nil),
+		Placement: facts.Known(facts.Placement{}),
+	}
 }
 
 func bundleOf(pick facts.Pick) facts.Bundle {
 	pick.Catalog = community
 	return facts.Bundle{
 		Step: facts.Step{Pick: pick, Render: workload.Build}, Unpack: facts.ProvenAbsent[facts.UnpackJob](), NotUpgradeable: facts.ProvenAbsent[string](),
-		UnpackRules: noRules(),
+		UnpackRules: noRules(), RefusedBySCCs: facts.Known[[]string](nil), Objections: facts.Known[[]facts.Objection](nil),
 		Content: facts.Known(&facts.Content{CSV: &operators.ClusterServiceVersion{ObjectMeta: metav1.ObjectMeta{Name: pick.Name}, Spec: operators.ClusterServiceVersionSpec{
 			InstallStrategy: operators.NamedInstallStrategy{StrategyName: "deployment"},
 			InstallModes:    []operators.InstallMode{{Type: operators.InstallModeTypeOwnNamespace, Supported: true}},
@@ -65,6 +68,7 @@ func healthySnapshot() *facts.Snapshot {
 			KubeVersion:  facts.Known("v1.30.2-gke.100"),
 			APIs:         facts.Known(&facts.APIs{Versions: map[schema.GroupKind][]string{crd.GroupKind(): {"v1"}}, Failed: map[schema.GroupVersion]bool{}}),
 			Nodes:        facts.Known([]corev1.Node{{}}),
+			NodeUse:      facts.Known[map[string]corev1.ResourceList](nil),
 			ExistingCRDs: facts.Known[map[string]facts.ExistingCRD](nil),
 		},
 		Plan: facts.Plan{Steps: facts.Known([]facts.Step{etcd.Step})},
@@ -86,6 +90,7 @@ func healthySnapshot() *facts.Snapshot {
 			Listing:            facts.Known(facts.PackageListing{Channels: []string{"stable"}}),
 			Orphans:            facts.Known[[]string](nil),
 			DownAPIServices:    facts.Known[[]string](nil),
+			DownControllers:    facts.Known[[]string](nil),
 			Release:            facts.Known(facts.Release{Version: &semver.Version{Minor: 46}}),
 			OtherGroups:        facts.Known[[]operatorsv1.OperatorGroup](nil),
 			Copies:             facts.Known[map[string]string](nil),

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/workload"
 )
 
 // deploymentSelectors finds an upgrade that changes the one field of a Deployment that cannot change.
@@ -18,12 +19,23 @@ func deploymentSelectors(b *facts.Bundle) (findings []Finding) {
 	}
 	for _, old := range b.Installed.Spec.InstallStrategy.StrategySpec.DeploymentSpecs {
 		at := slices.IndexFunc(b.Workloads, func(w facts.Workload) bool { return w.Name == old.Name })
-		if at >= 0 && !equality.Semantic.DeepEqual(old.Spec.Selector, b.Workloads[at].Selector) {
+		if at < 0 {
+			continue
+		}
+		selector, wanted := old.Spec.Selector, b.Workloads[at].Selector
+		switch existing := workload.Existing(b, &b.Workloads[at]); {
+		case existing.State == facts.Present:
+			selector = existing.Value.Selector
+		case existing.State == facts.Absent && b.Begun:
+			// Only until the new CSV exists does OLM bring the old Deployment back.
+			continue
+		}
+		if !equality.Semantic.DeepEqual(selector, wanted) {
 			findings = append(findings, Finding{
 				Code: DeploymentSelectorChanged, Class: Broken, Culprit: old.Name,
 				Summary: fmt.Sprintf("%s changes the selector of deployment %q from %s to %s, which Kubernetes refuses",
-					b.Describe(), old.Name, metav1.FormatLabelSelector(old.Spec.Selector), metav1.FormatLabelSelector(b.Workloads[at].Selector)),
-				Fix: "wait for a release that keeps the selector or renames the deployment",
+					b.Describe(), old.Name, metav1.FormatLabelSelector(selector), metav1.FormatLabelSelector(wanted)),
+				Fix: "wait for another release, or let this one in and then delete that Deployment, whose pods stop",
 			})
 		}
 	}

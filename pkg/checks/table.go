@@ -32,6 +32,7 @@ const subscription = facts.SubscriptionSubject
 // table lists the checks in the order in which OLM would meet their faults.
 var table = []row{
 	{installers: v0, kind: facts.CatalogSourceSubject, subject: catalogChange},
+	{installers: v0, kind: subscription, subject: downControllers},
 	{installers: v0, kind: subscription, subject: catalogReference},
 	{installers: v0, kind: subscription, subject: catalogHealth},
 	{installers: v0, kind: subscription, subject: hostedCatalogs},
@@ -42,6 +43,7 @@ var table = []row{
 	{installers: v0, kind: subscription, subject: stalledNeighbour},
 	{installers: v0, kind: subscription, subject: orphanedSubscription},
 	{installers: v0, subject: neighbourUnpack},
+	{installers: v0, subject: neighbourManifests},
 	{installers: v0, bundle: unpackPod},
 	{installers: every, bundle: sharedByBundle(imageFindings), laterToo: true},
 	{installers: v0, bundle: sharedByBundle(bundleSize), laterToo: true},
@@ -58,6 +60,7 @@ var table = []row{
 	{installers: v0, bundle: alone(operatorCondition)},
 	{installers: v0, bundle: alone(deploymentSelectors), laterToo: true},
 	{installers: v0, bundle: leftovers},
+	{installers: every, bundle: sharedByBundle(takenNames)},
 	{installers: every, bundle: sharedByBundle(validDeployments), laterToo: true},
 	{installers: every, subject: shared(podFindings)},
 	{installers: v0, bundle: unappliedConfig},

@@ -6,6 +6,7 @@ import (
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/workload"
 )
 
 // unappliedConfig finds a Deployment that is stuck on a fault which spec.config removes. OLM compares only an available one with what it
@@ -18,7 +19,7 @@ func unappliedConfig(s *facts.Snapshot, b *facts.Bundle) []Finding {
 }
 
 func stuckWithoutConfig(s *facts.Install, b *facts.Bundle, w *facts.Workload) []Finding {
-	existing := existingDeployment(b, w).Value
+	existing := workload.Existing(b, w).Value
 	if existing.Pod == nil || existing.Available {
 		return nil
 	}

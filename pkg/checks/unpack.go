@@ -62,7 +62,7 @@ func unpackObstacle(s *facts.Snapshot, b *facts.Bundle) (class Class, why, fix s
 		for i := range rules.Quotas.Value {
 			q := &rules.Quotas.Value[i]
 			if class, why := shortage(q, unpackUsage(q, pod, b.Unpack.State == facts.Absent)); why != "" {
-				return class, fmt.Sprintf("in ResourceQuota %q, %s", q.Name, why), "raise its spec.hard, or free some"
+				return class, fmt.Sprintf("in %s, %s", describeQuota(q), why), "raise its spec.hard, or free some"
 			}
 		}
 		if why := objection(pod, rules); why != "" {

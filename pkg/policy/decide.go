@@ -18,6 +18,8 @@ type Request struct {
 	// FieldManager is chosen by the client, so it excuses only dry runs, which store nothing.
 	FieldManager   string
 	Update, DryRun bool
+	// ManagedByHive says that the object claims to be one of a managed OpenShift's own.
+	ManagedByHive bool
 	// Bypass is the value of the bypass annotation.
 	Bypass string
 	// Excused, if set, is asked last about each finding that would deny. It may do I/O.
@@ -86,7 +88,9 @@ var fluxFieldManagers = []string{"kustomize-controller", "helm-controller"}
 
 // neverDenied is the list of requests that are never denied.
 func (p *Policy) neverDenied(r Request, f checks.Finding) bool {
-	if codes.Of(f.Code).Is(codes.Outage) {
+	// Whoever writes an object can make that claim, so where bypasses are forbidden it counts only from Hive's own user.
+	hive := r.ManagedByHive && (!p.spec.ForbidBypass || r.User == "system:admin")
+	if codes.Of(f.Code).Is(codes.Outage) || p.platform.match(r.User) || hive {
 		return true
 	}
 	gitOps := p.gitOps.match(r.User)

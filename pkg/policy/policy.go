@@ -19,9 +19,9 @@ import (
 
 // Policy is a validated GatePolicy with its defaults filled in. It never changes.
 type Policy struct {
-	spec                                          v1alpha1.GatePolicySpec
-	exemptNamespaces, exemptUsers, exemptPackages patterns
-	gitOps, restore, olm, operatorPolicy          patterns
+	spec                                           v1alpha1.GatePolicySpec
+	exemptNamespaces, exemptUsers, exemptPackages  patterns
+	gitOps, restore, olm, operatorPolicy, platform patterns
 }
 
 var modesFromMildest = []v1alpha1.Mode{v1alpha1.ModeOff, v1alpha1.ModeAudit, v1alpha1.ModeWarn, v1alpha1.ModeEnforce, v1alpha1.ModeStrict}
@@ -41,6 +41,11 @@ var defaultUsers = v1alpha1.Users{
 	OperatorPolicy: []string{
 		"system:serviceaccount:open-cluster-management-agent-addon:config-policy-controller-sa",
 		"system:serviceaccount:open-cluster-management-agent-addon:config-policy-controller",
+	},
+	Platform: []string{
+		"system:serviceaccount:openshift-marketplace:marketplace-operator",
+		"system:serviceaccount:openshift-cluster-version:*",
+		"system:hosted-cluster-config",
 	},
 	OLM: []string{
 		"system:serviceaccount:olm:olm-operator-serviceaccount",
@@ -112,6 +117,7 @@ func compile(spec v1alpha1.GatePolicySpec) *Policy {
 		gitOps:           users(spec.Users.GitOps, defaultUsers.GitOps),
 		restore:          users(spec.Users.Restore, defaultUsers.Restore),
 		operatorPolicy:   users(spec.Users.OperatorPolicy, defaultUsers.OperatorPolicy),
+		platform:         users(spec.Users.Platform, defaultUsers.Platform),
 		olm:              users(spec.Users.OLM, defaultUsers.OLM),
 	}
 }

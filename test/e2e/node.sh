@@ -85,6 +85,7 @@ start_control_plane() {
     --tls-cert-file node.crt --tls-private-key-file node.key --client-ca-file ca.crt --token-auth-file tokens.csv \
     --authorization-mode RBAC --enable-priority-and-fairness=false --service-account-issuer https://kubernetes.default.svc \
     --service-account-key-file accounts.key --service-account-signing-key-file accounts.key \
+    --enable-admission-plugins PodNodeSelector,PodTolerationRestriction,OwnerReferencesPermissionEnforcement \
     --audit-policy-file audit.yaml --audit-log-path log/audit.json
   until kubectl get --raw /readyz &>/dev/null; do sleep 1; done
 

@@ -73,9 +73,11 @@ func TestDisconnectedOpenShift(t *testing.T) {
 	s.expect(catalog.sub("whole"))
 	assert.Contains(t, s.expect(catalog.sub("forgotten"), "RegistryUnreachable=Unverified").Text(), "not in the mirror "+b.site.Public+", and "+source+" is out of reach")
 
-	s.expect(catalog.sub("backported"), "KindUnsupported=Unverified")
-	require.NoError(t, b.SetPolicy(t.Context(), v1alpha1.GatePolicySpec{Network: b.basePolicy().Network, OLM: v1alpha1.OLM{Version: "4.20"}}))
-	s.expect(catalog.sub("backported"))
+	s.expect(catalog.sub("backported"), "KindUnsupported=Broken")
+	for _, stated := range [][]string{{"4.16", "KindUnsupported=Unverified"}, {"4.16.49"}} {
+		b.usePolicy(t, func(spec *v1alpha1.GatePolicySpec) { spec.OLM.Version = stated[0] })
+		s.expect(catalog.sub("backported"), stated[1:]...)
+	}
 }
 
 // A CRD stands in for OLM's package server, which is an aggregated API.
@@ -107,6 +109,8 @@ func TestHostedControlPlane(t *testing.T) {
 	assert.Contains(t, s.expect(sub("loging"), "PackageNotFound=Waiting", unreachable).Text(), `did you mean "logging"`)
 	own := s.serveFrom(b.site, fixture.Package{Name: "own"})
 	s.expect(own.sub("own"))
+
+	t.Run("an upgrade is held from what OLM has unpacked", func(t *testing.T) { b.holdHostedUpgrade(t, marketplace) })
 
 	t.Run("OLM's own Subscription for a dependency", func(t *testing.T) {
 		generated := annotated(onChannel(own.sub("own"), "absent"), facts.GeneratedByAnnotation, "install")

@@ -30,14 +30,18 @@ func openShiftCRDs(t *testing.T) (paths []string) {
 	t.Helper()
 	module, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/openshift/api").Output()
 	require.NoError(t, err)
-	for _, plural := range []string{"images", "proxies", "imagedigestmirrorsets", "imagetagmirrorsets", "imagecontentsourcepolicies", "clusteroperators", "clusterversions", "infrastructures"} {
-		for _, suffix := range []string{".crd.yaml", "-Default.crd.yaml"} {
+	for _, plural := range []string{
+		"images", "proxies", "imagedigestmirrorsets", "imagetagmirrorsets", "imagecontentsourcepolicies", "clusteroperators", "clusterversions", "infrastructures",
+		"schedulers", "clusterimagepolicies", "imagepolicies",
+	} {
+		for _, suffix := range []string{".crd.yaml", "-Default.crd.yaml", "-SelfManagedHA-Default.crd.yaml"} {
 			found, err := filepath.Glob(filepath.Join(strings.TrimSpace(string(module)), "[co][op]*/v1*/zz_generated.crd-manifests/*_"+plural+suffix))
 			require.NoError(t, err)
-			paths = append(paths, found...)
+			// The policies for images also have an alpha version, which sorts after the one that is served.
+			paths = append(paths, found[:min(1, len(found))]...)
 		}
 	}
-	require.Len(t, paths, 8)
+	require.Len(t, paths, 11)
 	return paths
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -22,6 +23,7 @@ import (
 
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/workload"
+	"github.com/subgate/subgate/test/testbed"
 )
 
 func fromYAML[T any](t *testing.T, text string) *T {
@@ -133,6 +135,46 @@ func TestLimitsAndQuotasAgreeWithTheAPIServer(t *testing.T) {
 				}
 				return nil
 			})
+		}
+	}
+	assert.InDelta(t, namespaces*pods/2, refusals, namespaces*pods*0.4, "both answers must be common")
+}
+
+func TestPlacementAgreesWithTheAPIServer(t *testing.T) {
+	t.Parallel()
+	c := testbed.New(t, testbed.Options{WithoutOLM: true, APIServerFlags: map[string]string{"enable-admission-plugins": "PodNodeSelector,PodTolerationRestriction"}})
+	random := rand.New(rand.NewPCG(24, 1))
+	some := func(most int, choices ...string) string {
+		random.Shuffle(len(choices), func(i, j int) { choices[i], choices[j] = choices[j], choices[i] })
+		return strings.Join(choices[:random.IntN(most+1)], ",")
+	}
+	tolerations := func(most int) string {
+		return "[" + some(most, `{"key":"a","operator":"Exists"}`, `{"key":"a","operator":"Equal","value":"1","effect":"NoSchedule"}`, `{"operator":"Exists","effect":"NoExecute"}`,
+			`{"operator":"Exists","effect":"NoSchedule"}`, `{"key":"b","operator":"Exists","effect":"NoExecute","tolerationSeconds":60}`, `{"key":"a","value":"1"}`) + "]"
+	}
+	refusals := 0
+	const namespaces, pods = 40, 8
+	for i := range namespaces {
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("placed-", i), Annotations: map[string]string{
+			workload.NodeSelectorAnnotation: some(1, "pool=a", "pool=b", "zone=1"), workload.TolerationsAnnotation: tolerations(1), workload.AllowedTolerationsAnnotation: tolerations(6),
+		}}}
+		require.NoError(t, c.Client.Create(t.Context(), namespace))
+		install := &facts.Install{PodRules: facts.PodRules{Placement: facts.Known(workload.PlacementOf(namespace.Annotations, false, ""))}}
+		for range pods {
+			w := &facts.Workload{}
+			w.Template.Spec = *fromYAML[corev1.PodSpec](t, fmt.Sprintf("{nodeSelector: {%s}, tolerations: %s, containers: [{name: c, image: i, resources: {requests: {%s}}}]}",
+				some(1, "pool: a", "pool: b"), tolerations(2), some(1, "cpu: 1")))
+			placement, admitted := &install.PodRules.Placement.Value, workload.Admitted(install, &facts.Bundle{}, w)
+			refused := workload.ConflictingLabel(w.Pod(), placement) != "" || workload.ForbiddenToleration(admitted, placement) != nil
+
+			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace.Name, Name: "pod"}, Spec: *w.Pod().DeepCopy()}
+			err := c.Client.Create(t.Context(), pod, client.DryRunAll)
+			require.Equal(t, err != nil, refused, "%v for %v under %v", err, w.Pod(), namespace.Annotations)
+			if refused {
+				refusals++
+			} else {
+				assert.True(t, maps.Equal(pod.Spec.NodeSelector, admitted.Spec.NodeSelector), "%v, and the gate has %v", pod.Spec.NodeSelector, admitted.Spec.NodeSelector)
+			}
 		}
 	}
 	assert.InDelta(t, namespaces*pods/2, refusals, namespaces*pods*0.4, "both answers must be common")

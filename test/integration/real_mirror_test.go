@@ -3,7 +3,6 @@ package integration
 import (
 	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -38,12 +37,11 @@ type realMirror struct {
 
 var imageDigest = regexp.MustCompile(`sha256:[0-9a-f]{64}`)
 
-func newRealMirror(t *testing.T, dir string, registry *ociregistry.Registry) *realMirror {
+func newRealMirror(t *testing.T, data fs.FS, registry *ociregistry.Registry) *realMirror {
 	m := &realMirror{
 		t: t, registry: registry, heads: map[string]*operators.ClusterServiceVersion{},
 		hosts: map[string]bool{}, standIns: map[string]v1.Image{}, digests: map[string]string{},
 	}
-	data := os.DirFS(dir)
 	packages, err := fs.ReadDir(data, "bundles")
 	require.NoError(t, err)
 	catalog := fstest.MapFS{}
@@ -137,7 +135,7 @@ func (m *realMirror) rewrite(text string) string {
 }
 
 func (m *realMirror) standIn(id string) v1.Image {
-	image, err := fixture.NewImage(fixture.Native, v1.Config{Labels: map[string]string{"stands-in-for": id}})
+	image, err := fixture.NewImage(fixture.Native, v1.Config{User: "65532", Labels: map[string]string{"stands-in-for": id}})
 	require.NoError(m.t, err)
 	return image
 }

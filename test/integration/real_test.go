@@ -3,6 +3,7 @@ package integration
 import (
 	"errors"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -22,14 +23,14 @@ import (
 // The catalog is OpenShift's and this cluster is not, so these may be true of a package that is sound.
 var foreignCluster = []string{"APINotServed=Waiting", "Deprecated=Advisory", "NoMatchingNode=Advisory"}
 
-// These mount a Secret that only OpenShift's service CA makes.
-var needServiceCA = []string{"multicluster-global-hub-operator", "patterns-operator", "slurm-operator"}
+// This one mounts a Secret that only OpenShift's service CA makes.
+const needsServiceCA = "multicluster-global-hub-operator"
 
 func TestRealCatalog(t *testing.T) {
 	t.Parallel()
 	dir := realdata.Dir(t)
 	b := newBed(t, testbed.Options{})
-	mirror := newRealMirror(t, dir, b.site.Registry)
+	mirror := newRealMirror(t, os.DirFS(dir), b.site.Registry)
 	require.Len(t, mirror.heads, 37)
 	server := catalogserver.NewFS(t, mirror.catalog)
 	source := testbed.CatalogSource(testbed.GlobalNamespace, "community", "")
@@ -90,7 +91,7 @@ func TestRealCatalog(t *testing.T) {
 				assert.Contains(t, response.Text(), "cert-manager")
 				return
 			}
-			if slices.Contains(needServiceCA, pkg) {
+			if pkg == needsServiceCA {
 				require.Len(t, findings, 1, response.Text())
 				assert.Regexp(t, "^PodReferenceMissing=(Waiting|Advisory)$", findings[0])
 				return

@@ -16,6 +16,8 @@ func TestEveryCodeHasAScenario(t *testing.T) {
 	}
 	// Only the command line gives these, and test/cli covers them.
 	shown := map[checks.Code]bool{checks.ClusterUpgradeBlocked: true, checks.VersionNotApproved: true, checks.NotMirrored: true}
+	// These need more than a scenario can set up: TestPodsOnOpenShift and TestTheClusterItselfIsInTheWay cover them.
+	shown[checks.SCCRefused], shown[checks.ImageUnsigned], shown[checks.OLMUnavailable] = true, true, true
 	for _, s := range load(t) {
 		for _, finding := range s.Expected() {
 			assert.True(t, known[finding.Code()], "scenario %s expects the unknown code %s", s.Name, finding.Code())

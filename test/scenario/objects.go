@@ -29,6 +29,7 @@ func (s *Scenario) Manifests() ([]client.Object, error) {
 		})
 	}
 	maps.Copy(objects[0].GetLabels(), s.Labels)
+	objects[0].SetAnnotations(maps.Clone(s.Annotations))
 	for _, secret := range s.Secrets {
 		config, err := s.env.Site.DockerConfig(secret.Password)
 		if err != nil {

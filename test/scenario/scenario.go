@@ -50,8 +50,9 @@ type Scenario struct {
 	Catalog       *Catalog   `json:"catalog,omitempty"`
 	OtherCatalogs []*Catalog `json:"otherCatalogs,omitempty"`
 
-	// Labels go on the scenario's own namespace.
-	Labels map[string]string `json:"labels,omitempty"`
+	// Labels and Annotations go on the scenario's own namespace.
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
 	// Namespaces are made beside the scenario's own. Each one has the label scenario=$name.
 	Namespaces []string `json:"namespaces,omitempty"`
 	// Groups replaces the default OperatorGroup. An empty list means none.

@@ -74,7 +74,7 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: every key must be a finding code
-                  rule: self.all(code, code in ['CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','OperatorGroupMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','OperatorGroupAccountMissing','OperatorGroupAccountForbidden','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','UnpackPodRefused','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnauthorized','RegistryUnreachable','BundleTooLarge','BundleUnpackFailed','BundleInvalid','KindUnsupported','APINotServed','CRDVersionDropped','CustomResourceInvalid','CustomResourceUnlistable','InstallModeUnsupported','KubeVersionUnsupported','OperatorNotUpgradeable','DeploymentSelectorChanged','LeftoverConflict','DeploymentInvalid','PodReferenceMissing','LimitRangeViolated','PodSecurityViolated','QuotaExceeded','InstallFailed','OperatorDown','CSVDeleted','UpgradeHeld','NoUpgradePath','LaterUpgradeBroken','ClusterUpgradeBlocked','VersionNotApproved','NotMirrored','NoMatchingNode','PodUnschedulable','ConfigNotApplied','ManualApprovalInherited','ApprovalMistyped','Deprecated','APIServiceUnavailable','CheckIncomplete'])
+                  rule: self.all(code, code in ['OLMUnavailable','CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','OperatorGroupMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','OperatorGroupAccountMissing','OperatorGroupAccountForbidden','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','UnpackPodRefused','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnsigned','ImageUnauthorized','RegistryUnreachable','BundleTooLarge','BundleUnpackFailed','BundleInvalid','KindUnsupported','APINotServed','CRDVersionDropped','CustomResourceInvalid','CustomResourceUnlistable','InstallModeUnsupported','KubeVersionUnsupported','OperatorNotUpgradeable','DeploymentSelectorChanged','LeftoverConflict','DeploymentInvalid','PodReferenceMissing','LimitRangeViolated','PlacementRefused','PodSecurityViolated','SCCRefused','QuotaExceeded','InstallFailed','OperatorDown','CSVDeleted','UpgradeHeld','NoUpgradePath','LaterUpgradeBroken','ClusterUpgradeBlocked','VersionNotApproved','NotMirrored','NoMatchingNode','PodUnschedulable','ClaimUnbound','RunsAsRoot','ConfigNotApplied','ManualApprovalInherited','ApprovalMistyped','Deprecated','APIServiceUnavailable','CheckIncomplete'])
               alsoEnforce:
                 description: |-
                   AlsoEnforce lists the kinds, beside Subscription, that enforce and strict may deny. The findings of the others only warn.
@@ -310,6 +310,12 @@ spec:
                     description: |-
                       OperatorPolicy users take over a CSV that has no Subscription, and are never denied over one.
                       The default is Open Cluster Management's config-policy-controller.
+                    items:
+                      type: string
+                    type: array
+                  platform:
+                    description: Platform users keep the cluster's own catalogs and
+                      groups, and are never denied. The default is OpenShift's controllers.
                     items:
                       type: string
                     type: array

@@ -1,7 +1,11 @@
 {{- if .Values.networkPolicy }}
+{{- range regexSplit "(?m)^---" (.Files.Get "files/networkpolicy.yaml") -1 }}
+{{- $policy := fromYaml . }}
+---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
-{{ include "subgate.metadata" (list "subgate" .Release.Namespace) }}
+{{ include "subgate.metadata" (list $policy.metadata.name $.Release.Namespace) }}
 spec:
-  {{- toYaml (.Files.Get "files/networkpolicy.yaml" | fromYaml).spec | nindent 2 }}
+  {{- toYaml $policy.spec | nindent 2 }}
+{{- end }}
 {{- end }}

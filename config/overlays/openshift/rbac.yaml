@@ -1,17 +1,20 @@
-# Mirror rules, registry policy and the cluster proxy.
+# Mirror rules, registry and signature policy, the cluster proxy and the default node selector.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: subgate-openshift
 rules:
   - apiGroups: [config.openshift.io]
-    resources: [imagedigestmirrorsets, images, imagetagmirrorsets, proxies]
+    resources: [clusterimagepolicies, imagedigestmirrorsets, imagepolicies, images, imagetagmirrorsets, proxies, schedulers]
     verbs: [get, list, watch]
   # The release that OLM runs.
   - apiGroups: [config.openshift.io]
     resources: [clusteroperators]
     resourceNames: [operator-lifecycle-manager-catalog]
     verbs: [get]
+  # Whether a pod would be admitted. A review stores nothing.
+  - {apiGroups: [quota.openshift.io], resources: [appliedclusterresourcequotas], verbs: [list]}
+  - {apiGroups: [security.openshift.io], resources: [podsecuritypolicysubjectreviews], verbs: [create]}
   # Whether the control plane is hosted, and which repository a block must spare.
   - apiGroups: [config.openshift.io]
     resources: [clusterversions, infrastructures]

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	storagev1 "k8s.io/api/storage/v1"
+
 	configv1 "github.com/openshift/api/config/v1"
 	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
@@ -71,10 +73,14 @@ var kinds = map[string]kind{
 	"ImageDigestMirrorSet":     {group: configv1.GroupName, versions: []string{"v1"}, prototype: &configv1.ImageDigestMirrorSet{}, clusterScoped: true},
 	"ImageTagMirrorSet":        {group: configv1.GroupName, versions: []string{"v1"}, prototype: &configv1.ImageTagMirrorSet{}, clusterScoped: true},
 	"Image":                    {group: configv1.GroupName, versions: []string{"v1"}, prototype: &configv1.Image{}, clusterScoped: true},
+	"ClusterImagePolicy":       {group: configv1.GroupName, versions: []string{"v1"}, prototype: &configv1.ClusterImagePolicy{}, clusterScoped: true},
+	"ImagePolicy":              {group: configv1.GroupName, versions: []string{"v1"}, prototype: &configv1.ImagePolicy{}},
+	"Scheduler":                {group: configv1.GroupName, versions: []string{"v1"}, prototype: &configv1.Scheduler{}, clusterScoped: true},
 	"Proxy":                    {group: configv1.GroupName, versions: []string{"v1"}, prototype: &configv1.Proxy{}, clusterScoped: true},
 	"ImageContentSourcePolicy": {group: openshiftoperator.GroupName, versions: []string{"v1alpha1"}, prototype: &openshiftoperator.ImageContentSourcePolicy{}, clusterScoped: true},
 
 	"PersistentVolumeClaim": {versions: []string{"v1"}, prototype: &corev1.PersistentVolumeClaim{}},
+	"StorageClass":          {group: storagev1.GroupName, versions: []string{"v1"}, prototype: &storagev1.StorageClass{}, clusterScoped: true},
 	"PriorityClass":         {group: schedulingv1.GroupName, versions: []string{"v1"}, prototype: &schedulingv1.PriorityClass{}, clusterScoped: true},
 	"RuntimeClass":          {group: nodev1.GroupName, versions: []string{"v1"}, prototype: &nodev1.RuntimeClass{}, clusterScoped: true},
 	"Role":                  {group: rbacv1.GroupName, versions: []string{"v1"}, prototype: &rbacv1.Role{}},

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
@@ -68,6 +70,16 @@ func merge(wanted, current client.Object, now metav1.Time) client.Object {
 			applied.Status = current.Status
 		} else {
 			applied.Generation++
+		}
+	case *corev1.PersistentVolumeClaim:
+		// A claim's spec cannot change, and controllers have completed it.
+		applied.Spec, applied.Status = current.(*corev1.PersistentVolumeClaim).Spec, current.(*corev1.PersistentVolumeClaim).Status
+	case *corev1.Secret:
+		// An apply leaves the keys that a controller has added.
+		for key, value := range current.(*corev1.Secret).Data {
+			if _, set := applied.Data[key]; !set && applied.Type != corev1.SecretTypeDockerConfigJson && applied.Type != corev1.SecretTypeDockercfg {
+				applied.StringData = labels.Merge(map[string]string{key: string(value)}, applied.StringData)
+			}
 		}
 	case *corev1.ResourceQuota:
 		applied.Status = current.(*corev1.ResourceQuota).Status

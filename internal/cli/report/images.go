@@ -29,9 +29,9 @@ type Image struct {
 // Unchecked is the status of an image that was not looked up.
 const Unchecked = "unchecked"
 
-// Missing reports whether the image, or the platform that is needed, is proven absent, or a mirror does not serve it.
+// Missing reports whether the image, or the platform or signature that is needed, is proven absent, or a mirror does not serve it.
 func (i Image) Missing() bool {
-	return i.Mirror != "" || i.Status == string(facts.ImageMissing) || i.Status == string(facts.ImagePlatformMissing)
+	return i.Mirror != "" || slices.Contains([]facts.ImageStatus{facts.ImageMissing, facts.ImagePlatformMissing, facts.ImageUnsigned}, facts.ImageStatus(i.Status))
 }
 
 // Unverified reports whether the image may or may not be there.

@@ -20,6 +20,8 @@ type Cluster struct {
 	Config    *rest.Config
 	Reader    client.Reader
 	Discovery discovery.DiscoveryInterface
+	// Reviewer is only for reviews, which store nothing.
+	Reviewer client.Writer
 }
 
 const defaultRequestTimeout = 30 * time.Second
@@ -45,7 +47,7 @@ func Connect(ctx context.Context, config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{Config: config, Reader: newSharingReader(reader), Discovery: apis}, nil
+	return &Cluster{Config: config, Reader: newSharingReader(reader), Discovery: apis, Reviewer: reader}, nil
 }
 
 // Capabilities returns what Helm would learn of the cluster, as far as it answers.

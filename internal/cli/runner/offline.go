@@ -44,7 +44,7 @@ func offlineUnder(objects []manifest.Object) (c noCluster) {
 
 func (noCluster) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
 	switch into.(type) {
-	case *operators.Subscription, *operators.CatalogSource, *operators.ClusterServiceVersion, *v1alpha1.GatePolicy, *configv1.Image, *configv1.Proxy:
+	case *operators.Subscription, *operators.CatalogSource, *operators.ClusterServiceVersion, *v1alpha1.GatePolicy, *configv1.Image, *configv1.Proxy, *configv1.Scheduler:
 		return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
 	}
 	return cluster.ErrOffline
@@ -57,7 +57,8 @@ func (c noCluster) List(_ context.Context, into client.ObjectList, options ...cl
 			return nil
 		}
 	case *operators.SubscriptionList, *operators.CatalogSourceList, *operators.ClusterServiceVersionList, *configv1.ImageList, *configv1.ProxyList,
-		*configv1.ImageDigestMirrorSetList, *configv1.ImageTagMirrorSetList, *openshiftoperator.ImageContentSourcePolicyList:
+		*configv1.ImageDigestMirrorSetList, *configv1.ImageTagMirrorSetList, *openshiftoperator.ImageContentSourcePolicyList,
+		*configv1.ClusterImagePolicyList, *configv1.ImagePolicyList:
 		return nil
 	}
 	return cluster.ErrOffline

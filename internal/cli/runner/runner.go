@@ -107,7 +107,7 @@ func (r *Runner) open(ctx context.Context) (err error) {
 	var live client.Reader = offlineUnder(objects)
 	options := engine.Options{Log: logr.Discard(), Workstation: true}
 	if r.Cluster != nil {
-		live, options.Discovery = cmp.Or(r.supposed, r.Cluster.Reader), r.Cluster.Discovery
+		live, options.Discovery, options.Reviewer = cmp.Or(r.supposed, r.Cluster.Reader), r.Cluster.Discovery, r.Cluster.Reviewer
 	}
 	r.global = r.globalNamespace(objects)
 	objects, err = r.withGivenCatalogs(ctx, live, objects)

@@ -48,7 +48,7 @@ type Store struct {
 	tokens    *memo.Cache[tokenKey, string]
 	lookups   *memo.Cache[lookupKey, Descriptor]
 	manifests *memo.Cache[lookupKey, *manifest]
-	configs   *memo.Cache[lookupKey, Platform]
+	configs   *memo.Cache[lookupKey, imageConfig]
 	// roots lets clients with the same authorities share a pool, since each holds a copy of the system's.
 	roots *lru.Cache[string, *x509.CertPool]
 }
@@ -63,7 +63,7 @@ func NewStore(group *memo.Group) *Store {
 		tokens:    memo.NewCache[tokenKey, string]("token", group, 2<<20),
 		lookups:   memo.NewCache[lookupKey, Descriptor]("image", group, 2<<20),
 		manifests: memo.NewCache[lookupKey, *manifest]("manifest", group, 4<<20),
-		configs:   memo.NewCache[lookupKey, Platform]("platform", group, 1<<20),
+		configs:   memo.NewCache[lookupKey, imageConfig]("platform", group, 1<<20),
 	}
 }
 

@@ -68,7 +68,8 @@ func (c *Client) Support(ctx context.Context, repo Repository, found Descriptor,
 		return Support{}, err
 	}
 	if m.children == nil {
-		built, err := c.builtFor(ctx, repo, m.config)
+		config, err := c.configOf(ctx, repo, m.config)
+		built := config.Platform
 		return Support{
 			Single:  true,
 			Offered: []Platform{built},
@@ -123,22 +124,30 @@ func (c *Client) firstPresent(ctx context.Context, repo Repository, children []v
 	return Descriptor{}, fail(NotFound, "the index has no manifest that the registry holds")
 }
 
-func (c *Client) builtFor(ctx context.Context, repo Repository, config v1.Descriptor) (Platform, error) {
+// imageConfig is what the checks need of an image's configuration.
+type imageConfig struct {
+	Platform
+	Config struct{ User string }
+}
+
+func (c *Client) configOf(ctx context.Context, repo Repository, config v1.Descriptor) (imageConfig, error) {
 	if !config.MediaType.IsConfig() {
 		// An artifact, such as a Helm chart, has no platform.
-		return Platform{}, nil
+		return imageConfig{}, nil
 	}
 	key := lookupKey{c.network.Scope, repo, config.Digest.String()}
-	return c.store.configs.Get(ctx, key, time.Time{}, func(ctx context.Context) memo.Answer[Platform] {
+	return c.store.configs.Get(ctx, key, time.Time{}, func(ctx context.Context) memo.Answer[imageConfig] {
 		raw, err := c.configuration(ctx, repo, config.Digest)
 		if err != nil {
-			return failed[Platform](err)
+			return failed[imageConfig](err)
 		}
-		var built Platform
-		if json.Unmarshal(raw, &built) != nil {
-			return failed[Platform](fail(Protocol, "a configuration that is not JSON"))
+		var parsed imageConfig
+		if json.Unmarshal(raw, &parsed) != nil {
+			return failed[imageConfig](fail(Protocol, "a configuration that is not JSON"))
 		}
-		return memo.Answer[Platform]{Value: NewPlatform(built.OS, built.Architecture), TTL: ContentTTL}
+		const longestUser = 64
+		parsed.Platform, parsed.Config.User = NewPlatform(parsed.OS, parsed.Architecture), strings.Clone(text.Truncate(parsed.Config.User, longestUser))
+		return memo.Answer[imageConfig]{Value: parsed, TTL: ContentTTL}
 	})
 }
 

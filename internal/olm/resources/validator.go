@@ -14,7 +14,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"golang.org/x/sync/semaphore"
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -142,14 +141,10 @@ func (v *Validator) validate(ctx context.Context, c *Change) (invalid facts.Inva
 }
 
 func newSchemaValidator(packed facts.Schema) (validation.SchemaValidator, error) {
-	external, err := packed.Props()
+	props, err := packed.InternalProps()
 	if err != nil {
 		return nil, err
 	}
-	var internal apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(external, &internal, nil); err != nil {
-		return nil, err
-	}
-	validator, _, err := validation.NewSchemaValidator(&internal)
+	validator, _, err := validation.NewSchemaValidator(props)
 	return validator, err
 }

@@ -106,9 +106,9 @@ func (r *Controller) subscribe(ctx context.Context) {
 		return (cluster.JobEnd(before) == nil) == (cluster.JobEnd(after) == nil)
 	},
 		func(job *batchv1.Job) {
-			if end := cluster.JobEnd(job); end != nil && end.Type == batchv1.JobFailed {
+			if cluster.JobFailed(job) {
 				queuePending(seeing(job.Namespace))
-			} else if end != nil && cluster.IsUnpackJob(job) {
+			} else if cluster.JobEnd(job) != nil && cluster.IsUnpackJob(job) {
 				// A node has pulled the bundle image, whatever the registry told the gate.
 				queueWhere(seeing(job.Namespace), func(r *record) bool { return slices.ContainsFunc(r.confirmed, blames(job)) })
 			}
@@ -124,9 +124,13 @@ func (r *Controller) subscribe(ctx context.Context) {
 	on(ctx, r.cache, cluster.CRDMetadata(), sameVersion, func(crd *metav1.PartialObjectMetadata) {
 		queueWhere(everywhere, func(r *record) bool { return slices.Contains(r.crds, crd.Name) })
 	})
-	on(ctx, r.cache, &corev1.Namespace{}, func(before, after *corev1.Namespace) bool { return maps.Equal(before.Labels, after.Labels) },
-		func(namespace *corev1.Namespace) { queueIn(namespace.Name) })
-	for _, kind := range []client.Object{&configv1.ImageDigestMirrorSet{}, &configv1.ImageTagMirrorSet{}, &openshiftoperator.ImageContentSourcePolicy{}, &configv1.Image{}} {
+	on(ctx, r.cache, &corev1.Namespace{}, func(before, after *corev1.Namespace) bool {
+		return maps.Equal(before.Labels, after.Labels) && maps.Equal(before.Annotations, after.Annotations)
+	}, func(namespace *corev1.Namespace) { queueIn(namespace.Name) })
+	for _, kind := range []client.Object{
+		&configv1.ImageDigestMirrorSet{}, &configv1.ImageTagMirrorSet{}, &openshiftoperator.ImageContentSourcePolicy{}, &configv1.Image{},
+		&configv1.ClusterImagePolicy{}, &configv1.ImagePolicy{}, &configv1.Scheduler{},
+	} {
 		on(ctx, r.cache, kind, sameGeneration, func(client.Object) { queuePending(everywhere) })
 	}
 	on(ctx, r.cache, &v1alpha1.GatePolicy{}, sameGeneration, func(*v1alpha1.GatePolicy) { queueIn(everywhere) })
@@ -141,7 +145,8 @@ func blames(job *batchv1.Job) func(checks.Finding) bool {
 func sameSubscription(before, after *operators.Subscription) bool {
 	was, is := &before.Status, &after.Status
 	// OLM sets this condition when it is denied a plan, whose hold is then to be stored.
-	samePlanFailure := was.GetCondition(operators.SubscriptionBundleUnpackFailed).Status == is.GetCondition(operators.SubscriptionBundleUnpackFailed).Status
+	samePlanFailure := was.GetCondition(operators.SubscriptionBundleUnpackFailed).Status == is.GetCondition(operators.SubscriptionBundleUnpackFailed).Status &&
+		facts.HeldUpgrade(before) == facts.HeldUpgrade(after)
 	return sameGeneration(before, after) && samePlanFailure && was.CurrentCSV == is.CurrentCSV && was.InstalledCSV == is.InstalledCSV &&
 		ptr.Deref(was.InstallPlanRef, corev1.ObjectReference{}).Name == ptr.Deref(is.InstallPlanRef, corev1.ObjectReference{}).Name &&
 		before.Annotations[facts.GeneratedByAnnotation] == after.Annotations[facts.GeneratedByAnnotation] &&

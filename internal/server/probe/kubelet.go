@@ -18,7 +18,9 @@ func answerOf(pod *corev1.Pod) (_ answer, answered bool) {
 		switch waiting.Reason {
 		case "CreateContainerConfigError", "CreateContainerError", "RunContainerError":
 			return facts.Known(facts.ImagePullable), true
-		case "RegistryUnavailable", "SignatureValidationFailed":
+		case "SignatureValidationFailed":
+			return facts.Known(facts.ImageUnsigned), true
+		case "RegistryUnavailable":
 			return facts.Known(facts.ImageUnreachable), true
 		case "ErrImagePull":
 			// The kubelet's own limit says nothing of the image, and it tries again.
@@ -36,6 +38,7 @@ var phrases = []struct {
 	status  facts.ImageStatus
 	pattern *regexp.Regexp
 }{
+	{facts.ImageUnsigned, regexp.MustCompile(`SignatureValidationFailed|Source image rejected: .*[Ss]ignature`)},
 	{facts.ImageUnreachable, regexp.MustCompile(`dial tcp|x509: |tls: |i/o timeout|deadline exceeded|connection re|pinging container registry|\bEOF\b|[Tt]oo ?[Mm]any ?[Rr]equests|status(?: code)?:? 5\d\d|: 5\d\d `)},
 	{facts.ImageUnauthorized, regexp.MustCompile(`(?i)401 unauthorized|403 forbidden|unauthorized: |denied: |access denied|authorization failed|authentication required|no basic auth|invalid username/password`)},
 	{facts.ImagePlatformMissing, regexp.MustCompile(`no match for platform|no image found in (manifest list|image index)|failed to copy: .*/manifests/sha256:\w+ not found`)},

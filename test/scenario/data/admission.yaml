@@ -144,3 +144,27 @@ objects: [{apiVersion: v1, kind: LimitRange, metadata: {name: bounds, namespace:
 subscription: {config: {resources: {requests: {memory: 200Mi}}}}
 gate: {findings: [LimitRangeViolated=Advisory], mentions: [default limit of 128Mi]}
 olm: {stalls: [must be less than or equal to memory limit]}
+---
+name: namespace-selector-conflict
+about: The pod selects another value of a label than its namespace does.
+annotations: {scheduler.alpha.kubernetes.io/node-selector: pool=apps}
+bundles: [{nodeSelector: {pool: infra}}]
+gate: {findings: [PlacementRefused=Advisory, NoMatchingNode=Advisory], mentions: [pool=apps]}
+olm: {stalls: [conflicts with its namespace node label selector]}
+---
+name: namespace-selector-unmatched
+about: No node has the label that the namespace selects.
+annotations: {scheduler.alpha.kubernetes.io/node-selector: pool=apps}
+gate: {findings: [NoMatchingNode=Advisory], mentions: ["the namespace's node selector"]}
+olm: {stalls: [didn't match Pod's node affinity/selector]}
+---
+name: namespace-selector-met
+about: The node has that label, and the namespace allows the pod's tolerations.
+annotations: {scheduler.alpha.kubernetes.io/node-selector: kubernetes.io/os=linux, scheduler.alpha.kubernetes.io/tolerationsWhitelist: '[{"operator": "Exists"}]'}
+bundles: [{pod: {tolerations: [{key: dedicated, operator: Exists}]}}]
+---
+name: toleration-forbidden
+about: The namespace allows one toleration, and so not those that the API server gives every pod.
+annotations: {scheduler.alpha.kubernetes.io/tolerationsWhitelist: '[{"key": "dedicated", "operator": "Exists"}]'}
+gate: {findings: [PlacementRefused=Advisory], mentions: [node.kubernetes.io/not-ready]}
+olm: {stalls: [conflict with its namespace whitelist]}

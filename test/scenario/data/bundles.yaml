@@ -167,3 +167,35 @@ gate: {findings: [ApprovalMistyped=Advisory], mentions: [Manual]}
 name: approval-lower-case
 about: The approval is "automatic", and OLM does as was meant.
 subscription: {approval: automatic}
+---
+name: crd-field-untyped
+about: A field of the CRD's schema has no type.
+bundles: [{provides: [Widget.$name.test], schema: {type: object, properties: {spec: {description: anything}}}}]
+gate: {findings: [BundleInvalid=Broken], mentions: ["properties[spec].type"]}
+olm: {stalls: [must not be empty for specified object fields]}
+---
+name: crd-field-free
+about: The field has no type, and keeps whatever it is given.
+bundles: [{provides: [Widget.$name.test], schema: {type: object, properties: {spec: {x-kubernetes-preserve-unknown-fields: true}}}}]
+---
+name: crd-rule-unknown
+about: A CEL rule calls a function that this Kubernetes lacks, and that a later one might have.
+bundles: [{provides: [Widget.$name.test], schema: {type: object, properties: {spec: {type: string, x-kubernetes-validations: [{rule: self.isNice()}]}}}}]
+gate: {findings: [BundleInvalid=Advisory], mentions: [compilation failed]}
+olm: {stalls: [compilation failed]}
+---
+name: csv-port-repeated
+about: A container lists one port twice. A Deployment may, but the schema of a CSV forbids it.
+bundles: [{deployment: {spec: {template: {spec: {containers: [{name: operator, image: $public/$name/operator:v1.0.0, ports: [{containerPort: 8443}, {containerPort: 8443, protocol: TCP}]}]}}}}}]
+gate: {findings: [BundleInvalid=Broken], mentions: ["in its CSV", Duplicate value]}
+olm: {stalls: [Duplicate value]}
+---
+name: csv-port-two-protocols
+about: The two have different protocols.
+bundles: [{pod: {containers: [{name: operator, ports: [{containerPort: 18053, protocol: UDP}]}, {name: sidecar, ports: [{containerPort: 18053}]}]}, sidecars: [{}]}]
+---
+name: webhook-name-too-long
+about: A webhook's name is a domain, and too long for a label.
+bundles: [{webhooks: [{generateName: a-webhook-with-a-name-that-goes-on-and-on.widgets.operators.example.com}]}]
+gate: {findings: [BundleInvalid=Broken], mentions: [over 63 characters]}
+olm: {stalls: [must be no more than 63]}

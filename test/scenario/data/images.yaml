@@ -151,7 +151,7 @@ olm: {stalls: [DeadlineExceeded]}
 older: [{than: v0.43.0, because: It keeps a failed Job for good., gate: {findings: [BundleUnpackFailed=Broken], mentions: ["delete job,configmap"]}}]
 ---
 name: unpack-reused
-about: The bundle image has left the registry, but OLM reuses its finished unpack for a reinstall.
+about: The bundle image has left the registry, but OLM reuses its finished unpack for a reinstall, and the gate reads that.
 only: node
 before:
 - install: {}
@@ -160,7 +160,6 @@ before:
 - unpush: $public/$name/bundle:v1.0.0
 # For a minute the gate remembers that the image was there.
 - pause: 62s
-gate: {findings: [ImageNotFound=Advisory, CheckIncomplete=Unverified], mentions: [unpacked it already]}
 ---
 name: mislabelled-architecture
 about: A single image claims another platform, and holds this one's program. The node pulls it and runs it.

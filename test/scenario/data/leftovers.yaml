@@ -72,3 +72,20 @@ bundles: [{csv: {spec: {customresourcedefinitions: {owned: [{name: widgets.$name
 before: [{install: {package: $name-first}}]
 gate: {findings: [LeftoverConflict=Broken], mentions: [$name-first.v1.0.0]}
 olm: {stalls: [conflicting CRD owner in namespace]}
+---
+name: crd-name-taken
+about: Another CRD of the group has the short name that the bundle's asks for.
+bundles: [{provides: [Widget.$name.test], crd: {spec: {names: {shortNames: [wd]}}}}]
+before:
+- create:
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: windows.$name.test}
+    spec: {group: $name.test, scope: Cluster, names: {kind: Window, plural: windows, shortNames: [wd]}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}
+- create: {apiVersion: $name.test/v1, kind: Window, metadata: {name: served}}
+gate: {findings: [LeftoverConflict=Broken], mentions: [windows.$name.test, '"wd"']}
+olm: {stalls: [not established]}
+---
+name: crd-name-of-another-group
+about: That short name belongs to a resource of another group.
+bundles: [{provides: [Widget.$name.test], crd: {spec: {names: {shortNames: [pdb]}}}}]

@@ -137,3 +137,10 @@ packages: [{name: $name-other, bundles: [{provides: [Widget.$name.test]}]}]
 before: [{install: {package: $name-other}}]
 gate: {findings: [APIConflict=Broken], mentions: [Widget, $name-other]}
 olm: {stalls: [provide Widget]}
+---
+name: sibling-bundle-fails-the-plan
+about: A neighbour's bundle holds a kind that OLM does not install. Whether the plan gets as far as this bundle depends on its order.
+only: integration
+packages: [{name: $name-other, bundles: [{manifests: [{apiVersion: batch/v1, kind: Job, metadata: {name: migrate}}]}]}]
+before: [{subscribe: {package: $name-other}}]
+gate: {findings: [NamespaceBlocked=Advisory], mentions: ['Subscription "$name-other"', Job]}

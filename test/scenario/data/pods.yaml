@@ -123,3 +123,58 @@ subscription: {config: {nodeSelector: {pool: $name}}}
 gate: {findings: [PodUnschedulable=Advisory], mentions: ['spec.config.tolerations: [{"key":"infra","operator":"Exists","effect":"NoSchedule"}]']}
 olm: {stalls: [untolerated taint]}
 alone: true
+---
+name: root-image
+about: The pod must not run as root, and its image names no user.
+bundles: [{pod: {securityContext: {runAsNonRoot: true}}}]
+gate: {findings: [RunsAsRoot=Advisory], mentions: [runAsNonRoot]}
+olm: {stalls: [image will run as root]}
+---
+name: root-image-named-user
+about: The image of an init container has a user by name, which the kubelet cannot tell from root.
+bundles: [{operator: {user: "1000"}, initContainers: [{user: nobody}], pod: {securityContext: {runAsNonRoot: true}}}]
+gate: {findings: [RunsAsRoot=Advisory], mentions: ['"nobody"']}
+olm: {stalls: [non-numeric user]}
+---
+name: root-image-avoided
+about: One image has a numeric user, and the other container is given one.
+bundles: [{operator: {user: "1000:0"}, sidecars: [{}], pod: {securityContext: {runAsNonRoot: true}, containers: [{name: operator}, {name: sidecar, securityContext: {runAsUser: 1000}}]}}]
+---
+name: claim-class-missing
+about: The pod's claim is on a storage class that does not exist.
+bundles: [{pod: {volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]}}]
+objects:
+- {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: $name}, spec: {storageClassName: $name, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}
+gate: {findings: [ClaimUnbound=Advisory], mentions: ['StorageClass "$name"']}
+olm: {stalls: [unbound immediate PersistentVolumeClaims]}
+---
+name: claim-bound-by-hand
+about: The class does not exist either, and the claim names a volume that someone has made.
+only: node
+bundles: [{pod: {volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]}}]
+objects:
+- {apiVersion: v1, kind: PersistentVolume, metadata: {name: $name}, spec: {storageClassName: $name, accessModes: [ReadWriteOnce], capacity: {storage: 1Mi}, hostPath: {path: /run}}}
+- apiVersion: v1
+  kind: PersistentVolumeClaim
+  metadata: {name: data, namespace: $name}
+  spec: {storageClassName: $name, volumeName: $name, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}
+---
+name: secret-key-missing
+about: The Secret exists, and lacks the key.
+objects: [{apiVersion: v1, kind: Secret, metadata: {name: cloud, namespace: $name}, stringData: {user: someone}}]
+subscription: {config: {env: [{name: TOKEN, valueFrom: {secretKeyRef: {name: cloud, key: token}}}]}}
+gate: {findings: [PodReferenceMissing=Waiting], mentions: ['no key "token"']}
+olm: {stalls: [couldn't find key token]}
+---
+name: secret-key-exists
+about: The Secret has the key.
+objects: [{apiVersion: v1, kind: Secret, metadata: {name: cloud, namespace: $name}, stringData: {token: something}}]
+subscription: {config: {env: [{name: TOKEN, valueFrom: {secretKeyRef: {name: cloud, key: token}}}]}}
+---
+name: made-by-an-init-container
+about: An init container may create ConfigMaps, and the main one reads one. That fixture does not run here.
+only: integration
+bundles:
+- initContainers: [{}]
+  pod: {containers: [{name: operator, envFrom: [{configMapRef: {name: generated}}]}]}
+  csv: {spec: {install: {spec: {permissions: [{serviceAccountName: $name, rules: [{apiGroups: [""], resources: [configmaps], verbs: [create]}]}]}}}}

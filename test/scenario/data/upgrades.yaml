@@ -152,7 +152,7 @@ older:
   olm: {installs: [$name.v1.0.0]}
 ---
 name: selector-changed
-about: A release that changes its Deployment's selector is held. Let through, its CSV fails.
+about: A release that changes its Deployment's selector is held. Let through, its CSV fails until the Deployment is deleted.
 only: node
 catalog: {form: no-image}
 then:
@@ -162,6 +162,9 @@ then:
 - patch: {apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: $name, namespace: $name, annotations: {subgate.io/bypass: to see}}}
   olm: {stalls: [field is immutable]}
   verdicts: [{findings: [DeploymentSelectorChanged=Broken]}]
+- run: [{line: kubectl -n $name delete deployment $name, once: true}]
+- olm: {installs: [$name.v1.1.0]}
+  verdicts: [{}]
 ---
 name: selector-of-a-new-name
 about: Under another name, a Deployment may have any selector.

@@ -25,6 +25,7 @@ rules:
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [get]
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [get]}
   # The rights of an OperatorGroup's service account, and bindings that a bundle would change.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings, rolebindings]
