@@ -84,7 +84,7 @@ before:
     spec: {group: $name.test, scope: Cluster, names: {kind: Window, plural: windows, shortNames: [wd]}, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}
 - create: {apiVersion: $name.test/v1, kind: Window, metadata: {name: served}}
 gate: {findings: [LeftoverConflict=Broken], mentions: [windows.$name.test, '"wd"']}
-olm: {stalls: [not established]}
+olm: {stalls: [the Established condition is False]}
 ---
 name: crd-name-of-another-group
 about: That short name belongs to a resource of another group.
