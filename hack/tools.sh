@@ -4,6 +4,7 @@
 #   hack/tools.sh control-plane    the folder that holds kube-apiserver, etcd and kubectl
 #   hack/tools.sh node             the folder that holds all of Kubernetes' servers and CoreDNS; needs micromamba; KUBERNETES=1.29 picks a version
 #   hack/tools.sh argocd           the folder that holds Argo CD, Redis and kustomize; needs micromamba
+#   hack/tools.sh olm-v1           the folder that holds operator-controller and catalogd
 #   hack/tools.sh helm | controller-gen | golangci-lint | cyclonedx-gomod | kustomize-controller
 #
 # A tool comes from conda-forge if micromamba is present, and otherwise from its Go module under tools/.
@@ -89,7 +90,8 @@ go_build() {
 		name=${package##*/}
 		case $package in go.etcd.io/*) name=etcd ;; esac
 		say "building $name into $dir; this happens once, and can take several minutes"
-		CGO_ENABLED=0 go build -buildvcs=false -ldflags "$ldflags" -o "$dir/$name" "$package" || return
+		# The tag spares OLM v1 a C library.
+		CGO_ENABLED=0 go build -buildvcs=false -tags containers_image_openpgp -ldflags "$ldflags" -o "$dir/$name" "$package" || return
 	done
 }
 
@@ -122,6 +124,10 @@ argocd)
 	}
 	echo "$bin"
 	;;
+olm-v1)
+	from_go operator-controller
+	echo "$bin"
+	;;
 helm)
 	from_conda helm kubernetes-helm=4.2.0 || from_go helm
 	echo "$bin/helm"
@@ -135,7 +141,7 @@ controller-gen | cyclonedx-gomod | kustomize-controller)
 	echo "$bin/$1"
 	;;
 *)
-	say "usage: hack/tools.sh control-plane|node|helm|controller-gen|golangci-lint|cyclonedx-gomod|argocd|kustomize-controller"
+	say "usage: hack/tools.sh control-plane|node|helm|controller-gen|golangci-lint|cyclonedx-gomod|argocd|olm-v1|kustomize-controller"
 	exit 2
 	;;
 esac
