@@ -63,10 +63,11 @@ linters:
           files: ["**/internal/engine/**", "!$test"]
           deny:
             - {pkg: github.com/subgate/subgate/internal/olmv0, desc: the engine knows no installer}
+            - {pkg: github.com/subgate/subgate/internal/olmv1, desc: the engine knows no installer}
             - {pkg: github.com/subgate/subgate/internal/olm/resolver, desc: the engine knows no installer}
             - {pkg: github.com/subgate/subgate/internal/subjects, desc: the engine knows no installer}
         engine:
-          files: ["**/internal/engine/**", "**/internal/olmv0/**", "**/internal/subjects/**", "**/internal/gatepolicy/**", "**/internal/holds/**", "!$test"]
+          files: ["**/internal/engine/**", "**/internal/olmv0/**", "**/internal/olmv1/**", "**/internal/subjects/**", "**/internal/gatepolicy/**", "**/internal/holds/**", "!$test"]
           deny:
             - {pkg: github.com/subgate/subgate/pkg/admission, desc: these call the engine}
             - {pkg: github.com/subgate/subgate/internal/server, desc: these call the engine}

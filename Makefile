@@ -8,7 +8,7 @@ TESTFLAGS ?= -count=1
 
 MODULES := . $(dir $(wildcard test/*/go.mod))
 # The packages that share state between goroutines.
-CONCURRENT := ./pkg/admission ./internal/olmv0 ./internal/server/... ./internal/olm/... ./internal/images/... ./internal/cluster ./internal/memo \
+CONCURRENT := ./pkg/admission ./internal/olmv0 ./internal/olmv1 ./internal/server/... ./internal/olm/... ./internal/images/... ./internal/cluster ./internal/memo \
 	$(addprefix ./internal/cli/,localcatalog portforward runner)
 
 # Much of a test run is the compiler, the linker and API servers collecting garbage.
@@ -63,7 +63,7 @@ lint: ## Run go vet and golangci-lint
 generate: ## Regenerate the finding codes and their docs, the deep-copy code, the CRD and the chart's copies
 	go run ./hack/codegen
 	@set -e; gen=$$(hack/tools.sh controller-gen); \
-		"$$gen" object paths=./api/...; \
+		"$$gen" object paths=./api/... paths=./internal/extensions; \
 		crd=$$("$$gen" crd paths=./api/... output:crd:stdout); \
 		printf '%s\n' "$$crd" >config/webhook/crd.yaml
 	go generate ./...

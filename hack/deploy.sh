@@ -38,6 +38,7 @@ timeout=${TIMEOUT:-5m}
 action=${1:-apply}
 components=${COMPONENTS:-}
 components=${components//,/ }
+only_v1=
 webhooks=mutatingwebhookconfiguration,validatingwebhookconfiguration
 
 # shellcheck source=hack/removal.sh
@@ -103,6 +104,7 @@ render() {
   local wanted=$components
   [[ ${CUSTOM_RESOURCES:-} != false ]] || wanted+=" no-custom-resources"
   [[ ${ADMISSION_POLICIES:-} != false ]] || wanted+=" no-admission-policies"
+  [[ -z $only_v1 ]] || wanted+=" no-olm-v0"
   # shellcheck disable=SC2086 # The components are a list.
   { kustomization "${OVERLAY:-}" $wanted && patches; } | build
 }
@@ -113,7 +115,10 @@ check_catalog_namespace() {
   [[ ${OVERLAY:-} != openshift ]] || namespace=openshift-marketplace
   namespace=${CATALOG_NAMESPACE:-$namespace}
   found=$("$kubectl" get namespace "$namespace" --ignore-not-found -o name)
-  [[ -n $found ]] ||
+  if [[ -z $found${CATALOG_NAMESPACE:-} && -z $("$kubectl" get crd subscriptions.operators.coreos.com --ignore-not-found -o name) ]]; then
+    only_v1=$("$kubectl" get crd clusterextensions.olm.operatorframework.io --ignore-not-found -o name)
+  fi
+  [[ -n $found$only_v1 ]] ||
     die "the cluster has no namespace '$namespace'; install OLM, or set CATALOG_NAMESPACE to its global catalog namespace (on OpenShift, set OVERLAY=openshift)"
 }
 

@@ -7,6 +7,7 @@ metadata:
 aggregationRule:
   clusterRoleSelectors:
     - matchLabels: {olm.managed: "true", rbac.authorization.k8s.io/aggregate-to-view: "true"}
+    - matchLabels: {olm.operatorframework.io/owner-kind: ClusterExtension, rbac.authorization.k8s.io/aggregate-to-view: "true"}
     - matchLabels: {subgate.io/aggregate-to-custom-resources: "true"}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

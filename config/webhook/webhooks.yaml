@@ -22,6 +22,11 @@ webhooks:
         resources: [subscriptions]
         operations: [CREATE, UPDATE]
         scope: Namespaced
+      - apiGroups: [olm.operatorframework.io]
+        apiVersions: [v1]
+        resources: [clusterextensions]
+        operations: [CREATE, UPDATE]
+        scope: Cluster
     namespaceSelector:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [subgate-system]}
@@ -31,7 +36,7 @@ webhooks:
           request.operation != 'UPDATE' ||
           has(object.spec) != has(oldObject.spec) || has(object.spec) && object.spec != oldObject.spec ||
           [[object.metadata, oldObject.metadata], [oldObject.metadata, object.metadata]].exists(pair,
-          has(pair[0].annotations) && pair[0].annotations.exists(key, key.startsWith('subgate.io/') &&
+          has(pair[0].annotations) && pair[0].annotations.exists(key, (key.startsWith('subgate.io/') || key == 'olm.operatorframework.io/watch-namespace') &&
           !(has(pair[1].annotations) && key in pair[1].annotations && pair[1].annotations[key] == pair[0].annotations[key])))
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -54,6 +59,11 @@ webhooks:
         resources: [subscriptions]
         operations: [CREATE, UPDATE]
         scope: Namespaced
+      - apiGroups: [olm.operatorframework.io]
+        apiVersions: [v1]
+        resources: [clusterextensions]
+        operations: [CREATE, UPDATE]
+        scope: Cluster
     namespaceSelector:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [subgate-system]}
@@ -63,7 +73,7 @@ webhooks:
           request.operation != 'UPDATE' ||
           has(object.spec) != has(oldObject.spec) || has(object.spec) && object.spec != oldObject.spec ||
           [[object.metadata, oldObject.metadata], [oldObject.metadata, object.metadata]].exists(pair,
-          has(pair[0].annotations) && pair[0].annotations.exists(key, key.startsWith('subgate.io/') &&
+          has(pair[0].annotations) && pair[0].annotations.exists(key, (key.startsWith('subgate.io/') || key == 'olm.operatorframework.io/watch-namespace') &&
           !(has(pair[1].annotations) && key in pair[1].annotations && pair[1].annotations[key] == pair[0].annotations[key])))
   # The other kinds, and deletes. This webhook always fails open.
   - name: objects.subgate.io
@@ -95,6 +105,16 @@ webhooks:
         resources: [operatorgroups]
         operations: [CREATE, UPDATE, DELETE]
         scope: Namespaced
+      - apiGroups: [olm.operatorframework.io]
+        apiVersions: [v1]
+        resources: [clusterextensions]
+        operations: [DELETE]
+        scope: Cluster
+      - apiGroups: [olm.operatorframework.io]
+        apiVersions: [v1]
+        resources: [clustercatalogs]
+        operations: [CREATE, UPDATE, DELETE]
+        scope: Cluster
       - apiGroups: [subgate.io]
         apiVersions: [v1alpha1]
         resources: [gatepolicies]
@@ -107,6 +127,8 @@ webhooks:
       - name: spec-or-olm-settings-change
         expression: >-
           request.operation != 'UPDATE' ||
+          request.kind.kind == 'ClusterCatalog' &&
+          (has(object.metadata.labels) != has(oldObject.metadata.labels) || has(object.metadata.labels) && object.metadata.labels != oldObject.metadata.labels) ||
           has(object.spec) != has(oldObject.spec) || has(object.spec) && object.spec != oldObject.spec ||
           [[object.metadata, oldObject.metadata], [oldObject.metadata, object.metadata]].exists(pair,
           has(pair[0].annotations) && pair[0].annotations.exists(key, key.contains('operatorframework.io/') &&

@@ -5,6 +5,7 @@ import (
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/internal/cli/runner"
@@ -14,7 +15,7 @@ import (
 func newAudit(o *options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit [-A]",
-		Short: "Judge the Subscriptions that exist, and show what enforce would do",
+		Short: "Judge the Subscriptions and ClusterExtensions that exist, and show what enforce would do",
 		Long: `Judge the Subscriptions that exist, and show what mode enforce would do with each.
 
 The gate need not be installed.`,
@@ -29,7 +30,7 @@ The gate need not be installed.`,
 			o.outages = true
 			var leftovers []report.Leftover
 			var unread []string
-			out, err := o.judgeLive(cmd.Context(), nil, func(r *runner.Runner, _ []operators.Subscription, out outcome) {
+			out, err := o.judgeLive(cmd.Context(), nil, func(r *runner.Runner, _ []client.Object, out outcome) {
 				leftovers, unread = findLeftovers(cmd.Context(), r.Cluster.Reader, out.namespace)
 			})
 			if err != nil {
@@ -57,6 +58,13 @@ The gate need not be installed.`,
 // progressOf is nil for a Subscription that was not judged.
 func progressOf(j *runner.Judgement) *report.Progress {
 	s := j.Facts
+	if s.Extension != nil {
+		p := &report.Progress{Version: s.Extension.Installed().Version, Approval: string(operators.ApprovalAutomatic)}
+		if j.Bundle != j.InstalledCSV {
+			p.NextVersion = s.Path.Version
+		}
+		return p
+	}
 	if s.Subject.Kind != facts.SubscriptionSubject {
 		return nil
 	}

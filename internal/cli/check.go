@@ -15,7 +15,7 @@ func newCheck(o *options) *cobra.Command {
 	var readBaseline, writeBaseline string
 	cmd := &cobra.Command{
 		Use:   "check (-f FILE|DIR|- | -k DIR | --repo DIR | --sync KIND/NAMESPACE/NAME | --bundle DIR|IMAGE | --all-packages)",
-		Short: "Judge the Subscriptions in manifests as if all the manifests were applied",
+		Short: "Judge the Subscriptions and ClusterExtensions in manifests as if all the manifests were applied",
 		Long: `Judge the Subscriptions in manifests as if all the manifests were applied.
 
 Their Namespaces, OperatorGroups, CatalogSources, pull secrets, mirror sets and GatePolicy lie over the cluster's.

@@ -1,8 +1,8 @@
 package cli
 
 import (
-	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/internal/cli/explain"
 	"github.com/subgate/subgate/internal/cli/report"
@@ -11,19 +11,19 @@ import (
 
 func newExplain(o *options) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "explain SUBSCRIPTION",
+		Use:   "explain SUBSCRIPTION|clusterextension/NAME",
 		Short: "Say why an install is stuck",
 		Long: `Say why an install is stuck: the cause, then the findings, then OLM's own state
 (conditions, InstallPlan, unpack Job, ClusterServiceVersion and pods). For a container that crashes, it reads the log.`,
 		Example:           `  kubectl subgate explain etcd -n payments`,
 		Args:              oneSubscription,
-		ValidArgsFunction: o.completeSubscriptions,
+		ValidArgsFunction: o.completeInstalls,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.noWaivers, o.outages = true, true
 			var explanation *report.Explanation
-			out, err := o.judgeLive(cmd.Context(), args, func(r *runner.Runner, subs []operators.Subscription, out outcome) {
+			out, err := o.judgeLive(cmd.Context(), args, func(r *runner.Runner, objects []client.Object, out outcome) {
 				judgement := out.judgements[0]
-				explanation = explain.Explain(cmd.Context(), r, &subs[0], judgement)
+				explanation = explain.Explain(cmd.Context(), r, objects[0], judgement)
 				explanation.Notes = out.notes
 			})
 			if err != nil {

@@ -26,7 +26,7 @@ type options struct {
 	skipImages                          bool
 	allNamespaces                       bool
 	noWaivers, onlyInstalled, allImages bool
-	outages                             bool
+	outages, toV1                       bool
 	clusterUpgrade                      *facts.ClusterUpgrade
 	// findAffected has the cluster's Subscriptions judged too, if the manifests change their catalogs or OperatorGroups.
 	findAffected bool

@@ -14,6 +14,7 @@ import (
 	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/internal/cli/runner"
 	"github.com/subgate/subgate/internal/codes"
+	"github.com/subgate/subgate/internal/extensions"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/pkg/checks"
@@ -40,7 +41,7 @@ With no names and no manifests, it takes every Subscription of the namespace.`,
 			}
 			return nil
 		},
-		ValidArgsFunction: o.completeSubscriptions,
+		ValidArgsFunction: o.completeInstalls,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			o.allImages = true
 			var out outcome
@@ -89,6 +90,8 @@ func listImages(out outcome) *report.Images {
 		name := judgement.Namespace + "/" + judgement.Name
 		if judgement.Name == "" {
 			name = judgement.String()
+		} else if judgement.Kind == extensions.ExtensionKind {
+			name = "clusterextension/" + judgement.Name
 		}
 		for _, bundle := range imageset.Bundles(judgement.Facts) {
 			for _, image := range bundle.Images {

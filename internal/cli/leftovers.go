@@ -8,6 +8,7 @@ import (
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,9 +22,10 @@ import (
 // findLeftovers lists the CSVs that no Subscription owns and, for all namespaces, the CRDs that are stuck in deletion. unread says what it could not look at.
 func findLeftovers(ctx context.Context, reader client.Reader, namespace string) (leftovers []report.Leftover, unread []string) {
 	csvs, err := cluster.CSVs(ctx, reader, namespace)
+	withoutV0 := meta.IsNoMatchError(err)
 	// Read after the CSVs, since OLM names a CSV in its Subscription before it creates it.
 	var subs operators.SubscriptionList
-	if err := errors.Join(err, reader.List(ctx, &subs, client.InNamespace(namespace))); err != nil {
+	if err := errors.Join(err, reader.List(ctx, &subs, client.InNamespace(namespace))); err != nil && !withoutV0 {
 		csvs, unread = nil, append(unread, "ClusterServiceVersions with no Subscription were not looked for: "+err.Error())
 	}
 	accounted := sets.New[client.ObjectKey]()

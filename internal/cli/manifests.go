@@ -97,7 +97,9 @@ func (o *options) judgeUnits(ctx context.Context, status *progress, namespace st
 	return o.judgeSideBySide(ctx, session, options, units, out)
 }
 
-func (u unit) hasSubscriptions() bool { return len(u.set.Subscriptions())+len(u.set.Unjudged) > 0 }
+func (u unit) hasSubscriptions() bool {
+	return len(u.set.Subscriptions())+len(u.set.Extensions())+len(u.set.Unjudged) > 0
+}
 
 func (o *options) worthJudging(u unit, options runner.Options) bool {
 	mayAffect := options.Prune != nil || slices.ContainsFunc(u.set.Objects, manifest.IsSurrounding)

@@ -81,7 +81,7 @@ Exit codes: 0 passed, 1 findings at or above --fail-on, 2 could not run.`,
 	shared := func() *options { return &options{streams: streams, kube: kube} }
 	root.AddCommand(
 		newCheck(shared()), newExplain(shared()), newRepair(shared()), newApprove(shared()),
-		newAudit(shared()), newImages(shared()), newUpgrades(shared()), newStatus(shared()),
+		newAudit(shared()), newImages(shared()), newUpgrades(shared()), newRights(shared()), newStatus(shared()),
 	)
 	completeKubeFlags(root, shared())
 

@@ -4,16 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 
-	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/subgate/subgate/internal/cli/migration"
 	"github.com/subgate/subgate/internal/cli/report"
 	"github.com/subgate/subgate/internal/cli/runner"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/images/netguard"
+	"github.com/subgate/subgate/internal/subjects"
 )
 
 // outcome is what every command starts from.
@@ -35,6 +38,8 @@ func (o *options) run(out outcome) *report.Run {
 		run.Results = append(run.Results, judgement.Result)
 		if run.Coverage != nil && judgement.Facts.Subject.Kind == facts.SubscriptionSubject {
 			run.Coverage.Judged++
+		} else if run.Coverage != nil && judgement.Facts.Subject.Kind == facts.ClusterExtensionSubject {
+			run.Coverage.JudgedExtensions++
 		}
 	}
 	return run
@@ -109,8 +114,8 @@ func (o *options) withRunner(ctx context.Context, status *progress, use func(*ru
 	return use(r)
 }
 
-// judgeLive judges the named Subscriptions of the namespace, or all of them, and calls then before it disconnects.
-func (o *options) judgeLive(ctx context.Context, names []string, then func(*runner.Runner, []operators.Subscription, outcome)) (out outcome, err error) {
+// judgeLive judges the named Subscriptions and ClusterExtensions, or all of the namespace's, and calls then before it disconnects.
+func (o *options) judgeLive(ctx context.Context, names []string, then func(*runner.Runner, []client.Object, outcome)) (out outcome, err error) {
 	namespace := metav1.NamespaceAll
 	if !o.allNamespaces {
 		namespace, err = o.namespace()
@@ -125,33 +130,37 @@ func (o *options) judgeLive(ctx context.Context, names []string, then func(*runn
 	return out, err
 }
 
-func (o *options) judgeStored(ctx context.Context, r *runner.Runner, namespace string, names []string, then func(*runner.Runner, []operators.Subscription, outcome)) (outcome, error) {
-	subs, err := r.Subscriptions(ctx, namespace)
-	if err == nil && len(names) > 0 {
-		subs, err = named(subs, names, namespace)
-	}
+func (o *options) judgeStored(ctx context.Context, r *runner.Runner, namespace string, names []string, then func(*runner.Runner, []client.Object, outcome)) (outcome, error) {
+	objects, notes, err := stored(ctx, r, namespace, names)
 	if err != nil {
 		return outcome{}, err
 	}
-	out := outcome{notes: r.Notes, namespace: namespace}
-	subs = slices.DeleteFunc(subs, func(sub operators.Subscription) bool {
-		notInstalled := o.onlyInstalled && sub.Status.InstalledCSV == ""
+	out := outcome{notes: slices.Concat(r.Notes, notes), namespace: namespace}
+	objects = slices.DeleteFunc(objects, func(object client.Object) bool {
+		notInstalled := o.onlyInstalled && subjects.OrderOf(object).Installed == ""
 		if notInstalled {
-			out.notes = append(out.notes, fmt.Sprintf("Subscription %s/%s has installed nothing yet; kubectl subgate explain says why", sub.Namespace, sub.Name))
+			out.notes = append(out.notes, fmt.Sprintf("%s %s has installed nothing yet; kubectl subgate explain says why", subjects.Of(object).Kind, path.Join(object.GetNamespace(), object.GetName())))
 		}
 		return notInstalled
 	})
-	if len(subs) == 0 && !o.allNamespaces {
+	if len(objects) == 0 && !o.allNamespaces {
 		out.notes = append(out.notes, fmt.Sprintf("only namespace %q was searched; -A searches all", namespace))
 	}
-	out.judgements, err = r.Judge(ctx, subs)
+	out.judgements, err = o.judgeObjects(ctx, r, objects)
 	if err == nil && len(names) == 0 {
 		out.judgements, err = r.WithOtherCSVs(ctx, namespace, out.judgements)
 	}
 	if err == nil && then != nil {
-		then(r, subs, out)
+		then(r, objects, out)
 	}
 	return out, err
+}
+
+func (o *options) judgeObjects(ctx context.Context, r *runner.Runner, objects []client.Object) ([]runner.Judgement, error) {
+	if o.toV1 {
+		return migration.Judge(ctx, r, objects)
+	}
+	return r.Judge(ctx, objects)
 }
 
 // write prints a run in the chosen format.

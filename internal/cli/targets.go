@@ -237,6 +237,8 @@ func markPartial(units []unit) {
 				return reflect.TypeOf(o.Object) == reflect.TypeOf(kind) && o.GetNamespace() == namespace && cmp.Or(name, o.GetName()) == o.GetName()
 			})
 		}
+		// Nothing ties an extension to the set that has its catalog, namespace or account.
+		t.set.Partial = t.set.Partial || (len(units) > 1 && len(t.set.Extensions()) > 0)
 		for _, object := range t.set.Subscriptions() {
 			source, namespace := facts.SourceOf(object.Object.(*operators.Subscription)), object.GetNamespace()
 			t.set.Partial = t.set.Partial || (catalogs[source] && !has(&operators.CatalogSource{}, source.Namespace, source.Name)) ||

@@ -30,11 +30,16 @@ With --to-kubernetes or --to-openshift, and the next release's --catalog, it say
   kubectl get subscriptions,clusterserviceversions -A -o yaml > installed.yaml
   kubectl subgate upgrades -f installed.yaml --to-openshift 4.19 --catalog community=./catalog
 
+  # Which operators can move to OLM v1, and how
+  kubectl subgate upgrades -A --to-olm-v1
   # What the next release breaks in a GitOps repository
   kubectl subgate upgrades --repo . --to-openshift 4.19 --catalog community=./catalog`,
 		Args: func(_ *cobra.Command, args []string) (err error) {
 			if (o.hasManifests() && (len(args) > 0 || o.allNamespaces)) || (len(args) > 0 && o.allNamespaces) {
 				return errors.New("give names, -A or manifests, but only one of them")
+			}
+			if o.toV1 && (o.hasManifests() || kubernetes+openShift != "" || (o.output != textFormat && o.output != jsonFormat)) {
+				return errors.New("--to-olm-v1 asks about the cluster as it is, and writes text or JSON")
 			}
 			o.clusterUpgrade, err = parseClusterUpgrade(kubernetes, openShift)
 			if o.clusterUpgrade != nil {
@@ -42,7 +47,7 @@ With --to-kubernetes or --to-openshift, and the next release's --catalog, it say
 			}
 			return err
 		},
-		ValidArgsFunction: o.completeSubscriptions,
+		ValidArgsFunction: o.completeInstalls,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			// A bypassed upgrade stalls all the same.
 			o.onlyInstalled, o.noWaivers, o.outages = o.repo == "", true, !o.hasManifests()
@@ -54,6 +59,9 @@ With --to-kubernetes or --to-openshift, and the next release's --catalog, it say
 			}
 			if err != nil {
 				return err
+			}
+			if o.toV1 {
+				return finish(o.run(out), o.write(o.run(out), (*report.Printer).Moves))
 			}
 			for i := range out.judgements {
 				out.judgements[i].Upgrades = upgradesOf(&out.judgements[i])
@@ -69,6 +77,7 @@ With --to-kubernetes or --to-openshift, and the next release's --catalog, it say
 	o.addRepositoryFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&o.files, "filename", "f", nil, "exported Subscriptions, and if you have them their CSVs: a `FILE`, a folder, or - for standard input; repeatable")
+	flags.BoolVar(&o.toV1, "to-olm-v1", false, "say which operators this cluster's OLM v1 can take over, and print the steps")
 	flags.StringVar(&kubernetes, "to-kubernetes", "", "judge for this `VERSION` of Kubernetes, such as 1.33")
 	flags.StringVar(&openShift, "to-openshift", "", "judge for this `VERSION` of OpenShift, such as 4.19, and its Kubernetes")
 	return cmd
@@ -101,10 +110,15 @@ func parseClusterUpgrade(kubernetes, openShift string) (*facts.ClusterUpgrade, e
 // upgradesOf is nil for a Subscription that was not judged.
 func upgradesOf(j *runner.Judgement) *report.Upgrades {
 	s := j.Facts
-	if s.Subject.Kind != facts.SubscriptionSubject {
+	u := &report.Upgrades{Hops: []report.Hop{}}
+	switch {
+	case s.Subject.Kind == facts.SubscriptionSubject:
+		u.Installed = s.Subscription.Status.InstalledCSV
+	case s.Extension != nil:
+		u.Installed, u.Version = s.Extension.Installed().Name, s.Extension.Installed().Version
+	default:
 		return nil
 	}
-	u := &report.Upgrades{Installed: s.Subscription.Status.InstalledCSV, Hops: []report.Hop{}}
 	if csv := facts.FindCSV(s.CSVs.Value, u.Installed); csv != nil {
 		u.Version = csv.Spec.Version.String()
 	}

@@ -46,8 +46,9 @@ type objectType struct {
 }
 
 func typeOf(object runtime.Object) objectType {
-	if metadata, ok := object.(*metav1.PartialObjectMetadata); ok {
-		return objectType{kind: metadata.GroupVersionKind()}
+	switch object.(type) {
+	case *metav1.PartialObjectMetadata, *metav1.PartialObjectMetadataList:
+		return objectType{kind: object.GetObjectKind().GroupVersionKind()}
 	}
 	return objectType{goType: reflect.TypeOf(object)}
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/subgate/subgate/internal/extensions"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/memo"
 )
@@ -53,7 +54,8 @@ func (c *CRDs) Existing(ctx context.Context, r client.Reader, name string) (fact
 func summariseCRD(crd *apiextensionsv1.CustomResourceDefinition) (existing facts.ExistingCRD, size int, err error) {
 	existing = facts.ExistingCRD{
 		StoredVersions: crd.Status.StoredVersions, Deleting: crd.DeletionTimestamp != nil, Schemas: map[string]facts.Schema{}, Revision: crd.ResourceVersion,
-		Legacy: crd.Spec.PreserveUnknownFields || apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.NonStructuralSchema),
+		Extension: crd.Labels[extensions.OwnerLabel],
+		Legacy:    crd.Spec.PreserveUnknownFields || apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.NonStructuralSchema),
 	}
 	if apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
 		existing.Scope, existing.Kind = crd.Spec.Scope, crd.Spec.Names.Kind

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"time"
 
-	securityv1 "github.com/openshift/api/security/v1"
-
 	configv1 "github.com/openshift/api/config/v1"
 	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
+	securityv1 "github.com/openshift/api/security/v1"
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	operatorsv2 "github.com/operator-framework/api/pkg/operators/v2"
@@ -25,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/extensions"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/memo"
 	"github.com/subgate/subgate/internal/workload"
@@ -87,7 +87,9 @@ func watchedKinds() []watchedKind {
 			return nil
 		}},
 		{object: CRDMetadata(), transform: trim(func(crd *metav1.PartialObjectMetadata) { crd.Annotations, crd.Labels = nil, nil })},
-		{object: DeploymentMetadata(), transform: trim(func(d *metav1.PartialObjectMetadata) { d.Annotations, d.Labels, d.OwnerReferences = nil, nil, nil })},
+		{object: DeploymentMetadata(), list: metadataListOf(DeploymentMetadata()), transform: trim(trimDeploymentMetadata)},
+		{object: &extensions.ClusterExtension{}, list: &extensions.ClusterExtensionList{}, transform: whole},
+		{object: &extensions.ClusterCatalog{}, list: &extensions.ClusterCatalogList{}, transform: whole},
 		{object: &appsv1.Deployment{}, list: &appsv1.DeploymentList{}, selector: madeByOLM, transform: trim(trimDeployment)},
 		{object: &corev1.ResourceQuota{}, list: &corev1.ResourceQuotaList{}, transform: whole},
 		{object: &corev1.LimitRange{}, list: &corev1.LimitRangeList{}, transform: whole},

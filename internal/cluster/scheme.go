@@ -16,6 +16,7 @@ import (
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/extensions"
 )
 
 // NewScheme returns a scheme with Kubernetes', OLM's, OpenShift's and the gate's kinds.
@@ -25,7 +26,7 @@ func NewScheme() *runtime.Scheme {
 		clientgo.AddToScheme, apiextensionsv1.AddToScheme, apiregistrationv1.AddToScheme,
 		operators.AddToScheme, operatorsv1.AddToScheme, operatorsv2.AddToScheme, packages.AddToScheme,
 		configv1.Install, openshiftoperator.Install, quotav1.Install, securityv1.Install,
-		v1alpha1.AddToScheme,
+		extensions.AddToScheme, v1alpha1.AddToScheme,
 	)
 	utilruntime.Must(builder.AddToScheme(s))
 	return s

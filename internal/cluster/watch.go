@@ -21,6 +21,8 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/subgate/subgate/internal/extensions"
 )
 
 // watch caches one kind. Each has a controller-runtime cache of its own, so that one that cannot start holds up no other.
@@ -109,7 +111,7 @@ func (w *watch) watchIfServed(ctx context.Context) error {
 	}
 	served := err == nil && slices.ContainsFunc(resources.APIResources, func(r metav1.APIResource) bool { return r.Kind == w.gvk.Kind })
 	if wasAbsent := w.absent.Swap(!served); !served {
-		if !wasAbsent && !strings.HasSuffix(w.gvk.Group, ".openshift.io") {
+		if !wasAbsent && !strings.HasSuffix(w.gvk.Group, ".openshift.io") && w.gvk.Group != extensions.Group {
 			w.log.Info("the cluster does not serve this kind; waiting for its CRD")
 		}
 		w.settled.Store(true)

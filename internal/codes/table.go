@@ -51,6 +51,24 @@ var Table = []Row{
 		Fix:    "Repair that CatalogSource.",
 	},
 	{
+		Code: "NamespaceMissing", Class: waitingUnlessComplete,
+		Traits: IndependentOfContent,
+		When:   "An extension's `spec.namespace` does not exist.",
+		Fix:    "Create it.",
+	},
+	{
+		Code: "InstallerAccountMissing", Class: waitingUnlessComplete,
+		Traits: IndependentOfContent | Unwatched,
+		When:   "An extension's service account does not exist.",
+		Fix:    "Apply what `kubectl subgate rights` prints.",
+	},
+	{
+		Code: "InstallerAccountForbidden", Class: "Waiting; Advisory if it can install",
+		Traits: InAnotherObject | Unwatched,
+		When:   "That account lacks rights.",
+		Fix:    "The same.",
+	},
+	{
 		Code: "OperatorGroupMissing", Class: waitingUnlessComplete,
 		Traits: IndependentOfContent,
 		When:   "The namespace has no OperatorGroup.",
@@ -103,6 +121,18 @@ var Table = []Row{
 		Field: "startingCSV", Traits: Refusal,
 		When: "The channel has no such bundle.",
 		Fix:  "Correct `spec.startingCSV`, or use the channel that the message names.",
+	},
+	{
+		Code: "VersionNotFound", Class: brokenUnlessRolling,
+		Field: "version", Traits: Refusal,
+		When: "No bundle is in an extension's version range, or no upgrade edge leads there.",
+		Fix:  "Use the version that the message names.",
+	},
+	{
+		Code: "CatalogAmbiguous", Class: brokenUnlessRolling,
+		Field: "source", Traits: Refusal | InAnotherObject,
+		When: "Several ClusterCatalogs of one priority have the package.",
+		Fix:  "Select one, or raise its priority.",
 	},
 	{
 		Code: "DependencyUnsatisfied", Class: brokenUnlessRolling,
@@ -204,6 +234,12 @@ var Table = []Row{
 		Fix:  "Pick another bundle. The message names the field, for its authors.",
 	},
 	{
+		Code: "BundleUnsupported", Class: "Broken",
+		Traits: Unwatched,
+		When:   "The bundle has dependencies, APIServices or webhooks, which this OLM v1 refuses.",
+		Fix:    "Use a Subscription.",
+	},
+	{
 		Code: "KindUnsupported", Class: "Broken; Unverified if that depends on an OLM version that is not known",
 		Traits: Unwatched,
 		When:   "The bundle holds a kind that this OLM does not install. NetworkPolicy and ConsolePlugin need [a recent OLM](compatibility.md).",
@@ -214,6 +250,17 @@ var Table = []Row{
 		Traits: InAnotherObjectWhileWaiting | Unwatched,
 		When:   "The bundle ships or requires an API that neither the cluster nor the plan provides.",
 		Fix:    "Install what provides it, or pick a newer bundle.",
+	},
+	{
+		Code: "ObjectOwned", Class: "Broken; Waiting while the object is being deleted",
+		Traits: InAnotherObject | Unwatched,
+		When:   "An object that an extension would make exists, and is not its own.",
+		Fix:    "Remove the owner that the message names, or [move the operator](olm-v1.md#moving-from-olm-v0).",
+	},
+	{
+		Code: "CRDUpgradeUnsafe", Class: "Broken",
+		When: "OLM v1 or Kubernetes refuses a change to an existing CRD.",
+		Fix:  "Pick another version.",
 	},
 	{
 		Code: "CRDVersionDropped", Class: "Broken; Waiting while the CRD is being deleted",

@@ -96,3 +96,11 @@ func (g *Gathering) readWithoutImages(b *facts.Bundle) {
 	}
 	b.Workloads = b.Render(b.CSV(), b.Config)
 }
+
+// HopsToInspect returns how many of the path's upgrades are looked into.
+func (g *Gathering) HopsToInspect() int {
+	if g.Workstation {
+		return min(len(g.Snapshot.Path.Hops), 512)
+	}
+	return min(len(g.Snapshot.Path.Hops), 32)
+}

@@ -54,6 +54,8 @@ type ExistingCRD struct {
 	Schemas map[string]Schema
 	// Webhook is set when a webhook converts between the versions. Its name is empty if it has a URL.
 	Webhook *types.NamespacedName
+	// Extension is the ClusterExtension that has installed it, if one has.
+	Extension string
 	// Revision changes with the CRD.
 	Revision string
 }

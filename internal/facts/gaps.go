@@ -69,8 +69,11 @@ func note[T any](list *gapList, fact Fact[T], topic Topic, object, what string) 
 // Images, catalogs' content and custom resources are the exceptions, since their own checks report them.
 func (s *Snapshot) Gaps() []NamedGap {
 	list := &gapList{}
-	if s.Subject.Installer == OLMv0 {
+	switch s.Subject.Installer {
+	case OLMv0:
 		s.noteV0(list)
+	case OLMv1:
+		s.noteV1(list)
 	}
 	list.bundle = ""
 	note(list, s.Steps, TopicPlan, "", "which bundle OLM picks")

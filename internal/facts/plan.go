@@ -39,6 +39,8 @@ type Step struct {
 	Begun bool
 	// Placement is that of the namespace where the pods will run. The engine sets it.
 	Placement Placement
+	// PatchesAccounts says that a service account keeps the pull secrets that it has. OLM v0 replaces them.
+	PatchesAccounts bool
 	// EnvFromInDoubt is set when the installer may ignore the config's envFrom.
 	EnvFromInDoubt bool
 	// MaxOpenShift is the bundle's olm.maxOpenShiftVersion. It is looked up only for a cluster upgrade.
@@ -56,6 +58,8 @@ type BundleSource struct {
 	// FallbackAccount, if set, names a service account in the origin's namespace whose secrets are used if the origin has none.
 	// sure is false if the installer may not do that after all.
 	FallbackAccount func(context.Context) (name string, sure bool)
+	// Puller is set if no node pulls the image.
+	Puller *Puller
 	// Copy, if set, reads the manifests that the installer has taken from the image already, and will not pull again.
 	Copy func(context.Context) (*Content, error)
 	// Inline are the manifests that the catalog embeds.

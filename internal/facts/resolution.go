@@ -27,6 +27,8 @@ type Pick struct {
 	FirstChoice bool
 	// Provides are the APIs that the catalog says the bundle owns.
 	Provides []schema.GroupVersionKind
+	// Requires words what the bundle depends on. It is set only under OLM v1, which installs none of that.
+	Requires []string
 	// Deprecations holds the catalog's notices for the package, the channel and the bundle.
 	Deprecations []string
 }

@@ -18,6 +18,7 @@ type Snapshot struct {
 	Install
 	Plan
 	V0
+	V1
 }
 
 // Install holds the facts that mean the same under every installer: the bundles that a subject brings, and the cluster that they come to.

@@ -1,5 +1,9 @@
 package facts
 
+import (
+	"github.com/subgate/subgate/internal/text"
+)
+
 // SubjectKind is the kind of object that is judged.
 type SubjectKind string
 
@@ -9,6 +13,9 @@ const (
 	InstallPlanSubject   SubjectKind = "InstallPlan"
 	CatalogSourceSubject SubjectKind = "CatalogSource"
 	OperatorGroupSubject SubjectKind = "OperatorGroup"
+
+	ClusterExtensionSubject SubjectKind = "ClusterExtension"
+	ClusterCatalogSubject   SubjectKind = "ClusterCatalog"
 )
 
 // Subject names the object that is judged.
@@ -29,3 +36,14 @@ type Installer struct {
 
 // OLMv0 acts on Subscriptions, InstallPlans, CatalogSources and OperatorGroups.
 var OLMv0 = Installer{ConfigField: "spec.config", BundleSecrets: "the CatalogSource's spec.secrets"}
+
+// OLMv1 acts on ClusterExtensions and ClusterCatalogs.
+var OLMv1 = Installer{ConfigField: "spec.config.inline.deploymentConfig", BundleSecrets: "the imagePullSecrets of operator-controller's service account"}
+
+// Command returns the line that runs a command of kubectl subgate on the subject.
+func (s Subject) Command(verb string) string {
+	if s.Kind == ClusterExtensionSubject {
+		return "kubectl subgate " + verb + " " + text.Quote("clusterextension/"+s.Name)
+	}
+	return Command(verb, s.Namespace, s.Name)
+}

@@ -50,7 +50,7 @@ func (v *view) accountSecrets(ctx context.Context, name string, content *facts.C
 		}
 	}
 	// The plan's step replaces the account's pull secrets, so the usual install needs no call to the API server.
-	written := content.WritesAccount(name)
+	written := content.WritesAccount(name) && !v.bundle.PatchesAccounts
 	if (written && !v.confirming) || len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return planned, origin
 	}
@@ -62,6 +62,8 @@ func (v *view) accountSecrets(ctx context.Context, name string, content *facts.C
 	case err != nil:
 		origin.unknown = v.session.inspector.unreadable(err, "service account "+key.String())
 		return planned, origin
+	case v.bundle.PatchesAccounts:
+		return slices.Concat(planned, account.ImagePullSecrets), origin
 	case !written || ownedBy(account, content.CSV):
 		return account.ImagePullSecrets, origin
 	}

@@ -26,7 +26,7 @@ type inspectionKey struct {
 	catalog, subscriber       *owner
 	catalogNamespace, secrets string
 	namespace, config         string
-	placement                 string
+	placement, puller         string
 	bundle, image             string
 	reason                    facts.PickReason
 	listed                    *operators.ClusterServiceVersion
@@ -133,6 +133,9 @@ func (j *job) key() inspectionKey {
 		bundle: j.bundle.Name, image: j.bundle.Image, reason: j.bundle.Reason, listed: j.bundle.Listed, copied: j.bundle.Copy != nil,
 	}
 	key.placement = fmt.Sprint(j.bundle.Placement.NodeSelector, j.bundle.Placement.OpenShift, len(j.bundle.Placement.Tolerations))
+	if j.bundle.Puller != nil {
+		key.puller = fmt.Sprint(*j.bundle.Puller)
+	}
 	if len(j.bundle.Inline) > 0 {
 		key.inline = &j.bundle.Inline[0]
 	}

@@ -28,6 +28,8 @@ type pull struct {
 	platforms []registry.Platform
 	// indexOnly is for an image that is unpacked and never run, so that only an index can rule a node out.
 	indexOnly bool
+	// direct is for a puller that has none of the nodes' mirrors and lists.
+	direct bool
 	// sparing skips the platforms where that would use up the nodes' quota.
 	sparing bool
 	// operand says that OLM does not wait for the image, so that it may come last.
@@ -64,7 +66,11 @@ type endpoint struct {
 func (e endpoint) isMirror() bool { return e.ref.Name() != e.source.Name() }
 
 func (p *pull) run(ctx context.Context) outcome {
-	endpoints, verdict := p.session.settings().route(p.image)
+	settings := p.session.settings()
+	if p.direct {
+		settings = settings.withoutRules()
+	}
+	endpoints, verdict := settings.route(p.image)
 	if len(endpoints) == 0 {
 		return outcome{Image: verdict}
 	}
@@ -146,6 +152,11 @@ func weight(o outcome) int {
 	return slices.Index([]facts.ImageStatus{
 		facts.ImageMissing, facts.ImagePlatformMissing, facts.ImageUnsigned, facts.ImageUnreachable, facts.ImageUnauthorized, facts.ImageUnchecked,
 	}, o.Status)
+}
+
+// withoutRules returns settings that route each image to the registry in its name.
+func (s *settings) withoutRules() *settings {
+	return &settings{problem: s.problem, mirrors: mirror.NewTable(nil)}
 }
 
 // route returns the endpoints in order and what is known before asking them. With no endpoint, that is the verdict.

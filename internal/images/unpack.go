@@ -3,10 +3,12 @@ package images
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
 )
 
@@ -43,6 +45,22 @@ func (v *view) withFallbackAccount(ctx context.Context, p *pull, failed outcome)
 	if o.Status == facts.ImagePullable && !known {
 		o.Status, o.Reason = facts.ImageUnauthorized, "only the default service account's secret opens it"
 		o.Doubt = "older OLMs use that, and it is not known whether this one does"
+	}
+	return o
+}
+
+// pullAs looks for a bundle image as an installer does that needs no node for it. So no node's platform, copy or word counts.
+func (v *view) pullAs(ctx context.Context, puller *facts.Puller, p *pull) outcome {
+	p.namespace, p.direct = "", puller.Direct
+	if !puller.Unknown {
+		p.node = v.session.credentials(ctx, puller.Secrets, v.since)
+	}
+	o := p.run(ctx)
+	switch _, err := v.nodes(); {
+	case o.ownLogin && errors.Is(err, cluster.ErrOffline):
+		o.Image = facts.Image{Status: facts.ImagePullable, Registry: o.Registry, Tried: o.Tried}
+	case o.NotFound() && !puller.Unknown && !puller.Direct && !v.session.settings().openshift.present:
+		o.Doubt = cmp.Or(o.Doubt, "OLM v1 has registry settings of its own, which may name a mirror")
 	}
 	return o
 }

@@ -74,6 +74,9 @@ func (v *view) check(ctx context.Context, u use) (o outcome) {
 	nodes := func() []*corev1.Node { all, _ := v.nodes(); return all }
 	switch u.role {
 	case facts.BundleImage:
+		if puller := v.bundle.Puller; puller != nil {
+			return v.pullAs(ctx, puller, &p)
+		}
 		u.pod, p.namespace = unpackPlacement, v.bundle.Origin.Namespace
 		p.pod, p.platforms, p.indexOnly = v.ofCatalog(), platformsOf(eligible(nodes(), u.pod)), true
 		// OLM pulls a tag every time.

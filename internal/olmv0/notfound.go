@@ -14,7 +14,6 @@ import (
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/facts/cataloghealth"
-	"github.com/subgate/subgate/internal/images"
 )
 
 // weighNotFound holds each 404 that OLM would stall on against what the cluster runs. Nodes may pull through a mirror
@@ -38,16 +37,8 @@ func (g *gathering) weighNotFound(ctx context.Context) {
 		} else if job := b.Unpack.Value; job.HasPod {
 			pulls = cluster.PullsOf(ctx, g.Live, client.InNamespace(b.Catalog.Namespace), client.MatchingLabels{batchv1.JobNameLabel: job.Name})
 		}
-		switch {
-		case pulls.Failing.Has(image.Reference), image.Role == facts.BundleImage && b.Unpack.Value.Failure != "":
-			// A node bears the 404 out.
-		case pulls.Pulled.Has(image.Reference) && image.Role == facts.OperatorImage && b.Begun:
-			image.TakeAnswer(facts.Known(facts.ImagePullable))
-		case image.OnNode || image.Doubt != "":
-		case pulls.Pulled.Has(image.Reference):
-			image.Doubt = "a pod here has pulled it"
-		default:
-			image.Doubt = g.contradiction(ctx, image, s.Catalog(b.Catalog), b.Installed)
+		if image.Role != facts.BundleImage || b.Unpack.Value.Failure == "" {
+			engine.WeighNotFound(b, image, pulls, func() string { return g.contradiction(ctx, image, s.Catalog(b.Catalog), b.Installed) })
 		}
 	}
 }
@@ -55,24 +46,10 @@ func (g *gathering) weighNotFound(ctx context.Context) {
 // contradiction says why nodes may have another source for the image's registry, or returns "". Its witnesses are the images that the
 // catalog and the installed version run. Any other image on a node may be a stale tag, which says nothing about this install.
 func (g *gathering) contradiction(ctx context.Context, image *facts.Image, c *facts.Catalog, installed *operators.ClusterServiceVersion) string {
-	lacks := func(origin facts.Origin, witness string) bool {
-		return images.SameRegistry(witness, image.Reference) && g.Pulls.CheckCatalogImage(ctx, origin, witness).Status == facts.ImageMissing
-	}
-	if c != nil && runsItsImage(c) && lacks(g.OriginOf(ctx, c.Source), c.Source.Spec.Image) {
+	if c != nil && runsItsImage(c) && g.LacksToo(ctx, g.OriginOf(ctx, c.Source), c.Source.Spec.Image, image) {
 		return "the catalog runs an image that is not there either, so nodes may have a mirror"
 	}
-	if installed == nil || !facts.HasSucceeded(installed) {
-		return ""
-	}
-	for _, deployment := range installed.Spec.InstallStrategy.StrategySpec.DeploymentSpecs {
-		for _, container := range deployment.Spec.Template.Spec.Containers {
-			// A tenant can write a CSV, so its images are looked up like those of the tenant's own catalog.
-			if lacks(g.Subscriber, container.Image) {
-				return "the installed version runs an image that is not there either, so nodes may have a mirror"
-			}
-		}
-	}
-	return ""
+	return g.InstalledContradicts(ctx, image, installed)
 }
 
 // runsItsImage reports whether a ready pod of the catalog has the image that its spec names.

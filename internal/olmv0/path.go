@@ -64,11 +64,7 @@ func (g *gathering) gatherLaterBundles(ctx context.Context) {
 	if s.Bundles[0].Reason != facts.Subscribed || len(s.Path.Hops) == 0 {
 		return
 	}
-	maxHops := 32
-	if g.Workstation {
-		maxHops = 512
-	}
-	s.LaterBundles = make([]facts.Bundle, min(len(s.Path.Hops), maxHops))
+	s.LaterBundles = make([]facts.Bundle, g.HopsToInspect())
 	ctx, cancel := context.WithTimeout(ctx, engine.TimeLeft(ctx, engine.ShareOfOptional))
 	defer cancel()
 	g.Each(len(s.LaterBundles), func(i int) {

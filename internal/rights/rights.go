@@ -1,4 +1,4 @@
-// Package rights works out what an OperatorGroup's service account must be allowed, for OLM to install a bundle as that account. It does no I/O.
+// Package rights works out what a service account must be allowed, for OLM to install a bundle as that account. It does no I/O.
 package rights
 
 import (
@@ -156,13 +156,8 @@ func forPermissions(s *scope, permissions []operators.StrategyDeploymentPermissi
 	}
 }
 
-// clusterKinds are those of the kinds that OLM installs that have no namespace.
-var clusterKinds = []string{
-	"ClusterRole", "ClusterRoleBinding", "PriorityClass", "ConsoleYAMLSample", "ConsoleQuickStart", "ConsoleCLIDownload", "ConsoleLink", "ConsolePlugin",
-}
-
 func (n *needs) scopeOf(kind string) *scope {
-	if slices.Contains(clusterKinds, kind) {
+	if workload.ClusterScoped(kind) {
 		return &n.cluster
 	}
 	return &n.namespace

@@ -138,6 +138,7 @@ func addGate(ctx context.Context, mgr manager.Manager, certificate *certs.Source
 	}
 	judge := subjects.NewEngine(sources, olmv0.Options{CatalogNamespace: options.CatalogNamespace, Holds: proofs.Load})
 	judge.APIs.Follow(ctx, objects)
+	judge.V1.IndexInBackground(ctx, objects, policies)
 	surveyor := &survey.Surveyor{Engine: judge, Policies: policies, Cache: objects, Reviews: mgr.GetClient(), Namespace: options.Namespace, Certificate: certificate.GetCertificate}
 	gate := &admission.Gate{
 		Judge: judge.Judge, Policy: policies.Load, Cached: objects, Live: objects.Live(), Username: self.Status.UserInfo.Username,

@@ -14,6 +14,7 @@ import (
 	"github.com/subgate/subgate/internal/codes"
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/subjects"
 	"github.com/subgate/subgate/internal/verdict"
 	"github.com/subgate/subgate/pkg/checks"
 	"github.com/subgate/subgate/pkg/policy"
@@ -29,15 +30,22 @@ func (g *Gate) denialExceptions(ctx context.Context, r *review, p *policy.Policy
 		return func(checks.Finding) bool { return true }
 	}
 	// Before the first install nothing is excused, or an update could bring in what a create is denied.
-	if !facts.PastFirstInstall(cmp.Or(report.Facts.Subscription, r.sub), report.Facts.CSVs.Value) {
+	if !pastFirstInstall(r, report.Facts) {
 		return nil
 	}
 	change := g.compareWith(ctx, r.old, engine.Request{Policy: p, DryRun: isDryRun(r.AdmissionRequest)}, report)
 	return func(f checks.Finding) bool {
 		// What spec.config does to an operator that runs is only ever warned of.
 		ofConfig := report.Facts.Reconfigured != nil && f.Bundle == report.Facts.Reconfigured.Name && f.Code != checks.InstallModeUnsupported
-		return ofConfig || !broughtByUpdate(f, facts.TargetOf(r.old), facts.TargetOf(r.sub), change())
+		return ofConfig || !broughtByUpdate(f, subjects.OrderOf(r.old).Target, subjects.OrderOf(r.object).Target, change())
 	}
+}
+
+func pastFirstInstall(r *review, s *facts.Snapshot) bool {
+	if sub, is := r.object.(*operators.Subscription); is {
+		return facts.PastFirstInstall(cmp.Or(s.Subscription, sub), s.CSVs.Value)
+	}
+	return subjects.OrderOf(r.object).Installed != "" || len(s.RunningBundles) > 0
 }
 
 // compareWith returns a function that judges the state before a change, the first time that it is called.
@@ -50,17 +58,17 @@ func (g *Gate) compareWith(ctx context.Context, before client.Object, request en
 	})
 }
 
-// alreadyExists reports whether the Subscription is stored. A generated name is not looked up.
+// alreadyExists reports whether the object is stored. A generated name is not looked up.
 func (g *Gate) alreadyExists(ctx context.Context, r *review) bool {
-	return r.sub.GenerateName == "" && g.Live.Get(ctx, client.ObjectKeyFromObject(r.sub), &operators.Subscription{}) == nil
+	return r.object.GetGenerateName() == "" && g.Live.Get(ctx, client.ObjectKeyFromObject(r.object), subjects.KindOf(r.object).New()) == nil
 }
 
 // createdByPlan recognises OLM acting as the OperatorGroup's service account, or as system:admin from a hosted control plane.
 // Anyone can write the annotation, and people use those names too, so it takes a step for this very Subscription in a live InstallPlan.
 func (g *Gate) createdByPlan(ctx context.Context, r *review, s *facts.Snapshot) bool {
-	group, planName := s.Group(), r.sub.Annotations[facts.GeneratedByAnnotation]
+	group, planName := s.Group(), r.object.GetAnnotations()[facts.GeneratedByAnnotation]
 	scoped := group != nil && r.UserInfo.Username == "system:serviceaccount:"+r.Namespace+":"+group.Spec.ServiceAccountName
-	if planName == "" || (!scoped && r.UserInfo.Username != "system:admin") {
+	if planName == "" || r.Namespace == "" || (!scoped && r.UserInfo.Username != "system:admin") {
 		return false
 	}
 	var plan operators.InstallPlan
@@ -69,11 +77,11 @@ func (g *Gate) createdByPlan(ctx context.Context, r *review, s *facts.Snapshot) 
 		return !apierrors.IsNotFound(err)
 	}
 	return slices.ContainsFunc(plan.Status.Plan, func(step *operators.Step) bool {
-		if step == nil || step.Resource.Kind != operators.SubscriptionKind || step.Resource.Name != r.sub.Name {
+		if step == nil || step.Resource.Kind != operators.SubscriptionKind || step.Resource.Name != r.object.GetName() {
 			return false
 		}
 		planned, err := parse[operators.Subscription]([]byte(step.Resource.Manifest))
-		return err != nil || planned.Spec == nil || facts.TargetOf(planned) == facts.TargetOf(r.sub)
+		return err != nil || planned.Spec == nil || facts.TargetOf(planned) == subjects.OrderOf(r.object).Target
 	})
 }
 

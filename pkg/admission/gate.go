@@ -51,7 +51,8 @@ type Gate struct {
 // Mutating returns the webhook that writes the verdict annotations.
 func (g *Gate) Mutating() http.Handler {
 	e := &endpoint{name: mutating, log: g.Log, handlers: map[schema.GroupKind]handler{
-		olmKind(operators.SubscriptionKind): forSubscription(g.annotate),
+		olmKind(operators.SubscriptionKind): forInstall(g.annotate),
+		extensionKind:                       forInstall(g.annotate),
 	}}
 	e.startSeries()
 	return e
@@ -65,6 +66,8 @@ func (g *Gate) Validating() http.Handler {
 		olmKind(operators.InstallPlanKind):     g.validateInstallPlan,
 		olmKind(operators.CatalogSourceKind):   g.validateCatalogSource,
 		olmKind(operatorsv1.OperatorGroupKind): g.validateOperatorGroup,
+		extensionKind:                          g.validateExtension,
+		clusterCatalogKind:                     g.validateClusterCatalog,
 	}, survey: g.Survey, log: g.Log}
 	e.startSeries()
 	return e
@@ -90,7 +93,11 @@ func (g *Gate) rulesFor(ctx context.Context, reader client.Reader, r *admissionv
 	p, subject := g.Policy(ctx, reader), subjects.Of(object)
 	var namespace corev1.Namespace
 	key := types.NamespacedName{Name: subject.Namespace}
-	err := reader.Get(ctx, key, &namespace)
+	var err error
+	// A ClusterCatalog has the cluster's mode.
+	if key.Name != "" {
+		err = reader.Get(ctx, key, &namespace)
+	}
 	if apierrors.IsNotFound(err) {
 		err = client.IgnoreNotFound(g.Live.Get(ctx, key, &namespace))
 	}

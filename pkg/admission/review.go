@@ -14,19 +14,21 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/extensions"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/subjects"
 	"github.com/subgate/subgate/pkg/policy"
 )
 
-// review is a request to create or update a Subscription.
+// review is a request to create or update a Subscription or a ClusterExtension.
 type review struct {
 	*admissionv1.AdmissionRequest
-	// sub has the status that the stored object will have. old is nil on a create.
-	sub, old *operators.Subscription
+	// object has the status that the stored one will have. old is nil on a create.
+	object, old client.Object
 }
 
 func olmKind(kind string) schema.GroupKind {
@@ -37,37 +39,59 @@ func kindOf(request *admissionv1.AdmissionRequest) schema.GroupKind {
 	return schema.GroupKind{Group: request.Kind.Group, Kind: request.Kind.Kind}
 }
 
-// forSubscription turns a function of a parsed review into a handler.
-func forSubscription(answer func(context.Context, *review) outcome) handler {
+// forInstall turns a function of a parsed review into a handler.
+func forInstall(answer func(context.Context, *review) outcome) handler {
 	return func(ctx context.Context, request *admissionv1.AdmissionRequest) outcome {
 		if request.Operation != admissionv1.Create && request.Operation != admissionv1.Update {
 			return skip("")
 		}
-		r, err := parseReview(request)
-		if err != nil {
+		r, read := &review{AdmissionRequest: request}, (*review).readSubscription
+		if kindOf(request) == extensionKind {
+			read = (*review).readExtension
+		}
+		if err := read(r); err != nil {
 			return unreadable(err)
 		}
+		r.object.SetName(cmp.Or(r.object.GetName(), r.Name, r.object.GetGenerateName()))
 		return answer(ctx, r)
 	}
 }
 
-func parseReview(request *admissionv1.AdmissionRequest) (*review, error) {
-	old, sub, err := parseChange[operators.Subscription](request)
+func (r *review) readSubscription() error {
+	old, sub, err := parseChange[operators.Subscription](r.AdmissionRequest)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if sub.Spec == nil || (old != nil && old.Spec == nil) {
-		return nil, errors.New("its Subscription has no spec")
+		return errors.New("its Subscription has no spec")
 	}
 	// The API server discards a submitted status only after the mutating webhooks have run.
-	sub.Status = cmp.Or(old, &operators.Subscription{}).Status
-	r := &review{request, sub, old}
-	r.Namespace = cmp.Or(r.Namespace, r.sub.Namespace)
-	if r.Namespace == "" {
-		return nil, errors.New("it names no namespace")
+	r.object, sub.Status = sub, operators.SubscriptionStatus{}
+	if old != nil {
+		r.old, sub.Status = old, old.Status
 	}
-	r.sub.Namespace, r.sub.Name = r.Namespace, cmp.Or(r.sub.Name, r.Name, r.sub.GenerateName)
-	return r, nil
+	r.Namespace = cmp.Or(r.Namespace, sub.Namespace)
+	if r.Namespace == "" {
+		return errors.New("it names no namespace")
+	}
+	sub.Namespace = r.Namespace
+	return nil
+}
+
+func (r *review) readExtension() error {
+	old, e, err := parseChange[extensions.ClusterExtension](r.AdmissionRequest)
+	if err != nil {
+		return err
+	}
+	r.object, e.Namespace, e.Status = e, "", extensions.ExtensionStatus{}
+	if old != nil {
+		r.old, e.Status = old, old.Status
+		// OLM v1's complaints are about the spec as it was.
+		if !equality.Semantic.DeepEqual(old.Spec, e.Spec) {
+			e.Status.Conditions = nil
+		}
+	}
+	return nil
 }
 
 func parse[T any](raw []byte) (*T, error) {
@@ -79,17 +103,17 @@ func parse[T any](raw []byte) (*T, error) {
 }
 
 func (r *review) changesTarget() bool {
-	return r.old == nil || facts.TargetOf(r.old) != facts.TargetOf(r.sub)
+	return r.old == nil || subjects.OrderOf(r.old).Target != subjects.OrderOf(r.object).Target
 }
 
 func (r *review) changesConfig() bool {
-	return r.old != nil && !equality.Semantic.DeepEqual(r.old.Spec.Config, r.sub.Spec.Config)
+	return r.old != nil && !equality.Semantic.DeepEqual(subjects.OrderOf(r.old).Config, subjects.OrderOf(r.object).Config)
 }
 
 func (r *review) judgement(rules rules) engine.Request {
 	return engine.Request{
 		Policy: rules.policy, Holding: rules.holding(),
-		Enforcing: r.changesTarget() && rules.policy.Enforces(rules.mode, subjects.KindOf(r.sub).EnforcedAs),
+		Enforcing: r.changesTarget() && rules.policy.Enforces(rules.mode, subjects.KindOf(r.object).EnforcedAs),
 		Hurried:   true, DryRun: isDryRun(r.AdmissionRequest),
 		Assumptions: facts.Assumptions{AdoptsCSVs: rules.policy.AdoptsCSVs(r.UserInfo.Username)},
 	}

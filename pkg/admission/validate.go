@@ -8,17 +8,16 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/subgate/subgate/internal/text"
-
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/text"
 )
 
 func (g *Gate) validateSubscription(ctx context.Context, r *admissionv1.AdmissionRequest) outcome {
 	if r.Operation == admissionv1.Delete {
 		return g.warnOfLeftover(ctx, r)
 	}
-	return forSubscription(g.validate)(ctx, r)
+	return forInstall(g.validate)(ctx, r)
 }
 
 // warnOfLeftover tells whoever deletes a Subscription that its operator stays.
@@ -38,20 +37,20 @@ func (g *Gate) warnOfLeftover(ctx context.Context, r *admissionv1.AdmissionReque
 	return o
 }
 
-// validate warns about a Subscription whose target or spec.config changes, or denies it.
+// validate warns about a Subscription or an extension whose target or config changes, or denies it.
 func (g *Gate) validate(ctx context.Context, r *review) outcome {
 	var report engine.Report
 	var judgedBy rules
-	return g.confirmingRules(ctx, r.AdmissionRequest, r.sub, func(rules rules) outcome {
+	return g.confirmingRules(ctx, r.AdmissionRequest, r.object, func(rules rules) outcome {
 		if !r.changesTarget() && !r.changesConfig() {
 			return skip(rules.mode)
 		}
 		// A new mode alone changes no finding.
 		if judgedBy.policy != rules.policy {
-			report, judgedBy = g.judge(ctx, r.sub, validationRequest(r, rules)), rules
+			report, judgedBy = g.judge(ctx, r.object, validationRequest(r, rules)), rules
 		}
 		request := policyRequest(r.AdmissionRequest, rules.mode)
-		request.Bypass, request.Excused = r.sub.Annotations[v1alpha1.BypassAnnotation], g.denialExceptions(ctx, r, rules.policy, report)
+		request.Bypass, request.Excused = r.object.GetAnnotations()[v1alpha1.BypassAnnotation], g.denialExceptions(ctx, r, rules.policy, report)
 		d := rules.policy.Decide(request, report.Findings)
 		// Validation comes before storage, so our answer would hide AlreadyExists.
 		if r.old == nil && len(d.Findings) > 0 && g.alreadyExists(ctx, r) {

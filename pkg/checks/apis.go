@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/subgate/subgate/internal/facts"
@@ -59,7 +60,8 @@ func neededAPIs(s *facts.Install, b *facts.Bundle) (needed []schema.GroupVersion
 		return needed
 	}
 	for _, object := range content.Objects {
-		if slices.Contains(versionedKinds, object.Kind) {
+		// OLM v1 takes every manifest at its own apiVersion.
+		if slices.Contains(versionedKinds, object.Kind) || (!waits && object.Kind != operators.ClusterServiceVersionKind && shippable(object.Kind)) {
 			needed = append(needed, object.GroupVersionKind)
 		}
 	}

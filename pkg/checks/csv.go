@@ -34,6 +34,7 @@ func validBundle(s *facts.Install, b *facts.Bundle) []Finding {
 	found.inWebhooks(content.CSV)
 	found.inOwnedCRDs(s, b)
 	found.inManifests(content)
+	found.inCRDNames(content)
 	doubtful := found.addObjections(s, b)
 	return slices.Concat(found.report(b, Broken, "is invalid"), doubtful.report(b, Advisory, "may be invalid here"))
 }

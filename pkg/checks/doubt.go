@@ -2,6 +2,7 @@ package checks
 
 import (
 	"slices"
+	"strings"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"k8s.io/apimachinery/pkg/types"
@@ -53,6 +54,9 @@ func weaken(f Finding, s *facts.Snapshot) Finding {
 	if s.Unconfirmed && f.Class != Unverified {
 		f.Class, f.Summary = Unverified, f.Summary+" (not confirmed in time)"
 	}
+	if s.Subject.Installer == facts.OLMv1 && strings.Contains(f.Fix, facts.OLMv1.ConfigField) && s.Manager.Value.Lacks(facts.ConfiguresDeployments) {
+		f.Fix = "change the namespace or the nodes to suit the pod, since " + s.Manager.Value.String() + " has no setting for pods"
+	}
 	f.restsOn = 0
 	return f
 }
@@ -67,7 +71,7 @@ func (f *Finding) atMostWaiting() {
 func (f *Finding) doubtPick(s *facts.Snapshot, b *facts.Bundle) {
 	// No other catalog can come before the first choice from the one that is subscribed to.
 	source := b.Catalog
-	if !b.FirstChoice || (s.Subject.Kind == subscription && s.Source().Name == "") {
+	if !b.FirstChoice || s.Subject.Kind == extension || (s.Subject.Kind == subscription && s.Source().Name == "") {
 		source = anyCatalog
 	}
 	if anyRolling(s, source) {
@@ -90,6 +94,9 @@ func anyRolling(s *facts.Snapshot, catalogs ...types.NamespacedName) bool {
 // refusalCatalogs returns the catalogs whose content could lift the resolver's refusal.
 func refusalCatalogs(s *facts.Snapshot) []types.NamespacedName {
 	r := s.Refusal
+	if r == nil {
+		return []types.NamespacedName{anyCatalog}
+	}
 	catalogs := []types.NamespacedName{s.Source()}
 	if r.AlreadyStuck {
 		catalogs[0] = facts.SourceOf(r.Culprit)

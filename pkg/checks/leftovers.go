@@ -123,6 +123,10 @@ func takenNames(s *facts.Install, b *facts.Bundle) (findings []Finding) {
 		if existing.Deleting {
 			f.Class, f.Fix = Waiting, awaitDeletion(s, facts.Holders{})
 		}
+		// OLM v1 does not wait for a CRD, and the operator may run without it.
+		if s.Subject.Installer == facts.OLMv1 {
+			f.Class = Advisory
+		}
 		findings = append(findings, f)
 	}
 	return findings

@@ -32,12 +32,18 @@ func (f *faults) inManifests(content *facts.Content) {
 			f.add("in its %s, %s", role.ObjectName, fault)
 		}
 	}
+	for i := range content.CRDs {
+		if fault := crdFault(&content.CRDs[i]); fault != "" {
+			f.add("in its CRD %s, %s", content.CRDs[i].Name, fault)
+		}
+	}
+}
+
+// inCRDNames finds two CRDs of which the API server establishes only one. OLM v0 waits for both.
+func (f *faults) inCRDNames(content *facts.Content) {
 	taken := map[facts.GroupName]string{}
 	for i := range content.CRDs {
 		crd := &content.CRDs[i]
-		if fault := crdFault(crd); fault != "" {
-			f.add("in its CRD %s, %s", crd.Name, fault)
-		}
 		for _, name := range facts.NamesIn(crd.Spec.Group, crd.Spec.Names) {
 			if other := taken[name]; other != "" && other != crd.Name {
 				f.add("its CRDs %s and %s both have the name %q", other, crd.Name, name.Name)

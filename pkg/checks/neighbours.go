@@ -68,6 +68,7 @@ func neighbourManifests(s *facts.Snapshot) (findings []Finding) {
 		}
 		var found faults
 		found.inManifests(content)
+		found.inCRDNames(content)
 		found.addObjections(&s.Install, b)
 		// Without its CSV, a bundle needs only the APIs of its other manifests, and only those fail a plan.
 		shipped := *b

@@ -14,15 +14,15 @@ import (
 
 // command returns the fix that runs a command of kubectl subgate on the subject.
 func command(verb string, s *facts.Install) string {
-	return "run: " + facts.Command(verb, s.Subject.Namespace, s.Subject.Name)
+	return "run: " + s.Subject.Command(verb)
 }
 
-// operatorDown finds the Subscription's own Deployments whose pods do not run, and the spec.config that OLM has left out of them.
+// operatorDown finds the subject's own Deployments whose pods do not run, and the spec.config that OLM has left out of them.
 func operatorDown(s *facts.Snapshot, found []Finding) (findings []Finding) {
 	for i := range s.Rollouts.Value {
-		r, status := &s.Rollouts.Value[i], &s.Subscription.Status
+		r, sub := &s.Rollouts.Value[i], s.Subscription
 		trouble := workload.TroubleOf(r, s.Now)
-		if trouble.What == "" || (r.Bundle != status.CurrentCSV && r.Bundle != status.InstalledCSV) {
+		if trouble.What == "" || (sub != nil && r.Bundle != sub.Status.CurrentCSV && r.Bundle != sub.Status.InstalledCSV) {
 			continue
 		}
 		f := describeOutage(s, r, trouble)
@@ -60,7 +60,7 @@ func describeOutage(s *facts.Snapshot, r *facts.Rollout, trouble workload.Troubl
 	// spec.config does not reach an init container.
 	if trouble.OutOfMemory() && !trouble.Container.Resources.Limits.Memory().IsZero() && !trouble.Init {
 		resources, _ := json.Marshal(workload.MoreMemory(&trouble.Pod.Spec, trouble.Container)) // only Kubernetes' own types
-		f.Fix = "set spec.config.resources: " + string(resources)
+		f.Fix = "set " + s.Subject.Installer.ConfigField + ".resources: " + string(resources)
 	}
 	return f
 }

@@ -23,11 +23,12 @@ type bundleCheck func(*facts.Snapshot, *facts.Bundle) []Finding
 
 var (
 	v0 = []facts.Installer{facts.OLMv0}
+	v1 = []facts.Installer{facts.OLMv1}
 	// A check for every installer is wrapped in shared, sharedByBundle or alone, and so cannot read what only one of them has.
-	every = []facts.Installer{facts.OLMv0}
+	every = []facts.Installer{facts.OLMv0, facts.OLMv1}
 )
 
-const subscription = facts.SubscriptionSubject
+const subscription, extension = facts.SubscriptionSubject, facts.ClusterExtensionSubject
 
 // table lists the checks in the order in which OLM would meet their faults.
 var table = []row{
@@ -45,10 +46,22 @@ var table = []row{
 	{installers: v0, subject: neighbourUnpack},
 	{installers: v0, subject: neighbourManifests},
 	{installers: v0, bundle: unpackPod},
+	{installers: v1, kind: facts.ClusterCatalogSubject, subject: newClusterCatalog},
+	{installers: v1, kind: extension, subject: managerDown},
+	{installers: v1, kind: extension, subject: installerAccount},
+	{installers: v1, kind: extension, subject: clusterCatalogs},
+	{installers: v1, kind: extension, subject: missedBundle},
+	{installers: v1, bundle: unsupportedBundle, laterToo: true},
 	{installers: every, bundle: sharedByBundle(imageFindings), laterToo: true},
 	{installers: v0, bundle: sharedByBundle(bundleSize), laterToo: true},
 	{installers: v0, bundle: sharedByBundle(unpackJob)},
 	{installers: v0, bundle: sharedByBundle(validBundle), laterToo: true},
+	{installers: v1, bundle: renderableBundle, laterToo: true},
+	{installers: v1, bundle: watchScope, laterToo: true},
+	{installers: v1, bundle: certificateAPI},
+	{installers: v1, bundle: ownedObjects},
+	{installers: v1, bundle: unsafeCRDs},
+	{installers: v1, bundle: installerRights},
 	{installers: v0, bundle: accountRights},
 	{installers: v0, bundle: manifestKinds, laterToo: true},
 	{installers: every, bundle: sharedByBundle(servedAPIs), laterToo: true},
@@ -56,9 +69,10 @@ var table = []row{
 	{installers: v0, bundle: customResources},
 	{installers: v0, bundle: installModes, laterToo: true},
 	{installers: v0, bundle: groupOverlap},
+	{installers: v0, bundle: sharedByBundle(extensionCRDs)},
 	{installers: v0, bundle: sharedByBundle(kubeVersion), laterToo: true},
 	{installers: v0, bundle: alone(operatorCondition)},
-	{installers: v0, bundle: alone(deploymentSelectors), laterToo: true},
+	{installers: every, bundle: alone(deploymentSelectors), laterToo: true},
 	{installers: v0, bundle: leftovers},
 	{installers: every, bundle: sharedByBundle(takenNames)},
 	{installers: every, bundle: sharedByBundle(validDeployments), laterToo: true},
@@ -69,6 +83,8 @@ var table = []row{
 	{installers: v0, subject: heldNeighbours},
 	{installers: v0, kind: subscription, subject: upgradePath},
 	{installers: v0, kind: subscription, subject: shared(clusterUpgrade)},
+	{installers: v1, kind: extension, subject: strandedExtension},
+	{installers: v1, kind: extension, subject: shared(clusterUpgrade)},
 	{installers: v0, kind: subscription, subject: manualApproval},
 	{installers: v0, kind: subscription, subject: mistypedApproval},
 	{installers: every, bundle: alone(deprecations)},
@@ -76,7 +92,7 @@ var table = []row{
 }
 
 // closingChecks also read what has been found so far. Each finds nothing in the snapshot of a subject that it does not concern.
-var closingChecks = []func(*facts.Snapshot, []Finding) []Finding{earlierProofs, operatorDown, deletedCSV, failedCSV, laterUpgrades, incomplete}
+var closingChecks = []func(*facts.Snapshot, []Finding) []Finding{earlierProofs, operatorDown, deletedCSV, failedCSV, failedExtension, laterUpgrades, incomplete}
 
 func (r row) holdsFor(subject facts.Subject) bool {
 	return slices.Contains(r.installers, subject.Installer) && (r.kind == "" || r.kind == subject.Kind)

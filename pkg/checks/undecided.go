@@ -11,6 +11,8 @@ import (
 // restingOn lists, for each topic, the codes that cannot be found without its facts. A test fails for a code that is left out.
 // A finding about a bundle also rests on the plan, and one about an image on that image.
 var restingOn = map[facts.Topic][]Code{
+	facts.TopicManager:  {OLMUnavailable, BundleUnsupported, KindUnsupported, InstallModeUnsupported, InstallerAccountMissing, InstallerAccountForbidden},
+	facts.TopicOwners:   {ObjectOwned},
 	facts.TopicCatalogs: {CatalogNotFound, CatalogNotVisible, CatalogStarting, CatalogUnhealthy, CatalogUnreachable, OtherCatalogUnhealthy},
 	facts.TopicGroups: {
 		CatalogNotVisible, OtherCatalogUnhealthy, OperatorGroupMissing, OperatorGroupAmbiguous, OperatorGroupInvalid, OperatorGroupNoTargets,
@@ -19,7 +21,7 @@ var restingOn = map[facts.Topic][]Code{
 	facts.TopicOperators: {CatalogNotVisible, NamespaceBlocked, LeftoverConflict, DeploymentSelectorChanged, InstallFailed, CSVDeleted, ManualApprovalInherited},
 	facts.TopicPlan: {
 		PackageNotFound, ChannelNotFound, StartingCSVNotFound, DependencyUnsatisfied, DuplicateSubscription, UnownedCSV, APIConflict,
-		NamespaceBlocked, ResolutionFailed, UpgradeHeld, NoUpgradePath, ManualApprovalInherited, VersionNotApproved, NotMirrored,
+		NamespaceBlocked, ResolutionFailed, UpgradeHeld, NoUpgradePath, ManualApprovalInherited, VersionNotApproved, NotMirrored, VersionNotFound, CatalogAmbiguous,
 	},
 	facts.TopicInstallPlans: {NamespaceBlocked, ResolutionFailed, InstallFailed},
 	facts.TopicHolds:        {UpgradeHeld},
@@ -27,15 +29,15 @@ var restingOn = map[facts.Topic][]Code{
 	facts.TopicRelease:      {KindUnsupported, OtherCatalogUnhealthy, UnpackPodRefused},
 	facts.TopicKubeVersion:  {KubeVersionUnsupported},
 	facts.TopicAPIs:         {APINotServed, APIServiceUnavailable, LeftoverConflict},
-	facts.TopicCRDs:         {CRDVersionDropped, CustomResourceInvalid, CustomResourceUnlistable, LeftoverConflict},
+	facts.TopicCRDs:         {CRDVersionDropped, CRDUpgradeUnsafe, CustomResourceInvalid, CustomResourceUnlistable, LeftoverConflict},
 	facts.TopicResources:    {CustomResourceInvalid, CustomResourceUnlistable},
 	facts.TopicNodes:        {ImagePlatformMissing, NoMatchingNode, PodUnschedulable},
 	facts.TopicPodRules:     {UnpackPodRefused, LimitRangeViolated, PodSecurityViolated, QuotaExceeded, PlacementRefused},
 	facts.TopicValidity:     {BundleInvalid},
 	facts.TopicSCCs:         {SCCRefused},
 	facts.TopicControllers:  {OLMUnavailable},
-	facts.TopicRights:       {OperatorGroupAccountMissing, OperatorGroupAccountForbidden},
-	facts.TopicObjects:      {LeftoverConflict, PodReferenceMissing, ClaimUnbound},
+	facts.TopicRights:       {OperatorGroupAccountMissing, OperatorGroupAccountForbidden, InstallerAccountMissing, InstallerAccountForbidden},
+	facts.TopicObjects:      {LeftoverConflict, PodReferenceMissing, ClaimUnbound, NamespaceMissing},
 	facts.TopicCondition:    {OperatorNotUpgradeable},
 	facts.TopicRollouts:     {OperatorDown},
 	facts.TopicUnpack:       {BundleUnpackFailed, NamespaceBlocked},
@@ -43,7 +45,7 @@ var restingOn = map[facts.Topic][]Code{
 		OperatorGroupAccountForbidden, APIConflict, BundleTooLarge, BundleInvalid, KindUnsupported, APINotServed, CRDVersionDropped,
 		CustomResourceInvalid, CustomResourceUnlistable, InstallModeUnsupported, KubeVersionUnsupported, DeploymentSelectorChanged, LeftoverConflict,
 		DeploymentInvalid, PodReferenceMissing, LimitRangeViolated, PodSecurityViolated, QuotaExceeded, NoMatchingNode, PodUnschedulable, ConfigNotApplied,
-		PlacementRefused, SCCRefused, ClaimUnbound, RunsAsRoot,
+		PlacementRefused, SCCRefused, ClaimUnbound, RunsAsRoot, BundleUnsupported, ObjectOwned, CRDUpgradeUnsafe, InstallerAccountForbidden,
 	},
 }
 

@@ -15,6 +15,10 @@ spec:
         apiVersions: ["*"]
         resources: [installplans, subscriptions]
         operations: [UPDATE]
+      - apiGroups: [olm.operatorframework.io]
+        apiVersions: ["*"]
+        resources: [clusterextensions]
+        operations: [UPDATE]
   matchConditions:
     - name: is-the-gate
       expression: request.userInfo.username == 'system:serviceaccount:subgate-system:subgate'

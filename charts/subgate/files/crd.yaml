@@ -74,7 +74,7 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: every key must be a finding code
-                  rule: self.all(code, code in ['OLMUnavailable','CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','OperatorGroupMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','OperatorGroupAccountMissing','OperatorGroupAccountForbidden','PackageNotFound','ChannelNotFound','StartingCSVNotFound','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','UnpackPodRefused','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnsigned','ImageUnauthorized','RegistryUnreachable','BundleTooLarge','BundleUnpackFailed','BundleInvalid','KindUnsupported','APINotServed','CRDVersionDropped','CustomResourceInvalid','CustomResourceUnlistable','InstallModeUnsupported','KubeVersionUnsupported','OperatorNotUpgradeable','DeploymentSelectorChanged','LeftoverConflict','DeploymentInvalid','PodReferenceMissing','LimitRangeViolated','PlacementRefused','PodSecurityViolated','SCCRefused','QuotaExceeded','InstallFailed','OperatorDown','CSVDeleted','UpgradeHeld','NoUpgradePath','LaterUpgradeBroken','ClusterUpgradeBlocked','VersionNotApproved','NotMirrored','NoMatchingNode','PodUnschedulable','ClaimUnbound','RunsAsRoot','ConfigNotApplied','ManualApprovalInherited','ApprovalMistyped','Deprecated','APIServiceUnavailable','CheckIncomplete'])
+                  rule: self.all(code, code in ['OLMUnavailable','CatalogNotFound','CatalogNotVisible','CatalogStarting','CatalogUnhealthy','CatalogUnreachable','OtherCatalogUnhealthy','NamespaceMissing','InstallerAccountMissing','InstallerAccountForbidden','OperatorGroupMissing','OperatorGroupAmbiguous','OperatorGroupInvalid','OperatorGroupNoTargets','OperatorGroupAccountMissing','OperatorGroupAccountForbidden','PackageNotFound','ChannelNotFound','StartingCSVNotFound','VersionNotFound','CatalogAmbiguous','DependencyUnsatisfied','DuplicateSubscription','UnownedCSV','APIConflict','NamespaceBlocked','ResolutionFailed','UnpackPodRefused','ImageNotFound','ImagePlatformMissing','ImageBlocked','ImageInvalid','ImageUnsigned','ImageUnauthorized','RegistryUnreachable','BundleTooLarge','BundleUnpackFailed','BundleInvalid','BundleUnsupported','KindUnsupported','APINotServed','ObjectOwned','CRDUpgradeUnsafe','CRDVersionDropped','CustomResourceInvalid','CustomResourceUnlistable','InstallModeUnsupported','KubeVersionUnsupported','OperatorNotUpgradeable','DeploymentSelectorChanged','LeftoverConflict','DeploymentInvalid','PodReferenceMissing','LimitRangeViolated','PlacementRefused','PodSecurityViolated','SCCRefused','QuotaExceeded','InstallFailed','OperatorDown','CSVDeleted','UpgradeHeld','NoUpgradePath','LaterUpgradeBroken','ClusterUpgradeBlocked','VersionNotApproved','NotMirrored','NoMatchingNode','PodUnschedulable','ClaimUnbound','RunsAsRoot','ConfigNotApplied','ManualApprovalInherited','ApprovalMistyped','Deprecated','APIServiceUnavailable','CheckIncomplete'])
               alsoEnforce:
                 description: |-
                   AlsoEnforce lists the kinds, beside Subscription, that enforce and strict may deny. The findings of the others only warn.
@@ -283,6 +283,12 @@ spec:
                     description: Hosted says whether OLM runs outside the cluster,
                       in a hosted control plane.
                     type: boolean
+                  v1Version:
+                    description: V1Version is the release of OLM v1, such as v1.5.1.
+                      On OpenShift it follows from Version.
+                    maxLength: 32
+                    pattern: ^v?1\.[0-9]{1,3}(\.[0-9]{1,4})?$
+                    type: string
                   version:
                     description: Version is an upstream release such as v0.28.0, or
                       an OpenShift release such as 4.16.

@@ -3,7 +3,11 @@ kind: ServiceAccount
 {{ include "subgate.metadata" (list "subgate" .Release.Namespace) }}
 
 {{- /* The rules are config/'s own files, so the chart cannot grant more or less. */}}
-{{- $files := list "rbac.yaml" "rbac-catalog.yaml" }}
+{{- $files := list "rbac.yaml" }}
+{{- /* A cluster with only OLM v1 has no global catalog namespace. */}}
+{{- if or .Values.catalogNamespace (.Capabilities.APIVersions.Has "operators.coreos.com/v1alpha1") (not (.Capabilities.APIVersions.Has "olm.operatorframework.io/v1")) }}
+{{- $files = append $files "rbac-catalog.yaml" }}
+{{- end }}
 {{- if eq (include "subgate.certificates" .) "self-managed" }}
 {{- $files = append $files "rbac-certificates.yaml" }}
 {{- end }}

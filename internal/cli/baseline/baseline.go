@@ -14,6 +14,7 @@ import (
 
 	"github.com/subgate/subgate/internal/cli/confine"
 	"github.com/subgate/subgate/internal/cli/report"
+	"github.com/subgate/subgate/internal/extensions"
 	"github.com/subgate/subgate/pkg/checks"
 )
 
@@ -52,6 +53,8 @@ func entry(result *report.Result, f *report.Finding) Finding {
 	subscription := result.Namespace + "/" + result.Name
 	if result.Name == "" {
 		subscription = result.File
+	} else if result.Kind == extensions.ExtensionKind {
+		subscription = "clusterextension/" + result.Name
 	}
 	return Finding{Target: result.Target, Subscription: subscription, Code: f.Code, Class: f.Class, Culprit: f.Culprit}
 }

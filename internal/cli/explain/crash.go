@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 
@@ -50,7 +51,7 @@ func (s *survey) explainCrash(ctx context.Context, r *runner.Runner, snapshot *f
 	var log []byte
 	if err == nil {
 		options := &corev1.PodLogOptions{Container: s.crash.container.Name, Previous: s.crash.restarted, TailLines: new(int64(500)), LimitBytes: new(int64(4 << 20))}
-		log, err = api.CoreV1().Pods(s.sub.Namespace).GetLogs(s.crash.pod.Name, options).Timeout(30 * time.Second).DoRaw(ctx)
+		log, err = api.CoreV1().Pods(s.subject.Namespace).GetLogs(s.crash.pod.Name, options).Timeout(30 * time.Second).DoRaw(ctx)
 	}
 	if err != nil {
 		s.unread = append(s.unread, fmt.Sprintf("the log of pod %s: %v", s.crash.pod.Name, err))
@@ -74,7 +75,7 @@ func (s *survey) explainCrash(ctx context.Context, r *runner.Runner, snapshot *f
 	d := &diagnosis{survey: s, api: api, runner: r}
 	line, meaning, fix := d.of(ctx, lines)
 	e.Cause += fmt.Sprintf("; %sits log says: %s", meaning, text.Truncate(line, lineLength))
-	if csv := facts.FindCSV(snapshot.CSVs.Value, s.sub.Status.CurrentCSV); csv != nil && csv.Spec.Replaces != "" && s.sub.Status.InstallPlanGeneration > 1 && snapshot.Now.Sub(csv.CreationTimestamp.Time) < facts.RecentUpgrade {
+	if csv := facts.FindCSV(snapshot.CSVs.Value, cmp.Or(s.sub, &operators.Subscription{}).Status.CurrentCSV); csv != nil && csv.Spec.Replaces != "" && s.sub.Status.InstallPlanGeneration > 1 && snapshot.Now.Sub(csv.CreationTimestamp.Time) < facts.RecentUpgrade {
 		back := "to leave this release, run: " + s.command("repair")
 		e.Fix = strings.Join(slices.DeleteFunc([]string{fix, back}, func(part string) bool { return part == "" }), "; or, ")
 	} else {

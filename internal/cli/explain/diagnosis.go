@@ -83,7 +83,7 @@ func (d *diagnosis) unservedAPI(ctx context.Context, groups []string) (meaning, 
 		return meaning + ", whose discovery fails", "repair the server of that API"
 	}
 	fix = "install whatever provides it; no catalog that this namespace can read does"
-	if providers := d.runner.Providers(ctx, d.sub.Namespace, api); len(providers) > 0 {
+	if providers := d.runner.Providers(ctx, d.subject.Namespace, api); len(providers) > 0 {
 		fix = "subscribe to a package that provides it: " + text.List(providers, 3)
 	}
 	return meaning + ", which the cluster does not serve", fix
@@ -93,7 +93,7 @@ func (d *diagnosis) forbiddenRequest(ctx context.Context, groups []string) (mean
 	home, account, verb, group, namespace := groups[0], groups[1], groups[2], groups[4], groups[5]
 	resource, subresource, _ := strings.Cut(groups[3], "/")
 	// Anyone can print such a line, so it earns a grant only for the pod's own account.
-	if home != d.sub.Namespace || account != workload.Account(&d.crash.pod.Spec) {
+	if home != d.subject.Namespace || account != workload.Account(&d.crash.pod.Spec) {
 		return "a request of another service account than its own is forbidden", ""
 	}
 	role, create := "clusterrole", "kubectl create"
@@ -145,7 +145,7 @@ func (d *diagnosis) refusedObject(ctx context.Context, groups []string) (meaning
 	kind, group := groups[0], groups[1]
 	meaning = fmt.Sprintf("the API server refuses the %s %q that it writes", kind, groups[2])
 	var csvs operators.ClusterServiceVersionList
-	if group != "" && d.list(ctx, "the owner of that API", &csvs, client.InNamespace(d.sub.Namespace)) {
+	if group != "" && d.list(ctx, "the owner of that API", &csvs, client.InNamespace(d.subject.Namespace)) {
 		for _, csv := range csvs.Items {
 			if slices.ContainsFunc(csv.Spec.CustomResourceDefinitions.Owned, func(crd operators.CRDDescription) bool {
 				return crd.Kind == kind && strings.HasSuffix(crd.Name, "."+group)
@@ -166,9 +166,12 @@ func (d *diagnosis) missingFile(ctx context.Context, groups []string) (meaning, 
 		return fmt.Sprintf("volume %q has no file for %s", mount.Name, file), "add that file to the volume's source"
 	}
 	meaning = "nothing is mounted at " + file
+	if d.sub == nil {
+		return meaning, "use a release that mounts that file"
+	}
 	// OLM deletes the last version's CSV, but its pod template stays in a ReplicaSet.
 	var sets appsv1.ReplicaSetList
-	d.list(ctx, "the last version's pods", &sets, client.InNamespace(d.sub.Namespace))
+	d.list(ctx, "the last version's pods", &sets, client.InNamespace(d.subject.Namespace))
 	slices.SortFunc(sets.Items, func(a, b appsv1.ReplicaSet) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
 	for _, set := range sets.Items {
 		pod, owner := &set.Spec.Template.Spec, metav1.GetControllerOf(&set)

@@ -7,27 +7,34 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/subgate/subgate/internal/cli/runner"
-
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/internal/cli/report"
-	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/cli/runner"
+	"github.com/subgate/subgate/internal/extensions"
+	"github.com/subgate/subgate/internal/subjects"
 	"github.com/subgate/subgate/internal/text"
 	"github.com/subgate/subgate/pkg/checks"
 )
 
-// Explain reads the objects behind a Subscription that has been judged.
-func Explain(ctx context.Context, r *runner.Runner, sub *operators.Subscription, judgement runner.Judgement) *report.Explanation {
+// Explain reads the objects behind a Subscription or a ClusterExtension that has been judged.
+func Explain(ctx context.Context, r *runner.Runner, object client.Object, judgement runner.Judgement) *report.Explanation {
 	result, picks := judgement.Result, judgement.Facts.Steps.Value
-	s := &survey{reader: r.Cluster.Reader, sub: sub, down: has(result, checks.OperatorDown)}
-	s.subscription()
-	s.catalog(ctx, picks)
-	s.groups(ctx)
-	plan := s.installPlan(ctx)
-	s.unpackJobs(ctx, picks)
-	s.csvs(ctx)
-
+	s := &survey{reader: r.Cluster.Reader, subject: subjects.Of(object), down: has(result, checks.OperatorDown)}
+	var plan *operators.InstallPlan
+	switch object := object.(type) {
+	case *extensions.ClusterExtension:
+		s.extension(ctx, object, judgement.Facts.ClusterCatalogs.Value)
+	case *operators.Subscription:
+		s.sub = object
+		s.subscription()
+		s.catalog(ctx, picks)
+		s.groups(ctx)
+		plan = s.installPlan(ctx)
+		s.unpackJobs(ctx, picks)
+		s.csvs(ctx)
+	}
 	e := &report.Explanation{Subscription: result, OLM: s.states}
 	e.Subscription.Findings = append([]report.Finding{}, result.Findings...)
 	e.Cause, e.Fix, e.Stuck = s.cause(result, plan)
@@ -88,13 +95,15 @@ func (s *survey) cause(result report.Result, plan *operators.InstallPlan) (cause
 	switch f := first(checks.Unverified); {
 	case plan != nil && plan.Status.Phase == operators.InstallPlanPhaseRequiresApproval:
 		return fmt.Sprintf("waiting for someone to approve InstallPlan %s", plan.Name), s.approval(plan, result), false
+	case result.Installed && s.sub == nil:
+		return fmt.Sprintf("installed; OLM v1 has applied %s", result.InstalledCSV), "", false
 	case result.Installed:
 		return fmt.Sprintf("installed; %s has succeeded", s.sub.Status.InstalledCSV), "", false
 	case f != nil:
 		return "not installed yet; OLM reports no fault, and not everything could be checked: " + f.Summary, f.Fix, false
 	case len(s.unread) > 0:
 		return "not installed yet; no fault was found, but some of OLM's state could not be read", "", false
-	case s.sub.Status.LastUpdated.IsZero():
+	case s.sub != nil && s.sub.Status.LastUpdated.IsZero():
 		return "not installed yet; no fault was found, and OLM has not looked at it", "if this lasts, check that OLM's catalog-operator is running", false
 	default:
 		return "not installed yet; no fault was found, and OLM reports none", "", false
@@ -109,7 +118,7 @@ func (s *survey) fixFor(f *report.Finding) string {
 	return f.Fix
 }
 
-func (s *survey) command(verb string) string { return facts.Command(verb, s.sub.Namespace, s.sub.Name) }
+func (s *survey) command(verb string) string { return s.subject.Command(verb) }
 
 // approval returns the fix for a plan that waits. It says so if that would take the operator off the version that it is pinned to.
 func (s *survey) approval(plan *operators.InstallPlan, result report.Result) string {

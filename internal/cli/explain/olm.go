@@ -19,9 +19,11 @@ import (
 	"github.com/subgate/subgate/internal/text"
 )
 
-// survey walks from a Subscription to its pods.
+// survey walks from a Subscription or a ClusterExtension to its pods.
 type survey struct {
-	reader client.Reader
+	reader  client.Reader
+	subject facts.Subject
+	// sub is nil for a ClusterExtension.
 	sub    *operators.Subscription
 	states []report.State
 	// fixes holds the next step for a failing object, by kind/name.

@@ -61,21 +61,25 @@ func (s *survey) unpackJob(ctx context.Context, job *batchv1.Job, pick facts.Ste
 
 func (s *survey) deployments(ctx context.Context, csv *operators.ClusterServiceVersion) {
 	for _, spec := range csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs {
-		var deployment appsv1.Deployment
-		if !s.get(ctx, "Deployment", client.ObjectKey{Namespace: csv.Namespace, Name: spec.Name}, &deployment) {
-			continue
+		s.deployment(ctx, client.ObjectKey{Namespace: csv.Namespace, Name: spec.Name})
+	}
+}
+
+func (s *survey) deployment(ctx context.Context, key client.ObjectKey) {
+	var deployment appsv1.Deployment
+	if !s.get(ctx, "Deployment", key, &deployment) {
+		return
+	}
+	status, fault := fmt.Sprintf("%d/%d available", deployment.Status.AvailableReplicas, max(deployment.Status.Replicas, 1)), ""
+	for _, c := range deployment.Status.Conditions {
+		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
+			status, fault = "unable to make pods", joined(c.Reason, c.Message)
 		}
-		status, fault := fmt.Sprintf("%d/%d available", deployment.Status.AvailableReplicas, max(deployment.Status.Replicas, 1)), ""
-		for _, c := range deployment.Status.Conditions {
-			if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
-				status, fault = "unable to make pods", joined(c.Reason, c.Message)
-			}
-		}
-		s.add("Deployment", &deployment, status, fault != "", fault)
-		if selector, err := metav1.LabelSelectorAsSelector(deployment.Spec.Selector); err == nil {
-			for _, pod := range s.pods(ctx, csv.Namespace, client.MatchingLabelsSelector{Selector: selector}) {
-				s.crash = cmp.Or(s.crash, crashIn(&pod))
-			}
+	}
+	s.add("Deployment", &deployment, status, fault != "", fault)
+	if selector, err := metav1.LabelSelectorAsSelector(deployment.Spec.Selector); err == nil {
+		for _, pod := range s.pods(ctx, key.Namespace, client.MatchingLabelsSelector{Selector: selector}) {
+			s.crash = cmp.Or(s.crash, crashIn(&pod))
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -25,6 +26,7 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/cluster"
+	"github.com/subgate/subgate/internal/extensions"
 	"github.com/subgate/subgate/internal/status"
 	"github.com/subgate/subgate/internal/text"
 )
@@ -144,11 +146,18 @@ func question(namespace, name string) metav1.ObjectMeta {
 
 func (q *inquiry) dryRun(ctx context.Context, namespace string) (status.Item, error) {
 	const name = "subgate-status"
-	sub := &operators.Subscription{
+	var sub client.Object = &operators.Subscription{
 		ObjectMeta: question(namespace, name), Spec: &operators.SubscriptionSpec{Package: name, CatalogSource: name, CatalogSourceNamespace: namespace},
 	}
 	q.warnings = nil
 	err := q.api.Create(ctx, sub, client.DryRunAll)
+	if meta.IsNoMatchError(err) {
+		// The cluster has only OLM v1.
+		sub = &extensions.ClusterExtension{ObjectMeta: question("", name), Spec: extensions.ExtensionSpec{
+			Namespace: namespace, ServiceAccount: extensions.Account{Name: name}, Source: extensions.Source{SourceType: "Catalog", Catalog: extensions.Filter{PackageName: name}},
+		}}
+		err = q.api.Create(ctx, sub, client.DryRunAll)
+	}
 	silent := slices.DeleteFunc([]string{status.Mutating, status.Validating}, func(webhook string) bool { return slices.Contains(q.warnings, status.Answered(webhook)) })
 	item := status.Item{Topic: "Dry run", State: status.Failing, Fix: fmt.Sprintf(seeLog, text.Quote(q.namespace))}
 	switch {
@@ -159,7 +168,7 @@ func (q *inquiry) dryRun(ctx context.Context, namespace string) (status.Item, er
 		item.Summary = err.Error()
 	case err != nil:
 		return item, fmt.Errorf("a dry run in namespace %s was refused, so nothing is known; -n picks another: %w", namespace, err)
-	case metav1.HasAnnotation(sub.ObjectMeta, v1alpha1.VerdictAnnotation):
+	case sub.GetAnnotations()[v1alpha1.VerdictAnnotation] != "":
 		return item, errors.New("the gate answers, but is older than this command; upgrade it")
 	default:
 		item.Summary = fmt.Sprintf("a Subscription in namespace %s got no answer from the %s webhook", namespace, strings.Join(silent, " or the "))

@@ -110,8 +110,8 @@ func (l *loader) renderChart(c Chart) (objects []value, err error) {
 		at := Location{File: cmp.Or(sources[name], filepath.Join(c.Dir, name[strings.Index(name, "/")+1:]))}
 		at.File, _ = l.downloads.Shown(at.File)
 		for _, object := range l.chartObjects(at, rendered[name]) {
-			if guessed && object.get("kind").string() == subscriptionKind {
-				l.set.Unjudged = append(l.set.Unjudged, Unjudged{Remark: Remark{at, "its template decides by a value that only a cluster can fill in"}})
+			if guessed && installs(object.get("kind").string()) {
+				l.set.Unjudged = append(l.set.Unjudged, Unjudged{Kind: object.get("kind").string(), Remark: Remark{at, "its template decides by a value that only a cluster can fill in"}})
 				l.set.Rendered = append(l.set.Rendered, at.File)
 			} else if c.installs(object) {
 				objects = append(objects, object)

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	storagev1 "k8s.io/api/storage/v1"
-
 	configv1 "github.com/openshift/api/config/v1"
 	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
@@ -15,10 +13,12 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/extensions"
 	"github.com/subgate/subgate/internal/text"
 )
 
@@ -60,6 +60,15 @@ var kinds = map[string]kind{
 		group: olmGroup, versions: []string{"v1", "v1alpha2"}, prototype: &operatorsv1.OperatorGroup{}, strict: true,
 		literal: []string{"targetNamespaces", "serviceAccountName"},
 	},
+	extensions.ExtensionKind: {
+		group: extensions.Group, versions: []string{"v1"}, prototype: &extensions.ClusterExtension{}, clusterScoped: true, strict: true,
+		required: []string{"source.catalog.packageName", "source.sourceType"},
+		literal:  []string{"namespace", "serviceAccount.name", "source.catalog.packageName", "source.catalog.version", "source.catalog.channels"},
+	},
+	extensions.CatalogKind: {
+		group: extensions.Group, versions: []string{"v1"}, prototype: &extensions.ClusterCatalog{}, clusterScoped: true, strict: true,
+		required: []string{"source.image.ref", "source.type"}, literal: []string{"source.image.ref"},
+	},
 	"GatePolicy": {group: "subgate.io", versions: []string{"v1alpha1"}, prototype: &v1alpha1.GatePolicy{}, clusterScoped: true, strict: true},
 
 	csvKind:          {group: olmGroup, versions: []string{"v1alpha1"}, prototype: &operators.ClusterServiceVersion{}},
@@ -89,6 +98,14 @@ var kinds = map[string]kind{
 	"ClusterRoleBinding":    {group: rbacv1.GroupName, versions: []string{"v1"}, prototype: &rbacv1.ClusterRoleBinding{}, clusterScoped: true},
 }
 
+// installs reports whether the kind of that name asks for an operator.
+func installs(name string) bool { return name == subscriptionKind || name == extensions.ExtensionKind }
+
+// inSpec returns the field of an object's spec at a path with dots.
+func inSpec(object value, path string) value {
+	return object.get(strings.Split("spec."+path, ".")...)
+}
+
 // Reads reports whether a set can hold objects of that kind.
 func Reads(gk schema.GroupKind) bool {
 	k, ok := kinds[gk.Kind]
@@ -110,6 +127,11 @@ func headerFault(v value, gvk schema.GroupVersionKind) *Remark {
 		return &Remark{apiVersion.at, fmt.Sprintf("apiVersion %q has no kind %s; use %s", apiVersion.string(), gvk.Kind, k.apiVersion())}
 	case !known && gvk.Group == kinds["GatePolicy"].group && !strings.HasSuffix(gvk.Kind, "List"):
 		return &Remark{v.get("kind").at, fmt.Sprintf(`%s has no kind %q; did you mean "GatePolicy"?`, gvk.Group, text.Truncate(gvk.Kind, 80))}
+	case !known && gvk.Group == extensions.Group:
+		if nearest, likely := text.Nearest(gvk.Kind, []string{extensions.ExtensionKind, extensions.CatalogKind}); likely && len(gvk.Kind) <= len(nearest[0])+2 {
+			return &Remark{v.get("kind").at, fmt.Sprintf("%s has no kind %q; did you mean %q?", gvk.Group, gvk.Kind, nearest[0])}
+		}
+		return nil
 	case known || gvk.Group != olmGroup:
 		return nil
 	case gvk.Kind == "":

@@ -15,6 +15,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/subgate/subgate/internal/extensions"
 	"github.com/subgate/subgate/internal/text"
 )
 
@@ -95,7 +96,7 @@ func (l *loader) object(v value, in scope) {
 	case gvk.Group == policyGroup:
 		l.policy(gvk.Kind, v, in)
 	case gvk.Kind == "Template" && (gvk.Group == "template.openshift.io" || gvk.Group == ""):
-		if slices.ContainsFunc(v.get("objects").items(), func(item value) bool { return item.get("kind").string() == subscriptionKind }) {
+		if slices.ContainsFunc(v.get("objects").items(), func(item value) bool { return installs(item.get("kind").string()) }) {
 			l.fail(v.at, "unrendered template with a Subscription in it; pipe the result of oc process to -f -")
 		}
 	case Reads(gvk.GroupKind()) && (gvk.Kind != csvKind || l.exported):
@@ -113,7 +114,7 @@ func (l *loader) typed(name string, v value, in scope) {
 		delete(named, "stringData")
 		v.data = named
 	}
-	if in.inPolicy && in.intent == Apply && len(k.required) > 0 && v.get("spec", k.required[0]).data == nil {
+	if in.inPolicy && in.intent == Apply && len(k.required) > 0 && inSpec(v, k.required[0]).data == nil {
 		if v.get("spec").data != nil {
 			l.note(v.at, "this %s was left out: the policy only adjusts one that something else makes", name)
 		}
@@ -130,7 +131,7 @@ func (l *loader) typed(name string, v value, in scope) {
 		return
 	}
 	fields := applied(k, name, v)
-	if status := v.get("status").data; status != nil && l.exported && (name == subscriptionKind || name == csvKind) {
+	if status := v.get("status").data; status != nil && l.exported && (installs(name) || name == csvKind) {
 		fields["status"] = status
 	}
 	v.data = fields
@@ -200,10 +201,10 @@ func (l *loader) unusable(name string, faults []Remark, in scope) {
 	switch first := faults[0]; {
 	case kinds[name].strict && !in.inPolicy:
 		l.problems = append(l.problems, faults...)
-	case name == subscriptionKind && in.intent != Delete:
-		l.set.Unjudged = append(l.set.Unjudged, Unjudged{Remark: Remark{first.Location, reasonOnly(first, in)}})
+	case installs(name) && in.intent != Delete:
+		l.set.Unjudged = append(l.set.Unjudged, Unjudged{Kind: name, Remark: Remark{first.Location, reasonOnly(first, in)}})
 	default:
-		l.set.Partial = l.set.Partial || name == catalogKind || name == groupKind
+		l.set.Partial = l.set.Partial || name == catalogKind || name == groupKind || name == extensions.CatalogKind
 		l.note(first.Location, "this %s was left out: %s", name, reasonOnly(first, in))
 	}
 }
@@ -259,6 +260,12 @@ func specLines(v value) map[string]int {
 		// After kustomize, a field that differs from its source line was set somewhere else.
 		if written, scalar := field.written(); field.node != nil && (!scalar || written == field.string()) {
 			lines[key] = field.at.Line
+		}
+	}
+	// An extension has the fields that findings are about further down.
+	for name, key := range map[string]string{"name": "packageName", "channel": "channels", "version": "version", "source": "selector"} {
+		if field := v.get("spec", "source", "catalog", key); field.node != nil && field.data != nil {
+			lines[name] = field.at.Line
 		}
 	}
 	return lines

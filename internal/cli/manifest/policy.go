@@ -3,6 +3,8 @@ package manifest
 import (
 	"cmp"
 	"strings"
+
+	"github.com/subgate/subgate/internal/extensions"
 )
 
 // policyGroup is Open Cluster Management's. Its policies wrap the objects that they apply.
@@ -78,7 +80,7 @@ func (l *loader) rawEntries(raw value) []value {
 			if !templateAction.MatchString(raw.string()) && doc.fault != nil {
 				fault = *doc.fault
 			}
-			for _, name := range []string{subscriptionKind, catalogKind, groupKind} {
+			for _, name := range []string{subscriptionKind, catalogKind, groupKind, extensions.ExtensionKind, extensions.CatalogKind} {
 				if strings.Contains(raw.string(), name) {
 					l.unusable(name, []Remark{fault}, scope{inPolicy: true})
 				}

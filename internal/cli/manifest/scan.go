@@ -11,16 +11,16 @@ import (
 
 // subscriptionField gives a Subscription away even when its apiVersion or kind is mistyped.
 // A validated pattern lists its Subscriptions under clusterGroup.
-const subscriptionField = `|\bsourceNamespace"?\s*:|(?m:^clusterGroup:)`
+const subscriptionField = `|\bsourceNamespace"?\s*:|\bsourceType"?\s*:\s*["\x27]?Catalog\b|(?m:^clusterGroup:)`
 
 var (
-	judgedGroup    = regexp.MustCompile(`operators\.coreos\.com/|subgate\.io/v|policy\.open-cluster-management\.io/|(mirror|ran)\.openshift\.io/v` + subscriptionField)
-	judgedKind     = regexp.MustCompile(`\bkind"?\s*:\s*["']?(?i:Subscription|CatalogSource|OperatorGroup|GatePolicy|OperatorPolicy|PolicyGenerator|PolicyGenTemplate|ImageSetConfiguration)\b` + subscriptionField)
+	judgedGroup    = regexp.MustCompile(`operators\.coreos\.com/|olm\.operatorframework\.io/v|subgate\.io/v|policy\.open-cluster-management\.io/|(mirror|ran)\.openshift\.io/v` + subscriptionField)
+	judgedKind     = regexp.MustCompile(`\bkind"?\s*:\s*["']?(?i:Subscription|ClusterExtension|ClusterCatalog|CatalogSource|OperatorGroup|GatePolicy|OperatorPolicy|PolicyGenerator|PolicyGenTemplate|ImageSetConfiguration)\b` + subscriptionField)
 	deployerKind   = regexp.MustCompile(`argoproj\.io/v1alpha1|\.toolkit\.fluxcd\.io/v`)
 	deployerObject = regexp.MustCompile(`(?m)^kind"?\s*:\s*["']?(Application|ApplicationSet|HelmRelease|Kustomization)\b`)
 
-	subscribingGroup = regexp.MustCompile(`operators\.coreos\.com/v1alpha1|policy\.open-cluster-management\.io/`)
-	subscribingKind  = regexp.MustCompile(`\bkind"?\s*:\s*["']?(Subscription|OperatorPolicy)\b`)
+	subscribingGroup = regexp.MustCompile(`operators\.coreos\.com/v1alpha1|olm\.operatorframework\.io/v|policy\.open-cluster-management\.io/`)
+	subscribingKind  = regexp.MustCompile(`\bkind"?\s*:\s*["']?(Subscription|ClusterExtension|OperatorPolicy)\b`)
 	subscribingField = regexp.MustCompile(`\b(source|subscription)"?\s*:`)
 )
 

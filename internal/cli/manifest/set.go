@@ -3,6 +3,7 @@ package manifest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/subgate/subgate/internal/extensions"
 	"github.com/subgate/subgate/internal/text"
 )
 
@@ -108,10 +110,11 @@ func (o Object) Field(name string) Location {
 	return o.Location
 }
 
-// Unjudged is a Subscription of which too little is known, and why.
+// Unjudged is a Subscription or a ClusterExtension of which too little is known, and why.
 type Unjudged struct {
 	Remark
-	Target string
+	// Kind is empty for a Subscription that a policy would make.
+	Kind, Target string
 }
 
 // Set is what a run of manifests holds.
@@ -155,10 +158,18 @@ func (s *Set) Subscriptions() []Object {
 	return found
 }
 
-// IsSurrounding reports whether a change to the object can break Subscriptions that are not in the set.
+// Extensions returns the ClusterExtensions that the set applies.
+func (s *Set) Extensions() []Object {
+	return slices.DeleteFunc(slices.Clone(s.Objects), func(object Object) bool {
+		_, is := object.Object.(*extensions.ClusterExtension)
+		return !is || object.Intent == Delete
+	})
+}
+
+// IsSurrounding reports whether a change to the object can break operators that are not in the set.
 func IsSurrounding(object Object) bool {
 	switch object.Object.(type) {
-	case *operators.CatalogSource, *operatorsv1.OperatorGroup:
+	case *operators.CatalogSource, *operatorsv1.OperatorGroup, *extensions.ClusterCatalog:
 		return true
 	}
 	return false

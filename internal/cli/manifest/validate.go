@@ -22,7 +22,7 @@ func templates(k kind, v value) []Remark {
 	}
 	fields := []value{v.get("metadata", "name"), v.get("metadata", "namespace")}
 	for _, name := range k.literal {
-		field := v.get("spec", name)
+		field := inSpec(v, name)
 		fields = append(append(fields, field), field.items()...)
 	}
 	var faults []Remark
@@ -59,7 +59,7 @@ func missing(k kind, name string, v value, in scope) []Remark {
 		return append(faults, Remark{v.at, fmt.Sprintf("this %s has no spec", name)})
 	}
 	for _, required := range k.required {
-		if field := v.get("spec", required); field.data == nil && !in.openSource {
+		if field := inSpec(v, required); field.data == nil && !in.openSource {
 			faults = append(faults, Remark{field.at, fmt.Sprintf("this %s has no %s, which the API server requires", name, field.path)})
 		}
 	}

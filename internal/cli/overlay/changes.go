@@ -3,15 +3,18 @@ package overlay
 import (
 	"context"
 	"fmt"
+	"maps"
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/internal/cli/manifest"
+	"github.com/subgate/subgate/internal/extensions"
 	"github.com/subgate/subgate/internal/facts"
 )
 
@@ -20,6 +23,8 @@ type Surroundings struct {
 	Catalogs []client.ObjectKey
 	// GroupsIn are the namespaces whose OperatorGroups change.
 	GroupsIn []string
+	// ClusterCatalogs says that some of those change.
+	ClusterCatalogs bool
 }
 
 // Surroundings compares the set with the cluster.
@@ -30,6 +35,8 @@ func (o *Overlay) Surroundings(ctx context.Context) (changed Surroundings, err e
 			changed.Catalogs = append(changed.Catalogs, client.ObjectKeyFromObject(object))
 		case *operatorsv1.OperatorGroup:
 			changed.GroupsIn = append(changed.GroupsIn, object.GetNamespace())
+		case *extensions.ClusterCatalog:
+			changed.ClusterCatalogs = true
 		}
 	}
 	for _, object := range o.objects {
@@ -47,8 +54,10 @@ func (o *Overlay) Surroundings(ctx context.Context) (changed Surroundings, err e
 	if o.prune == nil {
 		return changed, nil
 	}
-	for _, list := range []client.ObjectList{&operators.CatalogSourceList{}, &operatorsv1.OperatorGroupList{}} {
-		if err := o.live.List(ctx, list, client.MatchingLabelsSelector{Selector: o.prune}); err != nil {
+	for _, list := range []client.ObjectList{&operators.CatalogSourceList{}, &operatorsv1.OperatorGroupList{}, &extensions.ClusterCatalogList{}} {
+		// A cluster may have only one of the OLMs, and the rights of a check for Subscriptions need not cover the other.
+		_, ofV1 := list.(*extensions.ClusterCatalogList)
+		if err := o.live.List(ctx, list, client.MatchingLabelsSelector{Selector: o.prune}); err != nil && !meta.IsNoMatchError(err) && (!ofV1 || !apierrors.IsForbidden(err)) {
 			return changed, fmt.Errorf("finding what --prune-selector removes: %w", err)
 		}
 		_ = meta.EachListItem(list, func(item runtime.Object) error {
@@ -65,6 +74,10 @@ func (o *Overlay) Surroundings(ctx context.Context) (changed Surroundings, err e
 func sameToOLM(applied, current client.Object) bool {
 	if group, is := applied.(*operatorsv1.OperatorGroup); is {
 		return facts.SameGroupSettings(group, current.(*operatorsv1.OperatorGroup))
+	}
+	if catalog, is := applied.(*extensions.ClusterCatalog); is {
+		stored := current.(*extensions.ClusterCatalog)
+		return SameImage(catalog, stored) && catalog.Available() && catalog.Spec.Priority == stored.Spec.Priority && maps.Equal(catalog.AllLabels(), stored.AllLabels())
 	}
 	return equality.Semantic.DeepEqual(body(applied), body(current))
 }

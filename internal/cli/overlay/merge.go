@@ -6,18 +6,18 @@ import (
 	"reflect"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	"github.com/subgate/subgate/internal/extensions"
 	"github.com/subgate/subgate/internal/facts"
 )
 
@@ -27,7 +27,7 @@ const imageTemplateAnnotation = "olm.catalogImageTemplate"
 // hasStatus reports whether the live object is needed to judge the manifest.
 func hasStatus(object client.Object) bool {
 	switch object.(type) {
-	case *operators.Subscription, *operators.CatalogSource, *operatorsv1.OperatorGroup:
+	case *operators.Subscription, *operators.CatalogSource, *operatorsv1.OperatorGroup, *extensions.ClusterExtension:
 		return true
 	}
 	return false
@@ -57,6 +57,12 @@ func merge(wanted, current client.Object, now metav1.Time) client.Object {
 	case *operators.Subscription:
 		// Even under a new channel, the status says which CSV is to be upgraded.
 		applied.Status = current.(*operators.Subscription).Status
+	case *extensions.ClusterExtension:
+		applied.Status.Install = current.(*extensions.ClusterExtension).Status.Install
+	case *extensions.ClusterCatalog:
+		if current := current.(*extensions.ClusterCatalog); SameImage(applied, current) {
+			applied.Status = current.Status
+		}
 	case *operatorsv1.OperatorGroup:
 		if current := current.(*operatorsv1.OperatorGroup); sameTargets(applied.Spec, current.Spec) {
 			applied.Status = current.Status
@@ -135,6 +141,11 @@ func fillFromLive(wanted, current client.Object) client.Object {
 // SameContent reports whether two CatalogSources get their content from the same place.
 func SameContent(a, b *operators.CatalogSource) bool {
 	return a.Spec.SourceType == b.Spec.SourceType && a.Spec.Image == b.Spec.Image && a.Spec.Address == b.Spec.Address && a.Spec.ConfigMap == b.Spec.ConfigMap
+}
+
+// SameImage reports whether catalogd has been asked for the content that a ClusterCatalog is to have.
+func SameImage(applied, current *extensions.ClusterCatalog) bool {
+	return applied.Spec.Source.Image.Ref == current.Spec.Source.Image.Ref && current.Available()
 }
 
 func sameTargets(a, b operatorsv1.OperatorGroupSpec) bool {

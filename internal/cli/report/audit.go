@@ -69,7 +69,7 @@ func auditCells(r Result) []styled {
 			codes = append(codes, string(f.Code))
 		}
 	}
-	row := append(plain(r.Namespace, r.Name, cmp.Or(r.Package, "-"), installed), styled{r.Verdict, verdictColours[r.Verdict]})
+	row := append(plain(r.Namespace, r.rowName(), cmp.Or(r.Package, "-"), installed), styled{r.Verdict, verdictColours[r.Verdict]})
 	return append(row, plain(r.Enforce, cmp.Or(strings.Join(codes, ","), "-"))...)
 }
 

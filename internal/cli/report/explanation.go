@@ -73,7 +73,7 @@ func (p *Printer) Explanation(e *Explanation) {
 	p.Line("%s", styled{"OLM's state:", bold})
 	for _, state := range e.OLM {
 		name, status := state.Kind, styled{text: state.Status}
-		if state.Name != "" && state.Namespace != e.Subscription.Namespace {
+		if state.Name != "" && state.Namespace != "" && state.Namespace != e.Subscription.Namespace {
 			name += " " + state.Namespace + "/" + state.Name
 		} else if state.Name != "" {
 			name += " " + state.Name

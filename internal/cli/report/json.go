@@ -1,6 +1,9 @@
 package report
 
-import "io"
+import (
+	"io"
+	"slices"
+)
 
 // WriteJSON writes the run with its summary. Lists are never null, so that jq can iterate over them.
 func (r *Run) WriteJSON(out io.Writer) error {
@@ -9,8 +12,11 @@ func (r *Run) WriteJSON(out io.Writer) error {
 	for i := range run.Results {
 		run.Results[i].Findings = append([]Finding{}, run.Results[i].Findings...)
 	}
+	clusterExtensions := run.extensions()
+	run.Results = slices.DeleteFunc(run.Results, func(result Result) bool { return result.isExtension() })
 	return JSON(out, struct {
 		Summary summary `json:"summary"`
 		Run
-	}{r.summary(), run})
+		Extensions []Result `json:"clusterExtensions,omitempty"`
+	}{r.summary(), run, clusterExtensions})
 }

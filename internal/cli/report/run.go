@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/subgate/subgate/internal/cli/manifest"
+	"github.com/subgate/subgate/internal/extensions"
 	"github.com/subgate/subgate/pkg/checks"
 )
 
@@ -32,7 +33,8 @@ type Run struct {
 // Coverage says how much of a repository was checked.
 type Coverage struct {
 	// Judged counts a Subscription once for each target that has it.
-	Judged int `json:"judged"`
+	Judged           int `json:"judged"`
+	JudgedExtensions int `json:"judgedClusterExtensions,omitempty"`
 	// Unrendered are the files that hold a Subscription which no target rendered.
 	Unrendered []string `json:"unrendered"`
 }
@@ -43,7 +45,7 @@ func (r *Run) coverageLines() []string {
 	if c == nil {
 		return nil
 	}
-	first := "Coverage: " + count(c.Judged, "Subscription") + " judged"
+	first := "Coverage: " + countInstalls(c.Judged, c.JudgedExtensions) + " judged"
 	for _, u := range r.Unreadable {
 		targets[u.Target] = true
 	}
@@ -104,6 +106,9 @@ type Result struct {
 	// Upgrades is set by the command of that name.
 	Upgrades *Upgrades `json:"upgrades,omitempty"`
 
+	// ToOLMv1 is set by upgrades --to-olm-v1.
+	ToOLMv1 *Move `json:"toOLMv1,omitempty"`
+
 	Verdict  string    `json:"verdict"`
 	Failed   bool      `json:"failed"`
 	Findings []Finding `json:"findings"`
@@ -144,10 +149,15 @@ func (r *Run) summary() summary {
 	return s
 }
 
+func (r *Result) isExtension() bool { return r.Kind == extensions.ExtensionKind }
+
 // subject names the Subscription. One that could not be read has no name.
 func (r *Result) subject() string {
 	if r.Name == "" {
 		return "Subscription"
+	}
+	if r.isExtension() {
+		return "clusterextension/" + r.Name
 	}
 	return r.Namespace + "/" + r.Name
 }
@@ -185,6 +195,29 @@ func count(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
+}
+
+func countInstalls(subscriptions, clusterExtensions int) string {
+	switch {
+	case clusterExtensions == 0:
+		return count(subscriptions, "Subscription")
+	case subscriptions == 0:
+		return count(clusterExtensions, extensions.ExtensionKind)
+	}
+	return count(subscriptions, "Subscription") + " and " + count(clusterExtensions, extensions.ExtensionKind)
+}
+
+// extensions returns the results that are of ClusterExtensions.
+func (r *Run) extensions() []Result {
+	return slices.DeleteFunc(slices.Clone(r.Results), func(result Result) bool { return !result.isExtension() })
+}
+
+// rowName tells an extension from a Subscription in a table.
+func (r *Result) rowName() string {
+	if r.isExtension() {
+		return r.subject()
+	}
+	return r.Name
 }
 
 func verdictOf(class checks.Class) string { return strings.ToLower(string(class)) }

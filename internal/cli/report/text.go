@@ -117,7 +117,7 @@ func totals(run *Run) (string, styled) {
 			counts = append(counts, fmt.Sprintf("%d %s", n, verdict))
 		}
 	}
-	return fmt.Sprintf("%s: %s.", count(total.Total, "Subscription"), strings.Join(counts, ", ")), conclusion(run, total, len(skippedChecks(run.Results))+len(run.SkippedTargets) > 0)
+	return fmt.Sprintf("%s: %s.", countInstalls(total.Total-len(run.extensions()), len(run.extensions())), strings.Join(counts, ", ")), conclusion(run, total, len(skippedChecks(run.Results))+len(run.SkippedTargets) > 0)
 }
 
 // conclusion says "Passed" only of a run in which everything was verified and nothing stands in the way.

@@ -35,7 +35,7 @@ func (p *Printer) Upgrades(run *Run) {
 			for _, hop := range u.Hops {
 				hops = append(hops, cmp.Or(hop.Version, hop.Bundle))
 			}
-			row := append(plain(r.Namespace, r.Name, cmp.Or(r.Channel, "-"), cmp.Or(u.Version, u.Installed)), styled{r.Verdict, verdictColours[r.Verdict]})
+			row := append(plain(r.Namespace, r.rowName(), cmp.Or(r.Channel, "-"), cmp.Or(u.Version, u.Installed)), styled{r.Verdict, verdictColours[r.Verdict]})
 			rows = append(rows, append(row, plain(cmp.Or(u.FirstFailing, "-"), cmp.Or(u.ReachFirst, "-"), cmp.Or(strings.Join(hops, " > "), "-"))...))
 		}
 		if !slices.ContainsFunc(run.Results, func(r Result) bool { return r.Upgrades != nil && r.Upgrades.ReachFirst != "" }) {

@@ -38,15 +38,36 @@ func (r *Runner) addAffected(ctx context.Context, subjects []subject) ([]subject
 		}
 		for i := range subs {
 			sub := &subs[i]
-			at := slices.IndexFunc(subjects, func(s subject) bool { return s.sub.Namespace == sub.Namespace && s.sub.Name == sub.Name })
+			at := slices.IndexFunc(subjects, func(s subject) bool { return client.ObjectKeyFromObject(s.object) == client.ObjectKeyFromObject(sub) })
 			if at < 0 {
 				direct := slices.Contains(changed.GroupsIn, sub.Namespace) || slices.Contains(changed.Catalogs, facts.SourceOf(sub))
-				at, subjects = len(subjects), append(subjects, subject{sub: sub, unchanged: true, outside: true, bystander: !direct})
+				at, subjects = len(subjects), append(subjects, subject{object: sub, unchanged: true, outside: true, bystander: !direct})
 			}
 			subjects[at].affected = subjects[at].unchanged
 		}
 	}
+	if changed.ClusterCatalogs {
+		return r.addExtensions(ctx, subjects), nil
+	}
 	return subjects, nil
+}
+
+// addExtensions takes every extension to be affected. Those outside the set are shown only if it breaks them.
+func (r *Runner) addExtensions(ctx context.Context, subjects []subject) []subject {
+	all, err := r.Extensions(ctx)
+	if err != nil {
+		r.Notes = append(r.Notes, "the ClusterExtensions that the set's ClusterCatalogs affect were not checked: "+err.Error())
+	}
+	for i := range all {
+		at := slices.IndexFunc(subjects, func(s subject) bool {
+			return client.ObjectKeyFromObject(s.object) == client.ObjectKeyFromObject(&all[i])
+		})
+		if at < 0 {
+			at, subjects = len(subjects), append(subjects, subject{object: &all[i], unchanged: true, outside: true, bystander: true})
+		}
+		subjects[at].affected = subjects[at].unchanged
+	}
+	return subjects
 }
 
 // judgeBefore gives each affected subject that has findings those that it has on the cluster as it is.
@@ -71,7 +92,7 @@ func (r *Runner) judgeBefore(ctx context.Context, subjects []subject, outcomes [
 			before.policy = r.policy
 		}
 		judging.Go(func() error {
-			old := before.ask(ctx, s.sub, r.SkipImages)
+			old := before.ask(ctx, s.object, r.SkipImages)
 			s.change = &verdict.Change{Before: old.Findings, FactsBefore: old.Facts, After: outcomes[i].Findings}
 			return ctx.Err()
 		})

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-
 	configv1 "github.com/openshift/api/config/v1"
 	openshiftoperator "github.com/openshift/api/operator/v1alpha1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -64,7 +63,7 @@ func (r *Runner) loadCatalogs(ctx context.Context, namespaces []string) error {
 		}
 		catalog := &localCatalog{source: source}
 		r.local[key] = catalog
-		catalog.server, catalog.err = r.load(ctx, catalog, given)
+		catalog.server, catalog.err = r.load(ctx, catalog, given, r.engine.V0.OriginOf(ctx, source))
 		if isGiven && catalog.err != nil {
 			return &GivenError{given, catalog.err}
 		}
@@ -116,7 +115,7 @@ func (r *Runner) changes(ctx context.Context, matches func(client.Object) bool) 
 	return false
 }
 
-func (r *Runner) load(ctx context.Context, catalog *localCatalog, given Catalog) (*localcatalog.Server, error) {
+func (r *Runner) load(ctx context.Context, catalog *localCatalog, given Catalog, origin facts.Origin) (*localcatalog.Server, error) {
 	source := catalog.source
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
@@ -137,7 +136,7 @@ func (r *Runner) load(ctx context.Context, catalog *localCatalog, given Catalog)
 	case source.Spec.Address != "":
 		return nil, nil
 	}
-	image, pulled, err := r.pulls(ctx).CatalogImage(ctx, r.engine.V0.OriginOf(ctx, source), source.Spec.Image)
+	image, pulled, err := r.pulls(ctx).CatalogImage(ctx, origin, source.Spec.Image)
 	catalog.image = pulled
 	var server *localcatalog.Server
 	var digest v1.Hash
@@ -190,17 +189,22 @@ func (r *Runner) reach(ctx context.Context, source *operators.CatalogSource) (*o
 		if !forward {
 			return direct(ctx, address)
 		}
-		// The caller's few seconds are meant for one TCP handshake, not for several requests from far away.
-		forwarding, cancel := context.WithTimeout(r.lifetime, defaultRequestTimeout)
-		defer cancel()
-		switch target, err := portforward.Resolve(forwarding, r.Cluster.Reader, source.Namespace, address); {
-		case err != nil:
-			return nil, fmt.Errorf("port-forward: %w", err)
-		case target == nil:
-			return direct(ctx, address)
-		default:
-			return target.Dial(forwarding, r.Cluster.Config)
-		}
+		return r.forward(ctx, source.Namespace, address, direct)
 	}
 	return &olmv0.Route{Dial: dial, Standalone: catalog != nil}, nil
+}
+
+// forward connects to an address in the cluster through the API server, and to any other with direct.
+func (r *Runner) forward(ctx context.Context, namespace, address string, direct func(context.Context, string) (net.Conn, error)) (net.Conn, error) {
+	// The caller's few seconds are meant for one TCP handshake, not for several requests from far away.
+	forwarding, cancel := context.WithTimeout(r.lifetime, defaultRequestTimeout)
+	defer cancel()
+	switch target, err := portforward.Resolve(forwarding, r.Cluster.Reader, namespace, address); {
+	case err != nil:
+		return nil, fmt.Errorf("port-forward: %w", err)
+	case target == nil:
+		return direct(ctx, address)
+	default:
+		return target.Dial(forwarding, r.Cluster.Config)
+	}
 }

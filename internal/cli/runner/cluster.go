@@ -7,12 +7,14 @@ import (
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/internal/cli/manifest"
 	"github.com/subgate/subgate/internal/cluster"
+	"github.com/subgate/subgate/internal/extensions"
 )
 
 // Cluster is a read-only connection.
@@ -37,9 +39,16 @@ func Connect(ctx context.Context, config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch err := apis.RESTClient().Get().AbsPath("/apis", operators.SchemeGroupVersion.String()).Do(ctx).Error(); {
+	ask := func(api schema.GroupVersion) error {
+		return apis.RESTClient().Get().AbsPath("/apis", api.String()).Do(ctx).Error()
+	}
+	err = ask(operators.SchemeGroupVersion)
+	if apierrors.IsNotFound(err) {
+		err = ask(extensions.GroupVersion)
+	}
+	switch {
 	case apierrors.IsNotFound(err):
-		return nil, fmt.Errorf("the cluster at %s does not serve %s, so OLM is not installed there", config.Host, operators.SchemeGroupVersion)
+		return nil, fmt.Errorf("the cluster at %s does not serve %s or %s, so OLM is not installed there", config.Host, operators.SchemeGroupVersion, extensions.GroupVersion)
 	case err != nil:
 		return nil, fmt.Errorf("cannot use the cluster at %s: %w", config.Host, err)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/subgate/subgate/internal/cli/manifest"
 	"github.com/subgate/subgate/internal/cli/report"
@@ -21,7 +22,7 @@ func (r *Runner) WithOtherCSVs(ctx context.Context, namespace string, judgements
 		return judgements, nil
 	}
 	csvs, err := cluster.CSVs(ctx, r.view, namespace)
-	if err != nil {
+	if err != nil && !meta.IsNoMatchError(err) {
 		return nil, fmt.Errorf("listing ClusterServiceVersions: %w", err)
 	}
 	for i := range csvs {

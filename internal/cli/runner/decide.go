@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -40,7 +41,7 @@ const allow, warn, deny = "allow", "warn", "deny"
 
 // decide applies the GatePolicy and --fail-on. The mode matters only when it is off: a check is asked for in order to fail.
 func (r *Runner) decide(ctx context.Context, s subject, result *report.Result, findings []checks.Finding) {
-	bypass := s.sub.Annotations[v1alpha1.BypassAnnotation]
+	bypass := s.object.GetAnnotations()[v1alpha1.BypassAnnotation]
 	decision := r.policy.Decide(policy.Request{Mode: v1alpha1.ModeEnforce, Bypass: bypass}, findings)
 	result.Verdict = checks.Verdict(decision.Findings)
 	switch {
@@ -87,7 +88,7 @@ func (r *Runner) oldFaultWaiver(ctx context.Context, s subject) string {
 	case s.outside:
 		return "the manifests do not cause this"
 	// With --catalog the question is how today's Subscriptions fare against other content.
-	case s.unchanged && len(r.given) == 0 && r.pastFirstInstall(ctx, s.sub):
+	case s.unchanged && len(r.Catalogs) == 0 && r.pastFirstInstall(ctx, s):
 		return "it is installed, and the manifests do not change it"
 	}
 	return ""
@@ -95,7 +96,7 @@ func (r *Runner) oldFaultWaiver(ctx context.Context, s subject) string {
 
 // bypassWaiver and modeWaiver say why no finding may fail this Subscription, if that is so.
 func (r *Runner) bypassWaiver(s subject) string {
-	if reason := strings.TrimSpace(s.sub.Annotations[v1alpha1.BypassAnnotation]); reason != "" && !r.policy.Spec().ForbidBypass {
+	if reason := strings.TrimSpace(s.object.GetAnnotations()[v1alpha1.BypassAnnotation]); reason != "" && !r.policy.Spec().ForbidBypass {
 		return fmt.Sprintf("it has the annotation %s: %s", v1alpha1.BypassAnnotation, reason)
 	}
 	return ""
@@ -104,14 +105,18 @@ func (r *Runner) bypassWaiver(s subject) string {
 func (r *Runner) modeWaiver(ctx context.Context, s subject) string {
 	var namespace corev1.Namespace
 	// Labels that cannot be read leave the cluster's mode.
-	_ = r.view.Get(ctx, client.ObjectKey{Name: s.sub.Namespace}, &namespace)
+	_ = r.view.Get(ctx, client.ObjectKey{Name: s.about().Namespace}, &namespace)
 	if r.policy.Mode(namespace.Labels) == v1alpha1.ModeOff {
 		return "the gate's mode is off for its namespace"
 	}
 	return ""
 }
 
-func (r *Runner) pastFirstInstall(ctx context.Context, sub *operators.Subscription) bool {
+func (r *Runner) pastFirstInstall(ctx context.Context, s subject) bool {
+	sub, is := s.object.(*operators.Subscription)
+	if !is {
+		return s.order().Installed != ""
+	}
 	// A CSV that cannot be read counts as one that has worked.
 	csvs, _ := cluster.CSVs(ctx, r.view, sub.Namespace)
 	return facts.PastFirstInstall(sub, csvs)
@@ -120,7 +125,7 @@ func (r *Runner) pastFirstInstall(ctx context.Context, sub *operators.Subscripti
 // unjudged is the result for a Subscription that cannot be completed here.
 func (r *Runner) unjudged(remark manifest.Unjudged) Judgement {
 	f := checks.Finding{
-		Code: checks.CheckIncomplete, Class: checks.Unverified, Summary: "this Subscription was not judged: " + remark.Message,
+		Code: checks.CheckIncomplete, Class: checks.Unverified, Summary: "this " + cmp.Or(remark.Kind, operators.SubscriptionKind) + " was not judged: " + remark.Message,
 		Fix: "run kubectl subgate audit on a cluster that it has reached",
 	}
 	fails := r.FailOn.ReachedBy(f.Class)

@@ -3,12 +3,14 @@ package runner
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/distribution/reference"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -85,7 +87,7 @@ func (r *Runner) withGivenCatalogs(ctx context.Context, live client.Reader, obje
 		return objects, nil
 	}
 	var list operators.CatalogSourceList
-	if err := live.List(ctx, &list); err != nil {
+	if err := live.List(ctx, &list); err != nil && !meta.IsNoMatchError(err) {
 		return nil, fmt.Errorf("finding the CatalogSources that --catalog replaces: %w", err)
 	}
 	existing := map[client.ObjectKey]*operators.CatalogSource{}
@@ -100,6 +102,10 @@ func (r *Runner) withGivenCatalogs(ctx context.Context, live client.Reader, obje
 
 	objects = slices.Clone(objects)
 	for _, catalog := range r.Catalogs {
+		if _, ofV1 := r.givenV1[catalog.Name]; ofV1 && !subscribedTo(catalog.Name, objects) &&
+			!slices.ContainsFunc(slices.Collect(maps.Keys(existing)), func(key client.ObjectKey) bool { return key.Name == catalog.Name }) {
+			continue
+		}
 		keys := r.placesOf(catalog, existing, objects)
 		if len(keys) == 0 {
 			return nil, fmt.Errorf("--catalog %s: the cluster has no such CatalogSource; write NAMESPACE/%[1]s or set --catalog-namespace", catalog.Name)

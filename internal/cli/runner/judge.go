@@ -1,9 +1,9 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"sync/atomic"
 
@@ -19,6 +19,7 @@ import (
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
+	"github.com/subgate/subgate/internal/subjects"
 	"github.com/subgate/subgate/internal/verdict"
 	"github.com/subgate/subgate/pkg/checks"
 )
@@ -31,9 +32,9 @@ type Judgement struct {
 	Needs []imageset.Need
 }
 
-// subject is a Subscription as it will be, and where it came from.
+// subject is a Subscription or a ClusterExtension as it will be, and where it came from.
 type subject struct {
-	sub *operators.Subscription
+	object client.Object
 	// source is zero for one that was read from the cluster.
 	source manifest.Object
 	// unchanged is set when the manifest leaves what is subscribed to as it is.
@@ -45,6 +46,10 @@ type subject struct {
 	outside, bystander bool
 }
 
+func (s *subject) about() facts.Subject { return subjects.Of(s.object) }
+
+func (s *subject) order() subjects.Order { return subjects.OrderOf(s.object) }
+
 // ageOf says whether the set's catalogs and OperatorGroups bring a finding of the engine's.
 func (s *subject) ageOf(f checks.Finding) verdict.Age {
 	if s.change == nil || !slices.ContainsFunc(s.change.After, f.SameFault) {
@@ -55,7 +60,7 @@ func (s *subject) ageOf(f checks.Finding) verdict.Age {
 
 const parallelJudgements = 4
 
-// JudgeSet judges the set's Subscriptions as if the whole set were applied.
+// JudgeSet judges the set's Subscriptions and ClusterExtensions as if the whole set were applied.
 func (r *Runner) JudgeSet(ctx context.Context) ([]Judgement, error) {
 	objects := r.Set.Subscriptions()
 	var namespaces []string
@@ -72,17 +77,18 @@ func (r *Runner) JudgeSet(ctx context.Context) ([]Judgement, error) {
 	}
 
 	var subjects []subject
-	for _, object := range objects {
-		if r.OnlyInstalled && object.Object.(*operators.Subscription).Status.InstalledCSV == "" {
-			r.Notes = append(r.Notes, fmt.Sprintf("%s: Subscription %s has no status.installedCSV, so it was left out", object.Location, object.GetName()))
+	for _, object := range slices.Concat(objects, r.Set.Extensions()) {
+		if s := (subject{object: object.Object}); r.OnlyInstalled && s.order().Installed == "" {
+			field := map[facts.SubjectKind]string{facts.SubscriptionSubject: "installedCSV", facts.ClusterExtensionSubject: "install"}[s.about().Kind]
+			r.Notes = append(r.Notes, fmt.Sprintf("%s: %s %s has no status.%s, so it was left out", object.Location, s.about().Kind, object.GetName(), field))
 			continue
 		}
 		applied, current, err := r.view.Applied(ctx, object.Object)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", object.Location, err)
 		}
-		s := subject{sub: applied.(*operators.Subscription), source: object}
-		s.unchanged = current != nil && facts.TargetOf(s.sub) == facts.TargetOf(current.(*operators.Subscription))
+		s, stored := subject{object: applied, source: object}, subject{object: current}
+		s.unchanged = current != nil && s.order().Target == stored.order().Target
 		subjects = append(subjects, s)
 	}
 	subjects, err := r.addAffected(ctx, subjects)
@@ -99,21 +105,31 @@ func (r *Runner) JudgeSet(ctx context.Context) ([]Judgement, error) {
 	return judgements, err
 }
 
-// Judge judges Subscriptions that exist.
-func (r *Runner) Judge(ctx context.Context, subs []operators.Subscription) ([]Judgement, error) {
+// Judge judges Subscriptions and ClusterExtensions against the cluster as it is.
+func (r *Runner) Judge(ctx context.Context, objects []client.Object) ([]Judgement, error) {
 	var subjects []subject
-	for i := range subs {
-		subjects = append(subjects, subject{sub: &subs[i]})
+	for _, object := range objects {
+		subjects = append(subjects, subject{object: object})
 	}
 	return r.judgeAll(ctx, subjects)
 }
 
-func (r *Runner) judgeAll(ctx context.Context, subjects []subject) ([]Judgement, error) {
+// loadCatalogsOf reads the catalogs that the cluster does not serve as the subjects will see them.
+func (r *Runner) loadCatalogsOf(ctx context.Context, subjects []subject) error {
 	var namespaces []string
 	for _, s := range subjects {
-		namespaces = append(namespaces, s.sub.Namespace)
+		if s.about().Kind == facts.SubscriptionSubject {
+			namespaces = append(namespaces, s.object.GetNamespace())
+		}
 	}
-	if err := r.loadCatalogs(ctx, namespaces); err != nil {
+	if err := r.loadCatalogs(ctx, namespaces); err != nil || len(namespaces) == len(subjects) {
+		return err
+	}
+	return r.loadClusterCatalogs(ctx)
+}
+
+func (r *Runner) judgeAll(ctx context.Context, subjects []subject) ([]Judgement, error) {
+	if err := r.loadCatalogsOf(ctx, subjects); err != nil {
 		return nil, err
 	}
 	outcomes := make([]engine.Report, len(subjects))
@@ -123,9 +139,9 @@ func (r *Runner) judgeAll(ctx context.Context, subjects []subject) ([]Judgement,
 	for i, s := range subjects {
 		group.Go(func() error {
 			outcomes[i].Facts = &facts.Snapshot{}
-			if ctx.Err() == nil && !r.exempts(s.sub) {
-				r.Progress(fmt.Sprintf("Checking %s (%d of %d)", client.ObjectKeyFromObject(s.sub), started.Add(1), len(subjects)))
-				outcomes[i] = withoutGuesses(r.ask(ctx, s.sub, r.SkipImages || len(s.source.Unknown) > 0), s.source.Unknown)
+			if ctx.Err() == nil && !r.exempts(s) {
+				r.Progress(fmt.Sprintf("Checking %s (%d of %d)", path.Join(s.object.GetNamespace(), s.object.GetName()), started.Add(1), len(subjects)))
+				outcomes[i] = withoutGuesses(r.ask(ctx, s.object, r.SkipImages || len(s.source.Unknown) > 0), s.source.Unknown)
 			}
 			return ctx.Err()
 		})
@@ -142,7 +158,8 @@ func (r *Runner) judgeAll(ctx context.Context, subjects []subject) ([]Judgement,
 			continue
 		}
 		findings := slices.Concat(outcomes[i].Findings, conflictsWithEarlier(outcomes[i], outcomes[:i]), unapprovedVersion(s, outcomes[i]))
-		needs := imageset.Needs(outcomes[i].Facts, r.catalogImages, r.namedImages)
+		read, named := r.mirroredImages(outcomes[i].Facts)
+		needs := imageset.Needs(outcomes[i].Facts, read, named)
 		findings = append(findings, imageset.Shortfalls(r.mirrored, needs)...)
 		checks.Sort(findings)
 		judgements = append(judgements, Judgement{r.result(ctx, s, outcomes[i], findings), outcomes[i].Facts, needs})
@@ -150,29 +167,40 @@ func (r *Runner) judgeAll(ctx context.Context, subjects []subject) ([]Judgement,
 	return judgements, ctx.Err()
 }
 
-func (r *Runner) exempts(sub *operators.Subscription) bool {
-	return r.policy.Exempts(sub.Namespace, "", cmp.Or(sub.Spec, &operators.SubscriptionSpec{}).Package)
+func (r *Runner) exempts(s subject) bool {
+	return r.policy.Exempts(s.about().Namespace, "", s.about().Package)
 }
 
 func (r *Runner) result(ctx context.Context, s subject, outcome engine.Report, findings []checks.Finding) report.Result {
-	result := report.Result{Namespace: s.sub.Namespace, Name: s.sub.Name, Location: s.source.Location, Target: s.source.Target, Bundle: outcome.Bundle}
+	about, order := s.about(), s.order()
+	result := report.Result{
+		Namespace: about.Namespace, Name: about.Name, Location: s.source.Location, Target: s.source.Target, Affected: s.outside,
+		Package: about.Package, Channel: order.Target.Channel, Bundle: outcome.Bundle,
+	}
 	if slices.Contains(s.source.Unknown, manifest.UnknownNamespace) {
 		result.Namespace = "?"
 	}
-	if spec := s.sub.Spec; spec != nil {
-		result.Package, result.Channel = spec.Package, spec.Channel
-		if spec.CatalogSource != "" {
-			result.Catalog = facts.SourceOf(s.sub).String()
+	if sub, is := s.object.(*operators.Subscription); is {
+		if order.Target.Source != "" {
+			result.Catalog = facts.SourceOf(sub).String()
+		}
+		csvs := outcome.Facts.CSVs.Value
+		if r.exempts(s) {
+			csvs, _ = cluster.CSVs(ctx, r.view, sub.Namespace)
+		}
+		result.Installed = cluster.Installed(sub, csvs)
+	} else {
+		result.Kind, result.Installed = string(about.Kind), order.Installed != ""
+		if len(outcome.Facts.Bundles) > 0 {
+			result.Catalog = outcome.Facts.Bundles[0].Catalog.Name
 		}
 	}
-	result.Installed, result.Affected = cluster.Installed(s.sub, outcome.Facts.CSVs.Value), s.outside
-	if r.exempts(s.sub) {
-		csvs, _ := cluster.CSVs(ctx, r.view, s.sub.Namespace)
-		result.Verdict, result.Enforce, result.Installed = report.Exempt, allow, cluster.Installed(s.sub, csvs)
+	if r.exempts(s) {
+		result.Verdict, result.Enforce = report.Exempt, allow
 		return result
 	}
 	if result.Installed {
-		result.InstalledCSV = s.sub.Status.InstalledCSV
+		result.InstalledCSV = order.Installed
 	}
 	result.Skipped = slices.Concat(r.assumed, slices.DeleteFunc(outcome.Skipped, func(what string) bool { return slices.Contains(r.assumed, what) }))
 	r.decide(ctx, s, &result, findings)

@@ -20,6 +20,7 @@ import (
 	"github.com/subgate/subgate/internal/cli/manifest"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/extensions"
 	"github.com/subgate/subgate/internal/facts"
 )
 
@@ -44,7 +45,8 @@ func offlineUnder(objects []manifest.Object) (c noCluster) {
 
 func (noCluster) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
 	switch into.(type) {
-	case *operators.Subscription, *operators.CatalogSource, *operators.ClusterServiceVersion, *v1alpha1.GatePolicy, *configv1.Image, *configv1.Proxy, *configv1.Scheduler:
+	case *operators.Subscription, *operators.CatalogSource, *operators.ClusterServiceVersion, *extensions.ClusterExtension, *extensions.ClusterCatalog,
+		*v1alpha1.GatePolicy, *configv1.Image, *configv1.Proxy, *configv1.Scheduler:
 		return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
 	}
 	return cluster.ErrOffline
@@ -58,7 +60,7 @@ func (c noCluster) List(_ context.Context, into client.ObjectList, options ...cl
 		}
 	case *operators.SubscriptionList, *operators.CatalogSourceList, *operators.ClusterServiceVersionList, *configv1.ImageList, *configv1.ProxyList,
 		*configv1.ImageDigestMirrorSetList, *configv1.ImageTagMirrorSetList, *openshiftoperator.ImageContentSourcePolicyList,
-		*configv1.ClusterImagePolicyList, *configv1.ImagePolicyList:
+		*configv1.ClusterImagePolicyList, *configv1.ImagePolicyList, *extensions.ClusterExtensionList, *extensions.ClusterCatalogList:
 		return nil
 	}
 	return cluster.ErrOffline

@@ -44,7 +44,7 @@ func (r *Runner) chooseSource(ctx context.Context, sub *operators.Subscription) 
 // unapprovedVersion finds a first install whose plan an OperatorPolicy will never approve. For an upgrade, that is what the list is for.
 func unapprovedVersion(s subject, outcome engine.Report) []checks.Finding {
 	bundles := outcome.Facts.Bundles
-	if len(s.source.Versions) == 0 || s.sub.Status.InstalledCSV != "" || len(bundles) == 0 || slices.Contains(s.source.Versions, bundles[0].Name) {
+	if len(s.source.Versions) == 0 || s.order().Installed != "" || len(bundles) == 0 || slices.Contains(s.source.Versions, bundles[0].Name) {
 		return nil
 	}
 	f := checks.Finding{
@@ -52,7 +52,7 @@ func unapprovedVersion(s subject, outcome engine.Report) []checks.Finding {
 		Summary: text.Line(fmt.Sprintf("OLM picks %s, and the OperatorPolicy approves only %s", bundles[0].Name, text.Truncate(text.List(s.source.Versions, 3), 200))),
 	}
 	// The policy's controller, or another catalog, may choose otherwise.
-	if s.sub.Spec.Channel == "" || !bundles[0].FirstChoice || len(outcome.Facts.Doubts.RollingCatalogs) > 0 {
+	if s.order().Target.Channel == "" || !bundles[0].FirstChoice || len(outcome.Facts.Doubts.RollingCatalogs) > 0 {
 		f.Class = checks.Waiting
 	}
 	return []checks.Finding{f}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/cli/overlay"
+	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/gatepolicy"
 	"github.com/subgate/subgate/internal/images"
@@ -72,8 +73,12 @@ func readStoredPolicy(ctx context.Context, stored client.Reader) *policy.Policy 
 // globalRegistries returns the hosts of the stored global catalogs' images, so that a commit may move a catalog to another tag there.
 func (r *Runner) globalRegistries(ctx context.Context) (hosts []string) {
 	var list operators.CatalogSourceList
+	catalogs, _ := cluster.ClusterCatalogs(ctx, r.Cluster.Reader)
+	for i := range catalogs {
+		hosts = append(hosts, registryOf(catalogs[i].Spec.Source.Image.Ref))
+	}
 	if r.global == "" || r.Cluster.Reader.List(ctx, &list, client.InNamespace(r.global)) != nil {
-		return nil
+		return hosts
 	}
 	for i := range list.Items {
 		if image := list.Items[i].Spec.Image; strings.Contains(image, "/") {

@@ -22,9 +22,11 @@ import (
 	"github.com/subgate/subgate/internal/cli/overlay"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/extensions"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/gatepolicy"
 	"github.com/subgate/subgate/internal/olmv0"
+	"github.com/subgate/subgate/internal/olmv1"
 	"github.com/subgate/subgate/internal/subjects"
 	"github.com/subgate/subgate/pkg/policy"
 )
@@ -77,6 +79,9 @@ type Runner struct {
 	mirrored []imageset.Configuration
 	local    map[client.ObjectKey]*localCatalog
 	given    map[client.ObjectKey]Catalog
+	// givenV1 and localV1 are the same for ClusterCatalogs, by name.
+	givenV1 map[string]Catalog
+	localV1 map[string]*localCatalog
 	// catalogImages are those of the given catalogs. A folder has that of the CatalogSource that it stands for, if any.
 	catalogImages map[client.ObjectKey]string
 	// namedImages are those that the replaced CatalogSources have.
@@ -110,7 +115,7 @@ func (r *Runner) open(ctx context.Context) (err error) {
 		live, options.Discovery, options.Reviewer = cmp.Or(r.supposed, r.Cluster.Reader), r.Cluster.Discovery, r.Cluster.Reviewer
 	}
 	r.global = r.globalNamespace(objects)
-	objects, err = r.withGivenCatalogs(ctx, live, objects)
+	objects, err = r.withGivenCatalogs(ctx, live, r.withGivenClusterCatalogs(ctx, live, objects))
 	if err != nil {
 		return err
 	}
@@ -127,12 +132,12 @@ func (r *Runner) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	v0 := olmv0.Options{CatalogNamespace: r.global, Reach: r.reach}
+	v0, v1 := olmv0.Options{CatalogNamespace: r.global, Reach: r.reach}, olmv1.Options{Reach: r.reachV1}
 	if r.InPod {
-		options.Pod, v0.Trust = r.guardPod(ctx), r.trustInPod(ctx)
+		options.Pod, v0.Trust, v1.Trust = r.guardPod(ctx), r.trustInPod(ctx), r.trustV1InPod
 	}
 	options.Cached, options.Live = r.view, r.view
-	r.engine = r.parent.Fork(options, v0)
+	r.engine = r.parent.Fork(options, v0, v1)
 	return nil
 }
 
@@ -142,8 +147,15 @@ func (r *Runner) Close() { r.engine.Close() }
 // Subscriptions lists those of a namespace, or of all for "".
 func (r *Runner) Subscriptions(ctx context.Context, namespace string) ([]operators.Subscription, error) {
 	var list operators.SubscriptionList
-	err := r.view.List(ctx, &list, client.InNamespace(namespace))
-	return list.Items, err
+	if err := r.view.List(ctx, &list, client.InNamespace(namespace)); !meta.IsNoMatchError(err) {
+		return list.Items, err
+	}
+	return nil, nil
+}
+
+// Extensions lists the ClusterExtensions.
+func (r *Runner) Extensions(ctx context.Context) ([]extensions.ClusterExtension, error) {
+	return cluster.Extensions(ctx, r.view)
 }
 
 // readPolicy refuses an unusable policy that is about to be applied, as the webhook would.

@@ -1,4 +1,4 @@
-// Package followup keeps the verdicts on Subscriptions and waiting InstallPlans current. Its write also wakes OLM,
+// Package followup keeps the verdicts on Subscriptions, ClusterExtensions and waiting InstallPlans current. Its write also wakes OLM,
 // which can otherwise stay stuck long after the cause has gone.
 package followup
 
@@ -59,8 +59,9 @@ func subjectOf(object client.Object) subject {
 
 // followers has the function that follows each kind. It returns when to look again unasked, or zero for never.
 var followers = map[facts.SubjectKind]func(*Controller, context.Context, subject) (time.Duration, error){
-	facts.SubscriptionSubject: (*Controller).followSubscription,
-	facts.InstallPlanSubject:  (*Controller).followPlan,
+	facts.SubscriptionSubject:     (*Controller).followSubscription,
+	facts.InstallPlanSubject:      (*Controller).followPlan,
+	facts.ClusterExtensionSubject: (*Controller).followExtension,
 }
 
 // New returns a controller that writes through the manager's client.
@@ -85,6 +86,7 @@ func (r *Controller) Run(ctx context.Context) error {
 	if err := c.Watch(source.TypedFunc[subject](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[subject]) error {
 		r.known.wake = func(key subject) { queue.AddAfter(key, settle) }
 		r.subscribe(ctx)
+		r.subscribeToV1(ctx)
 		go r.keepHoldsPublished(ctx)
 		return nil
 	})); err != nil {

@@ -1,6 +1,7 @@
 package followup
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/codes"
 	"github.com/subgate/subgate/pkg/checks"
 )
@@ -72,6 +74,15 @@ func (t *tracker) nextLook(key subject) time.Duration {
 	}
 	t.pollers[r.cause] = key
 	return r.pollInterval()
+}
+
+// nextLookAtPods is nextLook for a subject that may be on its way to running. Only time tells a pod that is slow from one that is stuck.
+func (t *tracker) nextLookAtPods(key subject) time.Duration {
+	again, now := t.nextLook(key), t.get(key)
+	if since := now.startingSince; !since.IsZero() && now.verdict[v1alpha1.DownAnnotation] == "" && (now.installed || now.worst().Class != checks.Broken) {
+		return min(cmp.Or(again, time.Hour), max(pollStart, min(time.Since(since)-startTime, 5*time.Minute)))
+	}
+	return again
 }
 
 // endPolling wakes all subjects with a cause, if key was polling for them. The caller holds the lock.

@@ -19,6 +19,8 @@ type record struct {
 	verdict verdict.Annotations
 	// findings are those that policy does not ignore, and confirmed all of them.
 	findings, confirmed []checks.Finding
+	// home is the namespace of an extension, which has none itself.
+	home string
 	// crds are those that its bundles ship.
 	crds []string
 	// cause is the same for all subjects that wait for nothing but the same missing images, and empty for the rest.

@@ -72,12 +72,7 @@ func (r *Controller) judgeSubscription(ctx context.Context, sub *operators.Subsc
 	if err := cmp.Or(r.storeHolds(ctx, key, outdated, held), r.publish(ctx, key, sub, now)); err != nil {
 		return 0, err
 	}
-	again := r.known.nextLook(key)
-	// Only time tells a pod that is slow from one that is stuck.
-	if since := now.startingSince; !since.IsZero() && now.verdict[v1alpha1.DownAnnotation] == "" && (now.installed || now.worst().Class != checks.Broken) {
-		again = min(cmp.Or(again, time.Hour), max(pollStart, min(time.Since(since)-startTime, 5*time.Minute)))
-	}
-	return again, nil
+	return r.known.nextLookAtPods(key), nil
 }
 
 // isStarting reports whether the operator, or an upgrade beside it, is on its way to running.

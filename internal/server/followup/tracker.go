@@ -114,5 +114,10 @@ func (t *tracker) in(namespace string, matches func(*record) bool) (keys []subje
 			}
 		}
 	}
+	for key, r := range t.byNamespace[""] {
+		if r.home == namespace && matches(r) {
+			keys = append(keys, key)
+		}
+	}
 	return keys
 }

@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
@@ -45,10 +46,15 @@ func (s *Surveyor) Survey(ctx context.Context) []status.Item {
 	const catalogTime = 8 * time.Second
 	bounded, cancel := context.WithTimeout(ctx, catalogTime)
 	defer cancel()
-	found := s.Engine.V0.Survey(bounded, p)
+	ofV1 := olmV1(s.Engine.V1.Survey(bounded, p))
+	var found olmv0.Survey
+	var ofV0 []status.Item
+	if _, err := cluster.Catalogs(ctx, s.Cache, s.Namespace); ofV1 == nil || !meta.IsNoMatchError(err) {
+		found = s.Engine.V0.Survey(bounded, p)
+		ofV0 = slices.Concat(olm(found), catalogs(found.Catalogs), registries(found.Catalogs.Value))
+	}
 	return slices.Concat(
-		[]status.Item{{Topic: "Version", State: status.OK, Summary: version.String()}, s.certificate()},
-		s.policy(ctx, p), olm(found), catalogs(found.Catalogs), registries(found.Catalogs.Value), s.rights(ctx, found),
+		[]status.Item{{Topic: "Version", State: status.OK, Summary: version.String()}, s.certificate()}, s.policy(ctx, p), ofV0, ofV1, s.rights(ctx, found),
 	)
 }
 

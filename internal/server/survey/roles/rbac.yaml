@@ -4,7 +4,7 @@ metadata:
   name: subgate
   namespace: subgate-system
 ---
-# What judging a Subscription reads. It writes nothing and reads no Secret.
+# What a judgement reads. It writes nothing and reads no Secret.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -55,6 +55,17 @@ rules:
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     verbs: [get, list, watch]
+  - {apiGroups: [olm.operatorframework.io], resources: [clustercatalogs, clusterextensions], verbs: [get, list, watch]}
+  # catalogd's webhook gives its CA.
+  - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [get, list]}
+  # Who owns the other objects that an extension would make.
+  - {apiGroups: [""], resources: [services], verbs: [get]}
+  - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], verbs: [get]}
+  - {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [get]}
+  - {apiGroups: [console.openshift.io], resources: [consoleclidownloads, consolelinks, consoleplugins, consolequickstarts, consoleyamlsamples], verbs: [get]}
+  - {apiGroups: [monitoring.coreos.com], resources: [podmonitors, prometheusrules, servicemonitors], verbs: [get]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get]}
   - apiGroups: [subgate.io]
     resources: [gatepolicies]
     verbs: [get, list, watch]
@@ -67,7 +78,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: subgate-
 subjects:
   - {kind: ServiceAccount, name: subgate, namespace: subgate-system}
 ---
-# The follow-up controller keeps the annotations of Subscriptions and waiting InstallPlans current, and the gate the GatePolicy's status.
+# The follow-up controller keeps the annotations of Subscriptions, ClusterExtensions and waiting InstallPlans current, and the gate the GatePolicy's status.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -76,6 +87,7 @@ rules:
   - apiGroups: [operators.coreos.com]
     resources: [installplans, subscriptions]
     verbs: [patch]
+  - {apiGroups: [olm.operatorframework.io], resources: [clusterextensions], verbs: [patch]}
   - apiGroups: [subgate.io]
     resources: [gatepolicies/status]
     verbs: [patch]
