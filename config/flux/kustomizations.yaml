@@ -35,3 +35,9 @@ spec:
       kind: Subscription
       failed: metadata.?annotations['subgate.io/verdict'].orValue('') == 'broken'
       current: status.?installedCSV.orValue('') != ''
+    - apiVersion: olm.operatorframework.io/v1
+      kind: ClusterExtension
+      failed: metadata.?annotations['subgate.io/verdict'].orValue('') == 'broken'
+      current: >-
+        metadata.?annotations['subgate.io/verdict'].orValue('') != 'waiting' &&
+        status.?conditions.orValue([]).exists(c, c.type == 'Progressing' && c.reason == 'Succeeded' && c.observedGeneration == metadata.generation)
