@@ -227,7 +227,7 @@ func TestSecrets(t *testing.T) {
 		"---\napiVersion: v1\nkind: Secret\nmetadata: {name: other}\ndata: {a: '!'}\n")
 	require.NoError(t, err)
 	require.Len(t, set.Objects, 2)
-	assert.Empty(t, set.Objects[1].Object.(*corev1.Secret).Data, "only the name of any other Secret is kept")
+	assert.Equal(t, map[string][]byte{"a": {}}, set.Objects[1].Object.(*corev1.Secret).Data, "only the keys of any other Secret are kept")
 	assert.Equal(t, "{}", string(set.Objects[0].Object.(*corev1.Secret).Data[corev1.DockerConfigJsonKey]))
 	require.Len(t, set.Notes, 2)
 	assert.Equal(t, "this Secret was left out: it is encrypted", set.Notes[0].Message)

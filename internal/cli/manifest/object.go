@@ -108,11 +108,7 @@ func (l *loader) object(v value, in scope) {
 func (l *loader) typed(name string, v value, in scope) {
 	k := kinds[name]
 	if name == "Secret" && !isPullSecret(v) {
-		// Only its existence matters.
-		named := maps.Clone(v.fields())
-		delete(named, "data")
-		delete(named, "stringData")
-		v.data = named
+		v = withoutValues(v)
 	}
 	if in.inPolicy && in.intent == Apply && len(k.required) > 0 && inSpec(v, k.required[0]).data == nil {
 		if v.get("spec").data != nil {
@@ -280,6 +276,20 @@ func patchedFields(v value, in scope) map[string]Location {
 		}
 	}
 	return places
+}
+
+// withoutValues keeps only the keys of a Secret, which pods may need. So it can be read even if it is encrypted.
+func withoutValues(secret value) value {
+	fields := maps.Clone(secret.fields())
+	for _, name := range []string{"data", "stringData"} {
+		blank := maps.Clone(secret.get(name).fields())
+		for key := range blank {
+			blank[key] = ""
+		}
+		fields[name] = blank
+	}
+	secret.data = fields
+	return secret
 }
 
 func isPullSecret(v value) bool {
