@@ -160,13 +160,16 @@ func TestMissingRBAC(t *testing.T) {
 
 	withhold("customresourcedefinitions")
 	require.NoError(t, b.gate.WaitReady(s.ctx))
-	s.expect(s.sub("good"))
+	// A CSV is held against the schema in OLM's own CRD.
+	eventually(t, func() error {
+		return mentions(s.expect(s.sub("good"), "CheckIncomplete=Unverified").Text(), "could not check the CRDs and the CSV")
+	})
 	noLeak()
 
 	// Nor may one that cannot read CRDs conclude that a bundle's are new.
 	withCRD := s.serve(fixture.Package{Name: "app", Bundles: []fixture.Bundle{{Provides: []fixture.API{"Widget.example.test"}}}}).sub("app")
 	eventually(t, func() error {
-		return mentions(s.expect(withCRD, "CheckIncomplete=Unverified").Text(), "customresourcedefinitions")
+		return mentions(s.expect(withCRD, "CheckIncomplete=Unverified").Text(), "existing CRDs")
 	})
 	withhold()
 	s.expect(withCRD)
