@@ -219,8 +219,8 @@ var Table = []Row{
 		Fix:    "Check that nodes can reach it. Declare their mirrors and CAs in the GatePolicy.",
 	},
 	{
-		Code: "BundleTooLarge", Class: "Broken; Advisory within 2% of the limit",
-		When: "The manifests of the bundle image, each compressed and base64-encoded, take more than 1 MiB.",
+		Code: "BundleTooLarge", Class: "Broken; Advisory within 2% of the limit; Unverified under OLM v1",
+		When: "The manifests of the bundle image, each compressed and base64-encoded, take more than 1 MiB, or 455 KiB under OLM v1 before v1.11.",
 		Fix:  "Pick another bundle.",
 	},
 	{

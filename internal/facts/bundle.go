@@ -79,7 +79,7 @@ type Content struct {
 	// Roles and Bindings are of both scopes.
 	Roles    []RBACRole
 	Bindings []Binding
-	// PackedBytes is the size that counts against UnpackLimit. It is zero for manifests that cannot come near that.
+	// PackedBytes is the size that counts against UnpackLimit and ReleaseLimit. It is zero for manifests that cannot come near either.
 	PackedBytes int
 }
 

@@ -102,6 +102,8 @@ var (
 	AppliesWithoutHelm = Feature{"BoxcutterRuntime", never, since(lastRead + 1)}
 	// ComparesCRDsAsTheGate has the gate's version of crdify, with the same settings.
 	ComparesCRDsAsTheGate = Feature{sure: Minors{5, 5}, maybe: Minors{4, 5}}
+	// SplitsLargeReleases can store its record of a bundle in more than one Secret.
+	SplitsLargeReleases = Feature{sure: since(11), maybe: since(0)}
 	// InstallsOtherKinds takes kinds that are in no list of the gate's.
 	InstallsOtherKinds = Feature{sure: never, maybe: since(lastRead + 1)}
 )

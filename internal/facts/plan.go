@@ -35,6 +35,8 @@ type Step struct {
 	Installed *operators.ClusterServiceVersion
 	// Unpacked is set when OLM is past pulling the bundle image.
 	Unpacked bool
+	// Passing says that the installer goes on to the next bundle without waiting for this one's pods.
+	Passing bool
 	// Begun is set once the installer has started on the bundle, so that the cluster's Deployments may be its own.
 	Begun bool
 	// Placement is that of the namespace where the pods will run. The engine sets it.

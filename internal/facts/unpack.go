@@ -20,6 +20,10 @@ type UnpackJob struct {
 // UnpackLimit is the size of the ConfigMap into which OLM unpacks a bundle image.
 const UnpackLimit = 1 << 20
 
+// ReleaseLimit is the packed size from which OLM v1's record of a bundle may not fit a Secret.
+// That holds each manifest twice, and one copy is base64-encoded before it is compressed.
+const ReleaseLimit = UnpackLimit * 4 / 9
+
 // UnpackLabel holds the UnpackName on every attempt, since OLM v0.26.
 const UnpackLabel = "operatorframework.io/bundle-unpack-ref"
 

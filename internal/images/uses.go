@@ -64,7 +64,7 @@ func ownContainers(csv *operators.ClusterServiceVersion) (containers []corev1.Co
 
 // listImages lists the images of the bundle's workloads, then the other related images of csv and of the catalog's copy.
 func listImages(b *facts.Bundle, csv *operators.ClusterServiceVersion) (w imageList) {
-	if csv == nil {
+	if csv == nil || b.Passing {
 		return w
 	}
 	related := slices.Clone(csv.Spec.RelatedImages)

@@ -129,6 +129,7 @@ func (g *gathering) stepOf(ctx context.Context, choice catalogd.Choice, passing 
 	if g.Request.AllImages {
 		step.Listed = &operators.ClusterServiceVersion{Spec: operators.ClusterServiceVersionSpec{RelatedImages: choice.RelatedImages()}}
 	} else if passing {
+		step.Passing = true
 		step.Render = func(*operators.ClusterServiceVersion, *operators.SubscriptionConfig) []facts.Workload { return nil }
 	}
 	if settings, err := s.Extension.Settings(); err == nil && !s.Manager.Value.Lacks(facts.ConfiguresDeployments) {

@@ -54,6 +54,7 @@ var table = []row{
 	{installers: v1, bundle: unsupportedBundle, laterToo: true},
 	{installers: every, bundle: sharedByBundle(imageFindings), laterToo: true},
 	{installers: v0, bundle: sharedByBundle(bundleSize), laterToo: true},
+	{installers: v1, bundle: releaseSize},
 	{installers: v0, bundle: sharedByBundle(unpackJob)},
 	{installers: v0, bundle: sharedByBundle(validBundle), laterToo: true},
 	{installers: v1, bundle: renderableBundle, laterToo: true},

@@ -166,6 +166,18 @@ func renderableBundle(s *facts.Snapshot, b *facts.Bundle) []Finding {
 	return slices.Concat(found.report(b, Broken, "is invalid"), doubtful.report(b, Advisory, "may be invalid here"))
 }
 
+// releaseSize finds a bundle that OLM v1 may fail to keep a record of. The mend of that has been backported to some builds.
+func releaseSize(s *facts.Snapshot, b *facts.Bundle) []Finding {
+	content, known := b.Content.Get()
+	if !known || b.Begun || content.PackedBytes < facts.ReleaseLimit || s.Manager.Value.Surely(facts.SplitsLargeReleases) {
+		return nil
+	}
+	return []Finding{{
+		Code: BundleTooLarge, Class: Unverified, Fix: "watch the extension's Progressing condition",
+		Summary: fmt.Sprintf("%s may be too large for the one Secret in which OLM v1 records it", b.Describe()),
+	}}
+}
+
 // certificateAPI finds that the cluster lacks cert-manager, which OLM v1 asks for a webhook's certificate.
 func certificateAPI(s *facts.Snapshot, b *facts.Bundle) []Finding {
 	content, known := b.Content.Get()
