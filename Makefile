@@ -12,12 +12,12 @@ CONCURRENT := ./pkg/admission ./internal/olmv0 ./internal/olmv1 ./internal/serve
 	$(addprefix ./internal/cli/,localcatalog portforward runner)
 
 # Much of a test run is the compiler, the linker and API servers collecting garbage.
-test race compat e2e gitops recovery: export GOGC ?= 300
+test race compat e2e gitops recovery olm-v1: export GOGC ?= 300
 # Without this tag, the pull library in test/conformance needs the C library gpgme.
 test lint: export GOFLAGS += -tags=containers_image_openpgp
 
 .DEFAULT_GOAL := help
-.PHONY: help demo build test race compat e2e gitops recovery bench lint generate check-generated deploy undeploy image dist release clean
+.PHONY: help demo build test race compat e2e gitops recovery olm-v1 bench lint generate check-generated deploy undeploy image dist release clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -51,6 +51,9 @@ gitops: ## Sync through the gate with a real Argo CD and Flux, on that cluster (
 
 recovery: ## Take operators down and repair them, on that cluster (needs Linux and root); OLM and KUBERNETES pick older ones
 	RECOVERY=1 test/e2e/run.sh
+
+olm-v1: ## Compare the gate with a real OLM v1, on that cluster (needs Linux and root)
+	OLM_V1=1 test/e2e/run.sh
 
 bench: ## Print each benchmark beside its baseline
 	test/bench/run.sh

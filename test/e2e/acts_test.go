@@ -36,12 +36,8 @@ func (c *cluster) act(t *testing.T, s *scenario.Scenario, sub *operators.Subscri
 	if act.Publish != nil {
 		must(c.publish(ctx, s, act))
 	}
-	if change := c.changeOf(t, s, sub, act); change != nil && act.Answer == nil {
-		must(change(c))
-	} else if change != nil {
-		answer, err := c.ask(ctx, change)
-		must(err)
-		must(act.Answer.Check(answer))
+	if change := c.changeOf(t, s, sub, act); change != nil {
+		must(c.write(ctx, change, act.Answer))
 	}
 	if act.Fix != "" {
 		var fix string
@@ -60,9 +56,7 @@ func (c *cluster) act(t *testing.T, s *scenario.Scenario, sub *operators.Subscri
 		if want.Plan != "" {
 			object = c.awaitPlan(t, sub, want.Plan)
 		}
-		must(await(ctx, func() error {
-			return cmp.Or(c.watched.Get(ctx, client.ObjectKeyFromObject(object), object), want.Check(object.GetAnnotations()))
-		}))
+		must(c.awaitAnnotations(ctx, object, want))
 		if object.GetAnnotations()[v1alpha1.DownAnnotation] != "" {
 			t.Logf("after %d restarts: %s", c.mostRestarts(t, sub.Namespace), object.GetAnnotations()[v1alpha1.MessageAnnotation])
 		}
@@ -84,6 +78,18 @@ func (c *cluster) act(t *testing.T, s *scenario.Scenario, sub *operators.Subscri
 		must(c.holds(ctx, sub, act.Held))
 	}
 	t.Logf("act %d took %s", number+1, time.Since(start).Round(time.Second))
+}
+
+// write makes a change, to which the gate must give the wanted answer. Without one, the change must go through.
+func (c *cluster) write(ctx context.Context, change func(client.Client) error, want *scenario.Expectation) error {
+	if want == nil {
+		return change(c)
+	}
+	answer, err := c.ask(ctx, change)
+	if err != nil {
+		return err
+	}
+	return want.Check(answer)
 }
 
 // changeOf returns the act's write, or nil.

@@ -43,7 +43,7 @@ func TestAMirrorThatTheGateDoesNotKnow(t *testing.T) {
 	t.Run("below enforce no probe starts, and the real pod corrects the verdict", func(t *testing.T) {
 		s := stage(t, "hidden-warned", true)
 		warnOnly(s)
-		assert.Equal(t, notFound, c.rehearse(t, s).Findings)
+		assert.Equal(t, notFound, rehearse(t, c, s, s.Apply).Findings)
 		sub, err := s.Apply(ctx, c, "")
 		require.NoError(t, err)
 		c.awaitInstalled(t, s, sub)
@@ -55,7 +55,7 @@ func TestAMirrorThatTheGateDoesNotKnow(t *testing.T) {
 		warnOnly(s)
 		c.moveCatalogToHiddenMirror(t, s.Catalog)
 		require.NoError(t, await(ctx, func() error {
-			return scenario.Expectation{Findings: []scenario.Finding{"ImageNotFound=Unverified"}, Mentions: []string{"nodes may have a mirror"}}.Check(c.rehearse(t, s))
+			return scenario.Expectation{Findings: []scenario.Finding{"ImageNotFound=Unverified"}, Mentions: []string{"nodes may have a mirror"}}.Check(rehearse(t, c, s, s.Apply))
 		}))
 		// This image is in the mirror no more than at the source, which the real pod shows.
 		sub, err := s.Apply(ctx, c, "")
@@ -66,7 +66,7 @@ func TestAMirrorThatTheGateDoesNotKnow(t *testing.T) {
 
 	t.Run("in enforce a node is asked before a real denial", func(t *testing.T) {
 		s := stage(t, "hidden-enforced", true)
-		assert.True(t, c.rehearse(t, s).Denied, "a dry run can ask none")
+		assert.True(t, rehearse(t, c, s, s.Apply).Denied, "a dry run can ask none")
 		sub, err := s.Apply(ctx, c, "")
 		require.NoError(t, err)
 		c.awaitInstalled(t, s, sub)
@@ -75,7 +75,7 @@ func TestAMirrorThatTheGateDoesNotKnow(t *testing.T) {
 
 	t.Run("and confirms an image that is missing", func(t *testing.T) {
 		s := stage(t, "hidden-missing", false)
-		c.rehearse(t, s)
+		rehearse(t, c, s, s.Apply)
 		// On a busy machine the node may answer too late for an apply, which is then admitted.
 		require.NoError(t, await(ctx, func() error {
 			var sub *operators.Subscription
@@ -97,9 +97,7 @@ func (c *cluster) awaitInstalled(t *testing.T, s *scenario.Scenario, sub *operat
 
 func (c *cluster) awaitVerdict(t *testing.T, sub *operators.Subscription, findings ...scenario.Finding) {
 	t.Helper()
-	require.NoError(t, await(t.Context(), func() error {
-		return cmp.Or(c.watched.Get(t.Context(), client.ObjectKeyFromObject(sub), sub), scenario.Verdict{Findings: findings}.Check(sub.Annotations))
-	}))
+	require.NoError(t, c.awaitAnnotations(t.Context(), sub, scenario.Verdict{Findings: findings}))
 }
 
 // moveCatalogToHiddenMirror has the catalog's pod run an image that only the node's mirror holds.

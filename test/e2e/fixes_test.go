@@ -86,17 +86,25 @@ func runCommand(t *testing.T, command scenario.Command) error {
 	return nil
 }
 
-// execute runs a line, and returns its exit code. kubectl subgate runs in this process.
+// execute runs a line, and returns its exit code. kubectl subgate runs in this process, if the line begins with it.
 func execute(ctx context.Context, t *testing.T, line string, out io.Writer) int {
+	var piped bytes.Buffer
 	if rest, own := strings.CutPrefix(line, "kubectl subgate "); own {
-		args := strings.Fields(rest)
+		rest, line, _ = strings.Cut(rest, " | ")
+		args, streams := strings.Fields(rest), genericiooptions.IOStreams{In: strings.NewReader(""), Out: out, ErrOut: out}
+		if line != "" {
+			streams.Out = &piped
+		}
 		if args[0] == "repair" {
 			args = append(args, "--backup", filepath.Join(t.TempDir(), "backup.yaml"))
 		}
-		return cli.Run(ctx, args, genericiooptions.IOStreams{In: strings.NewReader(""), Out: out, ErrOut: out})
+		if exit := cli.Run(ctx, args, streams); exit != 0 || line == "" {
+			_, _ = piped.WriteTo(out) // It is a buffer too.
+			return exit
+		}
 	}
 	cmd := exec.CommandContext(ctx, "sh", "-c", line)
-	cmd.Stdout, cmd.Stderr = out, out
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = &piped, out, out
 	_ = cmd.Run() // The exit code says how it went.
 	return cmd.ProcessState.ExitCode()
 }

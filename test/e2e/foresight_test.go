@@ -13,7 +13,7 @@ import (
 // expectRehearsal repeats a dry run until the gate's answer is the wanted one.
 func (c *cluster) expectRehearsal(t *testing.T, s *scenario.Scenario, want scenario.Expectation) {
 	t.Helper()
-	require.NoError(t, await(t.Context(), func() error { return want.Check(c.rehearse(t, s)) }))
+	require.NoError(t, await(t.Context(), func() error { return want.Check(rehearse(t, c, s, s.Apply)) }))
 }
 
 // undo runs a command when the test ends.

@@ -47,7 +47,7 @@ make_network() {
 
 make_credentials() {
   local key=(-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 30)
-  local names=IP:$node_ip,IP:10.96.0.1,DNS:kubernetes.default.svc,DNS:registry.test,DNS:private.test,DNS:source.test,DNS:nodes.test
+  local names=IP:$node_ip,IP:10.96.0.1,DNS:kubernetes.default.svc,DNS:registry.test,DNS:private.test,DNS:source.test,DNS:nodes.test,DNS:catalogs.extensions.svc
   openssl req -x509 "${key[@]}" -subj /CN=subgate-e2e -keyout ca.key -out ca.crt
   openssl req -x509 "${key[@]}" -subj /CN=node -keyout node.key -out node.crt -CA ca.crt -CAkey ca.key \
     -addext basicConstraints=CA:FALSE -addext "subjectAltName=$names"

@@ -67,7 +67,7 @@ func TestNodeProbe(t *testing.T) {
 			s.Alone = true
 			c.setUp(t, s)
 			before := len(probes())
-			dry := c.rehearse(t, s)
+			dry := rehearse(t, c, s, s.Apply)
 			assert.Contains(t, dry.Text, "only for a real apply")
 			assert.False(t, dry.Denied)
 			assert.Len(t, probes(), before, "a dry run starts none")

@@ -19,7 +19,7 @@ KEEP=1 leaves that cluster running, or reuses the one that is. These commands wo
   down            remove it
 
 OLM=v0.28.0 and KUBERNETES=1.29 pick older versions for a new cluster; tools/olm has the choice of OLMs.
-GITOPS=1 runs the tests with Argo CD and Flux in place of the others, and RECOVERY=1 those of outages and repairs.
+GITOPS=1 runs the tests with Argo CD and Flux in place of the others, RECOVERY=1 those of outages and repairs, and OLM_V1=1 those with OLM v1.
 OLM_ONLY=1 checks the scenarios against OLM alone. HOLD=1 leaves their objects for a look afterwards.
 AFTER_LOCK=FILE holds back the side-by-side scenarios, which need every core, while other work has that file locked.
 USAGE
@@ -94,17 +94,22 @@ down() {
 run_tests() {
   # Built out here, where modules can be downloaded.
   (cd "$root" && CGO_ENABLED=0 go test -c -trimpath -vet=off -ldflags=-w -o "$state/e2e.test" ./test/e2e)
-  local gitops=()
+  local programs=()
   if [[ -n ${GITOPS:-} ]]; then
-    gitops=(
+    programs=(
       ARGOCD_BIN="$("$root/hack/tools.sh" argocd)" KUSTOMIZE_CONTROLLER="$("$root/hack/tools.sh" kustomize-controller)"
       FLUX_CRDS="$(go -C "$root/tools/kustomize-controller" list -m -f '{{.Dir}}' github.com/fluxcd/kustomize-controller)/config/crd/bases"
     )
     set -- -test.run TestGitOps "$@"
   fi
+  if [[ -n ${OLM_V1:-} ]]; then
+    programs=(OLM_V1_BIN="$("$root/hack/tools.sh" olm-v1)")
+    programs+=(OLM_V1_SOURCE="$(go -C "$root/tools/operator-controller" mod download -json github.com/operator-framework/operator-controller | sed -n 's/.*"Dir": "\(.*\)".*/\1/p')")
+    set -- -test.run TestOLMv1 "$@"
+  fi
   [[ -z ${RECOVERY:-} ]] || set -- -test.run TestRecovery "$@"
   cd "$here"
-  inside env "${gitops[@]}" SUBGATE_E2E="$state" "$state/e2e.test" -test.v -test.parallel 9 -test.timeout 70m "$@" 9>&-
+  inside env "${programs[@]}" SUBGATE_E2E="$state" "$state/e2e.test" -test.v -test.parallel 9 -test.timeout 70m "$@" 9>&-
 }
 
 # Tests restart the gate and block whole namespaces, so two runs cannot share the kept cluster at once.

@@ -61,14 +61,14 @@ func playAll(t *testing.T, pick func(scenario.Set) scenario.Set) {
 	var together scenario.Set
 	for _, s := range all {
 		if s.Alone {
-			c.playSideBySide(t, scenario.Set{s}, &results)
+			playSideBySide(t, scenario.Set{s}, &results, c.play)
 		} else {
 			together = append(together, s)
 		}
 	}
 	slices.SortStableFunc(together, func(a, b *scenario.Scenario) int { return cmp.Compare(turn(a), turn(b)) })
 	awaitFreeCores(t)
-	c.playSideBySide(t, together, &results)
+	playSideBySide(t, together, &results, c.play)
 
 	if !olmOnly {
 		t.Run("the dashboard", c.assertDashboardShowsData)
@@ -116,7 +116,7 @@ func turn(s *scenario.Scenario) int {
 	return turn
 }
 
-func (c *cluster) playSideBySide(t *testing.T, set scenario.Set, results *table) {
+func playSideBySide(t *testing.T, set scenario.Set, results *table, play func(*testing.T, *scenario.Scenario, *table, func())) {
 	var running sync.WaitGroup
 	slots := make(chan struct{}, inFlight)
 	for _, s := range set {
@@ -124,7 +124,7 @@ func (c *cluster) playSideBySide(t *testing.T, set scenario.Set, results *table)
 		release := sync.OnceFunc(func() { <-slots })
 		running.Go(func() {
 			defer release()
-			t.Run(s.Name, func(t *testing.T) { c.play(t, s, results, release) })
+			t.Run(s.Name, func(t *testing.T) { play(t, s, results, release) })
 		})
 	}
 	running.Wait()

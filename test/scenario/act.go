@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,6 +24,8 @@ type Act struct {
 	Packages []fixture.Package `json:"packages,omitempty"`
 	// Step is a change, which no bypass annotation helps through.
 	Step `json:",inline"`
+	// Extension replaces the scenario's ClusterExtension, as V1.Extension describes it.
+	Extension json.RawMessage `json:"extension,omitempty"`
 	// Approve approves the plan for that CSV.
 	Approve string `json:"approve,omitempty"`
 	// Fix follows to the letter what kubectl subgate explain gives for the finding with that code, or with "explain" in its first lines.

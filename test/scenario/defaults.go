@@ -21,7 +21,11 @@ func (s *Scenario) Catalogs() []*Catalog {
 func (s *Scenario) fillDefaults() {
 	s.fillCatalogs()
 
-	if s.Groups == nil {
+	if s.V1 != nil {
+		s.fillV1()
+	}
+	// Under OLM v1, only what is installed beside the extension needs a group.
+	if s.Groups == nil && (s.V1 == nil || s.Catalog != nil) {
 		s.Groups = []Group{{}}
 	}
 	for i := range s.Groups {

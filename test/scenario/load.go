@@ -20,7 +20,7 @@ import (
 	"github.com/subgate/subgate/test/fixture"
 )
 
-//go:embed data/*.yaml
+//go:embed data/*.yaml data/olm-v1/*.yaml
 var data embed.FS
 
 // SharedCatalog is the name of the global catalog that serves most scenarios' packages.
@@ -42,9 +42,14 @@ func (e Env) Mirrors() []v1alpha1.Mirror {
 // Set is a list of scenarios.
 type Set []*Scenario
 
-// Load returns every scenario.
-func Load(env Env) (Set, error) {
-	files, err := fs.Glob(data, "data/*.yaml")
+// Load returns every scenario for OLM v0.
+func Load(env Env) (Set, error) { return load(env, "data/*.yaml") }
+
+// LoadV1 returns every scenario for OLM v1.
+func LoadV1(env Env) (Set, error) { return load(env, "data/olm-v1/*.yaml") }
+
+func load(env Env, pattern string) (Set, error) {
+	files, err := fs.Glob(data, pattern)
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +156,7 @@ func (s *Scenario) validate() error {
 		return errors.New("about is empty")
 	case !slices.Contains([]Place{"", OnNode, InIntegration}, s.Only):
 		return fmt.Errorf("unknown place %q", s.Only)
-	case len(s.Then) > 0 && s.Only != OnNode:
+	case len(s.Then) > 0 && s.Only != OnNode && s.V1 == nil:
 		return errors.New("then needs only: node")
 	case count(len(s.OLM.Installs) > 0, s.OLM.AwaitsApproval != "", len(s.OLM.Stalls) > 0) != 1:
 		return errors.New("olm needs exactly one of installs, awaitsApproval and stalls")

@@ -62,6 +62,8 @@ type Scenario struct {
 	// Before runs in order, once the catalogs are up.
 	Before []Step `json:"before,omitempty"`
 
+	// V1 makes a ClusterExtension the judged apply, in place of the Subscription.
+	V1 *V1 `json:"v1,omitempty"`
 	// Subscription is the judged apply: a create, or an update if Before left one of that name.
 	Subscription Subscription `json:"subscription,omitzero"`
 	Gate         Expectation  `json:"gate,omitzero"`

@@ -5,4 +5,6 @@ omitStages: [RequestReceived]
 rules:
   - level: Metadata
     verbs: [create, update, patch, delete]
-    resources: [{group: operators.coreos.com, resources: [subscriptions, subscriptions/status, installplans, catalogsources, operatorgroups]}]
+    resources:
+      - {group: operators.coreos.com, resources: [subscriptions, subscriptions/status, installplans, catalogsources, operatorgroups]}
+      - {group: olm.operatorframework.io, resources: [clusterextensions, clustercatalogs]}
