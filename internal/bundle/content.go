@@ -59,10 +59,10 @@ func Parse(files [][]byte) (*facts.Content, error) {
 	return content, err
 }
 
-// packedBytes encodes the files as opm does, unless they are too small to come near its limit whatever they hold.
+// packedBytes encodes the files as opm does, unless they are too small to come near any installer's limit whatever they hold.
 func packedBytes(files [][]byte, total int) (packed int, err error) {
 	const gzipFrame = 64
-	if (total+gzipFrame*len(files))*4/3 < facts.UnpackLimit*9/10 {
+	if (total+gzipFrame*len(files))*4/3 < facts.ReleaseLimit {
 		return 0, nil
 	}
 	for _, data := range files {

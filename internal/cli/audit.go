@@ -16,7 +16,7 @@ func newAudit(o *options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "audit [-A]",
 		Short: "Judge the Subscriptions and ClusterExtensions that exist, and show what enforce would do",
-		Long: `Judge the Subscriptions that exist, and show what mode enforce would do with each.
+		Long: `Judge the Subscriptions and ClusterExtensions that exist, and show what mode enforce would do with each.
 
 The gate need not be installed.`,
 		Example: `  # Before turning on enforce

@@ -16,9 +16,9 @@ func newCheck(o *options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check (-f FILE|DIR|- | -k DIR | --repo DIR | --sync KIND/NAMESPACE/NAME | --bundle DIR|IMAGE | --all-packages)",
 		Short: "Judge the Subscriptions and ClusterExtensions in manifests as if all the manifests were applied",
-		Long: `Judge the Subscriptions in manifests as if all the manifests were applied.
+		Long: `Judge the Subscriptions and ClusterExtensions in manifests as if all the manifests were applied.
 
-Their Namespaces, OperatorGroups, CatalogSources, pull secrets, mirror sets and GatePolicy lie over the cluster's.
+Their Namespaces, OperatorGroups, catalogs, pull secrets, mirror sets and GatePolicy lie over the cluster's.
 With --catalog no cluster is needed, and the checks that had to be skipped are listed.`,
 		Example: `  # Before applying
   kubectl subgate check -f operators/
@@ -78,7 +78,7 @@ With --catalog no cluster is needed, and the checks that had to be skipped are l
 	o.addCommonFlags(cmd, textFormat, jsonFormat, junitFormat, sarifFormat, markdownFormat)
 	o.addManifestFlags(cmd)
 	o.addSkipImagesFlag(cmd)
-	cmd.Flags().BoolVar(&requireSubscriptions, "require-subscriptions", false, "exit with 2 if the manifests hold no Subscription")
+	cmd.Flags().BoolVar(&requireSubscriptions, "require-subscriptions", false, "exit with 2 if the manifests hold no Subscription and no ClusterExtension")
 	flags := cmd.Flags()
 	flags.StringVar(&o.sync, "sync", "", "judge the commit that Argo CD or Flux is about to apply, as `application|kustomization/NAMESPACE/NAME`")
 	flags.StringVar(&o.bundle, "bundle", "", "judge the bundle in `DIR|IMAGE`, which need not be in a catalog")

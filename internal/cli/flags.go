@@ -107,7 +107,7 @@ func (o *options) addCatalogFlag(cmd *cobra.Command) {
 }
 
 func (o *options) addAllNamespacesFlag(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "take the Subscriptions of every namespace")
+	cmd.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "take the Subscriptions and ClusterExtensions of every namespace")
 }
 
 // addRepositoryFlags is for every command that takes -f, since a file may be a PolicyGenerator.

@@ -27,7 +27,7 @@ func newImages(o *options) *cobra.Command {
 		Short: "List the images that an install will pull, with their role and status",
 		Long: `List the images of an install, its dependencies, the installed version and the later upgrades, with their role and status.
 
-With no names and no manifests, it takes every Subscription of the namespace.`,
+With no names and no manifests, it takes every Subscription and ClusterExtension of the namespace.`,
 		Example: `  kubectl subgate images -f subscription.yaml
 
   # What the mirror still lacks, one reference a line

@@ -1,4 +1,4 @@
-# While the gate is down, no Subscription can be created or have its spec changed.
+# While the gate is down, no Subscription or ClusterExtension can be created or have its spec changed.
 # The other webhooks stay open.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
