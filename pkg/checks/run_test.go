@@ -10,6 +10,7 @@ import (
 	"github.com/blang/semver/v4"
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/subgate/subgate/internal/extensions"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/workload"
 )
@@ -116,26 +118,58 @@ func eachFact(path string, v reflect.Value, visit func(path string, fact reflect
 	}
 }
 
+// healthyV1Snapshot is healthySnapshot for a ClusterExtension.
+func healthyV1Snapshot() *facts.Snapshot {
+	s := healthySnapshot()
+	s.Subject.Kind, s.Subject.Installer = facts.ClusterExtensionSubject, facts.OLMv1
+	s.Bundles[0].CSV().Spec.InstallModes[0].Type = operators.InstallModeTypeAllNamespaces
+	everything := s.GroupRights
+	s.V0, s.V1 = facts.V0{}, facts.V1{
+		Extension: &extensions.ClusterExtension{ObjectMeta: metav1.ObjectMeta{Name: "etcd"}, Spec: extensions.ExtensionSpec{Namespace: "team"}},
+		Manager:   facts.Known(facts.Manager{Minors: facts.MinorsOf("v1.5.1"), Gates: map[string]bool{}, UsesAccount: true}),
+		ClusterCatalogs: facts.Known([]facts.ClusterCatalog{{
+			ClusterCatalog: &extensions.ClusterCatalog{ObjectMeta: metav1.ObjectMeta{Name: "community"}}, Selected: true, Standalone: true, Offers: facts.Known(true),
+		}}),
+		InstallNamespace: facts.Known(struct{}{}), InstallerAccount: facts.Known(struct{}{}), InstallerRights: everything,
+		Owners: facts.Known[[]facts.Owner](nil), CRDChanges: facts.Known[[]facts.CRDChange](nil),
+	}
+	return s
+}
+
 func TestEveryUnknownFactIsReported(t *testing.T) {
-	require.Empty(t, Run(healthySnapshot()))
+	// The first two only tell why a catalog does not serve. Without them it counts as starting, which cataloghealth tests.
+	t.Run("OLM v0", func(t *testing.T) {
+		requireGapsReported(t, healthySnapshot, ".V0.Catalogs.Pods", ".V0.Catalogs.ConfigMap", ".V1.")
+	})
+	// OLM v1 has no unpack Jobs and no OperatorConditions, and reads no custom resource.
+	t.Run("OLM v1", func(t *testing.T) {
+		requireGapsReported(t, healthyV1Snapshot, ".V0.", ".Install.Bundles.Unpack", ".Install.Bundles.NotUpgradeable", ".Install.Bundles.Resources")
+	})
+}
+
+// requireGapsReported blanks each fact in turn, but for those whose paths begin with one of unneeded.
+func requireGapsReported(t *testing.T, healthy func() *facts.Snapshot, unneeded ...string) {
+	require.Empty(t, Run(healthy()))
 	var paths []string
-	eachFact("", reflect.ValueOf(healthySnapshot()).Elem(), func(path string, _ reflect.Value) { paths = append(paths, path) })
+	eachFact("", reflect.ValueOf(healthy()).Elem(), func(path string, _ reflect.Value) {
+		if !slices.ContainsFunc(unneeded, func(prefix string) bool { return strings.HasPrefix(path, prefix) }) {
+			paths = append(paths, path)
+		}
+	})
 	require.Contains(t, paths, ".Install.Bundles.Content")
 
-	// These only tell why a catalog does not serve. Without them it counts as starting, which cataloghealth tests.
-	evidence := []string{".V0.Catalogs.Pods", ".V0.Catalogs.ConfigMap"}
-	for _, blanked := range slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(evidence, path) }) {
+	for _, blanked := range paths {
 		for _, gap := range []facts.Gap{{}, facts.TimedOut(), facts.Failed("forbidden"), facts.BlockedBy("nothing says why", "ImageNotFound")} {
-			s := healthySnapshot()
+			s := healthy()
 			eachFact("", reflect.ValueOf(s).Elem(), func(path string, fact reflect.Value) {
 				if path == blanked {
 					fact.SetZero()
 					fact.FieldByName("Gap").Set(reflect.ValueOf(gap))
 				}
 			})
-			findings := Run(s)
-			require.Equal(t, "unverified", Verdict(findings), "%s, with the gap %v", blanked, gap)
-			require.NotContains(t, findings[0].Summary, "failed inside the gate", blanked)
+			if findings := Run(s); assert.Equal(t, "unverified", Verdict(findings), "%s, with the gap %v", blanked, gap) {
+				assert.NotContains(t, findings[0].Summary, "failed inside the gate", blanked)
+			}
 		}
 	}
 }
