@@ -19,9 +19,16 @@ rules:
   verbs: [create, update, patch, delete]
   resources:
   - {group: operators.coreos.com, resources: [subscriptions, installplans, catalogsources, operatorgroups]}
+  - {group: olm.operatorframework.io, resources: [clusterextensions, clustercatalogs]}
+- level: Metadata
+  users: ["system:serviceaccount:subgate-system:subgate"]
+  resources: [{group: olm.operatorframework.io}]
+- level: Metadata
+  users: ["system:serviceaccount:subgate-system:subgate"]
+  nonResourceURLs: ["/apis/olm.operatorframework.io*"]
 `
 
-// auditLog follows the API server's audit log, which records the writes to Subscriptions.
+// auditLog follows the API server's audit log, which records the writes to OLM's objects, and all that the gate asks of OLM v1's API.
 type auditLog struct {
 	policy, path string
 
@@ -37,6 +44,12 @@ func newAuditLog(dir string) (*auditLog, error) {
 		events: map[string]map[string]string{},
 	}
 	return a, os.WriteFile(a.policy, []byte(auditPolicy), 0o600)
+}
+
+// RequestsForOLMv1 counts those for its API, discovery included, that the audit log has so far.
+func (c *Cluster) RequestsForOLMv1() (int, error) {
+	log, err := os.ReadFile(c.audit.path)
+	return bytes.Count(log, []byte(`"requestURI":"/apis/olm.operatorframework.io`)), err
 }
 
 // annotations waits for a request's event, which is written only after the response has been sent.

@@ -1,6 +1,6 @@
 // Package testbed runs the gate on loopback against a real kube-apiserver and etcd.
 //
-// No OLM and no kubelet run here: the methods in olm.go write what they would have written.
+// No OLM and no kubelet run here: the methods in olm.go and olmv1.go write what they would have written.
 // The sub-packages catalogserver and ociregistry supply catalogs and registries.
 package testbed
 
@@ -31,6 +31,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/extensions"
 )
 
 const (
@@ -44,7 +45,7 @@ const (
 var Scheme = func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, apiregistrationv1.AddToScheme,
-		operatorsv1.AddToScheme, operatorsv1alpha1.AddToScheme, v1alpha1.AddToScheme)
+		operatorsv1.AddToScheme, operatorsv1alpha1.AddToScheme, extensions.AddToScheme, v1alpha1.AddToScheme)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme
 }()
@@ -53,6 +54,8 @@ var Scheme = func() *runtime.Scheme {
 type Options struct {
 	// WithoutOLM leaves OLM to a later InstallOLM.
 	WithoutOLM bool
+	// WithoutGlobalNamespace leaves that out too, as on a cluster that will have only OLM v1.
+	WithoutGlobalNamespace bool
 	// CRDPaths are files or folders of further CRDs.
 	CRDPaths []string
 	// AllCores is for benchmarks. Otherwise the control plane runs on half the cores, where it spends less on waking idle threads.
@@ -78,7 +81,7 @@ type Cluster struct {
 
 	mu      sync.Mutex
 	gates   []*Gate
-	proxies []*httptest.Server
+	servers []*httptest.Server
 }
 
 // New runs a cluster until the test ends.
@@ -137,7 +140,7 @@ func (c *Cluster) start(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	c.Kubeconfig = filepath.Join(c.dir, "kubeconfig")
-	if err := os.WriteFile(c.Kubeconfig, c.env.KubeConfig, 0o600); err != nil {
+	if err := os.WriteFile(c.Kubeconfig, c.env.KubeConfig, 0o600); err != nil || options.WithoutGlobalNamespace {
 		return err
 	}
 	if err := c.CreateNamespace(ctx, GlobalNamespace, nil); err != nil || options.WithoutOLM {
@@ -205,13 +208,13 @@ func (c *Cluster) EtcdURL() string { return c.env.ControlPlane.Etcd.URL.String()
 // Stop ends the cluster's gates and the control plane, and removes their files.
 func (c *Cluster) Stop() error {
 	c.mu.Lock()
-	gates, proxies := c.gates, c.proxies
+	gates, servers := c.gates, c.servers
 	c.mu.Unlock()
 	for _, gate := range gates {
 		gate.Kill()
 	}
-	for _, proxy := range proxies {
-		proxy.Close()
+	for _, server := range servers {
+		server.Close()
 	}
 	var err error
 	if c.env != nil {

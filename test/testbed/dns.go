@@ -75,6 +75,9 @@ func (d *dns) answer(id uint16, question dnsmessage.Question) *dnsmessage.Messag
 	return reply
 }
 
+// DNSEnv is the variable that makes this the only name server of a command from Build.
+func (c *Cluster) DNSEnv() string { return "SUBGATE_TESTBED_DNS=" + c.dns.conn.LocalAddr().String() }
+
 // NamesLookedUp lists the host names that the cluster's gates have tried to resolve.
 func (c *Cluster) NamesLookedUp() []string {
 	c.dns.mu.Lock()

@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -167,7 +168,7 @@ func (g *Gate) Start() error {
 	}
 	defer func() { _ = log.Close() }()
 	process := exec.Command(g.command[0], g.command[1:]...)
-	process.Env = append([]string{"GOGC=50", "PATH=" + os.Getenv("PATH"), "SUBGATE_TESTBED_DNS=" + g.cluster.dns.conn.LocalAddr().String()}, g.options.Env...)
+	process.Env = append([]string{"GOGC=50", "PATH=" + os.Getenv("PATH"), g.cluster.DNSEnv()}, g.options.Env...)
 	process.Stdout, process.Stderr = log, log
 	if err := process.Start(); err != nil {
 		return err
@@ -224,6 +225,9 @@ func (g *Gate) Register(ctx context.Context) error {
 	}
 	return Poll(ctx, func() error {
 		probeErr := g.cluster.Client.Create(ctx, Subscription("default", "probe", "default", "probe"), client.DryRunAll)
+		if meta.IsNoMatchError(probeErr) {
+			probeErr = g.cluster.Client.Create(ctx, Extension("default", "probe", "probe"), client.DryRunAll)
+		}
 		series, err := g.series(ctx, "subgate_admission_duration_seconds")
 		called := 0
 		for _, metric := range series {

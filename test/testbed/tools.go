@@ -75,7 +75,7 @@ func build(source, command string) (string, error) {
 		return "", err
 	}
 	overlay := binary + ".overlay"
-	const addResolver = `{"Replace": {"cmd/webhook/testbed_resolver.go": "test/testbed/testdata/resolver.go"}}`
+	addResolver := `{"Replace": {"cmd/` + command + `/testbed_resolver.go": "test/testbed/testdata/resolver.go"}}`
 	if err := os.WriteFile(overlay, []byte(addResolver), 0o644); err != nil {
 		return "", err
 	}

@@ -63,7 +63,7 @@ func (c *Cluster) lagWatches(server string, lag func() time.Duration) (string, e
 	front.StartTLS()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.proxies = append(c.proxies, front)
+	c.servers = append(c.servers, front)
 	return front.URL, nil
 }
 

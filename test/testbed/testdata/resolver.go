@@ -1,4 +1,4 @@
-// The test bed adds this file to cmd/webhook when it builds it. It stands in for a pod's /etc/resolv.conf,
+// The test bed adds this file to each command that it builds. It stands in for a pod's /etc/resolv.conf,
 // which only root could replace.
 package main
 

@@ -1,0 +1,2 @@
+resources: [../../../../config/webhook]
+components: [../../../../config/components/no-olm-v0]
