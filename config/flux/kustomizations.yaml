@@ -37,7 +37,9 @@ spec:
       current: status.?installedCSV.orValue('') != ''
     - apiVersion: olm.operatorframework.io/v1
       kind: ClusterExtension
-      failed: metadata.?annotations['subgate.io/verdict'].orValue('') == 'broken'
+      failed: >-
+        metadata.?annotations['subgate.io/verdict'].orValue('') == 'broken' ||
+        status.?conditions.orValue([]).exists(c, c.type == 'Progressing' && c.reason == 'Blocked' && c.observedGeneration == metadata.generation)
       current: >-
         metadata.?annotations['subgate.io/verdict'].orValue('') != 'waiting' &&
         status.?conditions.orValue([]).exists(c, c.type == 'Progressing' && c.reason == 'Succeeded' && c.observedGeneration == metadata.generation)

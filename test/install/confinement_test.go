@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/extensions"
 	"github.com/subgate/subgate/test/fixture"
 	"github.com/subgate/subgate/test/testbed"
 )
@@ -70,7 +71,7 @@ func TestTheAccountIsConfined(t *testing.T) {
 	t.Run("webhook configurations", c.changesOnlyTheCABundle)
 	// No gate runs, so the webhooks would only make each write wait.
 	succeeds(t, cluster.Kubectl(t.Context(), "", "delete", bothWebhooks, "subgate"))
-	t.Run("Subscriptions and InstallPlans", c.changesOnlyItsAnnotations)
+	t.Run("Subscriptions, InstallPlans and ClusterExtensions", c.changesOnlyItsAnnotations)
 	t.Run("Secrets", c.writesOnlyItsCA)
 	t.Run("a running gate", c.passesItsRealWrites)
 }
@@ -112,7 +113,11 @@ func (c confined) changesOnlyTheCABundle(t *testing.T) {
 
 func (c confined) changesOnlyItsAnnotations(t *testing.T) {
 	subscription, plan := testbed.Subscription("default", "app", "olm", "catalog"), testbed.InstallPlan("default", operators.ApprovalManual, "app.v1")
-	for object, spec := range map[client.Object]string{subscription: `{"channel": "other"}`, plan: `{"approved": true}`} {
+	_, err := c.InstallOLMv1(t.Context())
+	require.NoError(t, err)
+	for object, spec := range map[client.Object]string{
+		subscription: `{"channel": "other"}`, plan: `{"approved": true}`, testbed.Extension("default", "app", "catalog"): `{"serviceAccount": {"name": "admin"}}`,
+	} {
 		require.NoError(t, c.Client.Create(t.Context(), object))
 		patch := func(api client.Client, body string) error {
 			return api.Patch(t.Context(), object.DeepCopyObject().(client.Object), client.RawPatch(types.MergePatchType, []byte(body)))
@@ -138,6 +143,7 @@ func (c confined) changesOnlyItsAnnotations(t *testing.T) {
 			annotate(v1alpha1.BypassAnnotation, `"forever"`),
 			annotate(v1alpha1.BypassAnnotation, "null"),
 			annotate("subgate.io/other", `"a"`),
+			annotate(extensions.WatchAnnotation, `"default"`),
 			`{"metadata": {"annotations": null}}`,
 			`{"metadata": {"labels": {"team": "b"}}}`,
 			`{"metadata": {"labels": null}}`,
