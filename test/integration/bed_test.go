@@ -60,6 +60,8 @@ type bed struct {
 	content *fixture.Content
 	server  *catalogserver.Server
 	gate    *testbed.Gate
+	// v1 is nil until installV1.
+	v1 *testbed.OLMv1
 }
 
 var serial atomic.Int64
