@@ -30,6 +30,7 @@ var scenes = []scene{
 		subscription{namespace: "unreachable", pkg: "redis", channel: "stable"}, "Warning: RegistryUnreachable", "kube-rbac-proxy", "created")},
 	{"A Subscription comes right after its CatalogSource (strict)", earlySubscription},
 	{"The catalog gains a release with a missing image: the upgrade is held (enforce)", heldUpgrade},
+	{"OLM v1: a ClusterExtension with a typo is denied, and passes once corrected (enforce)", mistypedExtension},
 	{"An aggregated API is down, which crashes operators that run full discovery", deadAPI},
 }
 
