@@ -29,7 +29,10 @@ type bed struct {
 	client     client.Client
 	registries map[string]*ociregistry.Registry
 	images     map[string][]string
+	content    *fixture.Content
 	cleanups   []func()
+	// request makes what create creates: a Subscription, unless a row changes that.
+	request func(namespace, pkg string) client.Object
 }
 
 const benchCatalog = "bench"
@@ -46,6 +49,9 @@ func withImages(name string, n int) fixture.Package {
 // onBed runs measure on a fresh bed that has the namespaces team(0) to team(teams-1).
 func onBed(ctx context.Context, teams int, packages []fixture.Package, measure func(*bed) ([]figure, error)) ([]figure, error) {
 	b := &bed{registries: map[string]*ociregistry.Registry{}, images: map[string][]string{}}
+	b.request = func(namespace, pkg string) client.Object {
+		return testbed.Subscription(namespace, pkg, testbed.GlobalNamespace, benchCatalog)
+	}
 	defer func() {
 		for _, cleanup := range slices.Backward(b.cleanups) {
 			cleanup()
@@ -106,6 +112,7 @@ func (b *bed) publish(ctx context.Context, packages []fixture.Package) error {
 			b.images[pkg.Name] = append(b.images[pkg.Name], related.Image)
 		}
 	}
+	b.content = all
 	server, err := testbed.Serve(all, fixture.CSVMetadata)
 	if err != nil {
 		return err
@@ -142,14 +149,14 @@ func (b *bed) awaitVerdict(ctx context.Context, pkg, verdict string) error {
 	})
 }
 
-// create times one create, and fails unless the Subscription comes back with the verdict.
+// create times one create, and fails unless the object comes back with the verdict.
 func (b *bed) create(ctx context.Context, namespace, pkg, verdict string, options ...client.CreateOption) (time.Duration, error) {
-	sub := testbed.Subscription(namespace, pkg, testbed.GlobalNamespace, benchCatalog)
+	object := b.request(namespace, pkg)
 	start := time.Now()
-	err := b.client.Create(ctx, sub, options...)
+	err := b.client.Create(ctx, object, options...)
 	took := time.Since(start)
-	if got := sub.Annotations[v1alpha1.VerdictAnnotation]; err == nil && got != verdict {
-		err = fmt.Errorf("the verdict on %s/%s is %q, not %q: %s", namespace, pkg, got, verdict, sub.Annotations[v1alpha1.MessageAnnotation])
+	if got := object.GetAnnotations()[v1alpha1.VerdictAnnotation]; err == nil && got != verdict {
+		err = fmt.Errorf("the verdict on %s/%s is %q, not %q: %s", namespace, pkg, got, verdict, object.GetAnnotations()[v1alpha1.MessageAnnotation])
 	}
 	return took, err
 }

@@ -28,9 +28,11 @@ type row struct {
 const timed, counted = "timed", "counted"
 
 var rows = []row{
-	{"repeat", repeat, timed}, {"objects", objects, timed}, {"images", images, timed}, {"resolution", resolution, timed}, {"burst", burst, timed},
+	{"repeat", repeat, timed}, {"repeat-v1", repeatExtension, timed},
+	{"objects", objects, timed}, {"images", images, timed}, {"resolution", resolution, timed}, {"burst", burst, timed},
 	{"upgrades", upgrades, timed}, {"repo", repository, timed}, {"charts", charts, timed}, {"check", check, timed}, {"crowd", crowd, timed}, {"cold", cold, timed},
 	{"slow", slowCatalog, timed}, {"memory", memory, timed}, {"stuck", stuck, counted}, {"large", largeBundles, counted},
+	{"index-v1", indexV1, counted},
 	// It takes an hour, so it runs only by name.
 	{"churn", churn, "churn"},
 }

@@ -7,6 +7,8 @@ import (
 	"log"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/subgate/subgate/test/fixture"
 	"github.com/subgate/subgate/test/testbed"
 )
@@ -19,10 +21,29 @@ var loads = []struct{ clients, creates int }{{1, 150}, {50, 10}}
 // repeat times a create whose facts are all cached, against webhooks that only send the patch that the gate must send.
 // The gate's process is stopped during the baseline's turns, or its controller would slow those too.
 func repeat(ctx context.Context) ([]figure, error) {
+	return repeatWith(ctx, "Repeat create", func(*bed) error { return nil })
+}
+
+// repeatExtension is repeat for a ClusterExtension.
+func repeatExtension(ctx context.Context) ([]figure, error) {
+	return repeatWith(ctx, "Repeat create of a ClusterExtension", func(b *bed) error {
+		b.request = func(namespace, pkg string) client.Object { return testbed.Extension(namespace, pkg, benchCatalog) }
+		v1, err := b.InstallOLMv1(ctx)
+		if err != nil {
+			return err
+		}
+		return errors.Join(v1.Serve(ctx, benchCatalog, b.content), inParallel(50, 8, func(i int) error { return b.CreateInstaller(ctx, team(i)) }))
+	})
+}
+
+func repeatWith(ctx context.Context, title string, prepare func(*bed) error) ([]figure, error) {
 	const pkg = "usual"
 	usual := withImages(pkg, 3)
 	usual.Bundles[0].Provides = []fixture.API{"Widget.usual.test"}
 	return onBed(ctx, 50, []fixture.Package{usual}, func(b *bed) ([]figure, error) {
+		if err := prepare(b); err != nil {
+			return nil, err
+		}
 		gate, err := b.startGate(ctx, pkg)
 		if err != nil {
 			return nil, err
@@ -54,7 +75,7 @@ func repeat(ctx context.Context) ([]figure, error) {
 		var figures []figure
 		for _, load := range loads {
 			gate, idle, patch := withGate[load.clients], withIdle[load.clients], withPatch[load.clients]
-			what := fmt.Sprintf("Repeat create, %d at a time", load.clients)
+			what := fmt.Sprintf("%s, %d at a time", title, load.clients)
 			figures = append(figures,
 				within(what+", p50", percentile(gate, 50), percentile(patch, 50), 1.25),
 				within(what+", p99", percentile(gate, 99), percentile(patch, 99), 1.5),
@@ -91,7 +112,7 @@ func (b *bed) createAndDelete(ctx context.Context, pkg, verdict string, clients,
 		for i := 0; i < creates && err == nil; i++ {
 			times[c*creates+i], err = b.create(ctx, team(c), pkg, verdict)
 			if err == nil {
-				err = b.client.Delete(ctx, testbed.Subscription(team(c), pkg, "", ""))
+				err = b.client.Delete(ctx, b.request(team(c), pkg))
 			}
 		}
 		return err

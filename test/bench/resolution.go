@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"net"
 	"runtime"
 	"slices"
 	"strings"
@@ -51,9 +50,7 @@ func resolution(ctx context.Context) ([]figure, error) {
 	defer store.Close()
 	index, err := store.Index(ctx, catalog.Source{
 		Key: types.NamespacedName{Namespace: testbed.GlobalNamespace, Name: benchCatalog}, Address: scaled.address,
-		Dial: func(ctx context.Context, address string) (net.Conn, error) {
-			return (&net.Dialer{}).DialContext(ctx, "tcp", address)
-		},
+		Dial: dialTCP,
 	}, catalog.Freshness{})
 	if err != nil {
 		return nil, err
