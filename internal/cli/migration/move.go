@@ -26,6 +26,7 @@ import (
 	"github.com/subgate/subgate/internal/extensions"
 	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/text"
+	"github.com/subgate/subgate/internal/workload"
 	"github.com/subgate/subgate/pkg/checks"
 )
 
@@ -145,6 +146,14 @@ func (o operator) obstacles(ctx context.Context, reader client.Reader, s *facts.
 	if s.Extension.Spec.Config != nil && !s.Manager.Value.Surely(facts.ConfiguresDeployments) {
 		add(checks.ConfigNotApplied, checks.Broken, "it has a spec.config, for which "+s.Manager.Value.String()+" has no setting", "remove that first, if the operator can do without it")
 	}
+	if o.csv != nil && len(s.Bundles) > 0 && s.Bundles[0].Content.State == facts.Present && !sameOperator(o.csv, s.Bundles[0].CSV()) {
+		add(checks.CatalogAmbiguous, checks.Unverified, fmt.Sprintf("ClusterCatalog %q has another build of this version", s.Bundles[0].Catalog.Name), "create a ClusterCatalog with the image of its CatalogSource")
+	}
+	if webhooks := cmp.Or(o.csv, &operators.ClusterServiceVersion{}).Spec.WebhookDefinitions; slices.ContainsFunc(webhooks, converts) {
+		add(checks.BundleUnsupported, checks.Unverified, "OLM v0 turns its conversion webhook off as it lets go, so a write during the move could lose fields", "keep it under OLM v0")
+	} else if len(webhooks) > 0 {
+		add(checks.BundleUnsupported, checks.Advisory, "its admission webhooks are off during the move", "")
+	}
 	if dependent := o.dependent(); dependent != "" {
 		add(checks.DependencyUnsatisfied, checks.Broken, dependent+" depends on it, so OLM v0 would install it again", "keep it under OLM v0 while that is")
 	}
@@ -159,6 +168,21 @@ func (o operator) obstacles(ctx context.Context, reader client.Reader, s *facts.
 		add(checks.OperatorNotUpgradeable, checks.Unverified, "it writes an OperatorCondition, which OLM v1 does not have", "ask its authors whether it runs without one")
 	}
 	return found
+}
+
+func converts(webhook operators.WebhookDescription) bool { return len(webhook.ConversionCRDs) > 0 }
+
+// sameOperator reports whether two CSVs have one name, and run the same images.
+func sameOperator(a, b *operators.ClusterServiceVersion) bool {
+	images := func(csv *operators.ClusterServiceVersion) (all []string) {
+		for _, w := range workload.Build(csv, nil) {
+			for _, container := range workload.Containers(w.Pod(), nil) {
+				all = append(all, container.Image)
+			}
+		}
+		return all
+	}
+	return b != nil && a.Name == b.Name && slices.Equal(images(a), images(b))
 }
 
 // dependent names a CSV of the namespace that needs this operator's package or one of its CRDs, or returns "".

@@ -8,6 +8,7 @@ import (
 	"github.com/subgate/subgate/internal/cli/runner"
 	"github.com/subgate/subgate/internal/olmv1"
 	"github.com/subgate/subgate/internal/text"
+	"github.com/subgate/subgate/internal/workload"
 )
 
 // script returns the steps of a move. None deletes a CRD or a pod, and they can be run again if they are cut short.
@@ -36,6 +37,12 @@ func (o operator) script(j runner.Judgement) (string, error) {
 	step("# OLM v0 lets go. The pods, the CRDs and the custom resources stay.")
 	step("kubectl -n %s delete --ignore-not-found subscriptions.operators.coreos.com %s", namespace, text.Quote(o.sub.Name))
 	step("kubectl -n %s delete --ignore-not-found clusterserviceversion %s --cascade=orphan", namespace, text.Quote(o.csv.Name))
+	for _, deployment := range o.csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs {
+		if secret := workload.CertificateSecret(o.csv, deployment.Name); secret != "" {
+			step("# The new certificate has the same name, and OpenShift overwrites none.")
+			step("kubectl -n %s delete --ignore-not-found secret %s", namespace, text.Quote(secret))
+		}
+	}
 	if len(s.Owners.Value) > 0 {
 		step("# OLM v1 takes over only what is marked as its Helm release's.")
 	}

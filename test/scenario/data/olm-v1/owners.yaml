@@ -109,17 +109,20 @@ about: The printed steps move an operator to OLM v1. Its resource stays, a pod s
 alone: true
 serves: true
 bundles: [&first {provides: [Widget.$name.test]}]
-packages: [{name: $name-narrow, bundles: [{installModes: [OwnNamespace]}]}, {name: $name-plain}]
+packages: [&narrow {name: $name-narrow, bundles: [{installModes: [OwnNamespace]}]}, {name: $name-patched, bundles: [{operator: {name: patched}}]}]
 catalog: {}
 before:
 - install: {}
 - install: {package: $name-narrow}
+- install: {package: $name-patched}
 - create: {apiVersion: $name.test/v1, kind: Widget, metadata: {name: kept, namespace: $name}}
-v1: {catalogs: [{}], extension: {metadata: {name: $name-plain}, catalog: {packageName: $name-plain}}}
+v1:
+  catalogs: [{packages: [{name: $name, bundles: [*first]}, *narrow, {name: $name-patched}, {name: $name-plain}]}]
+  extension: {metadata: {name: $name-plain}, catalog: {packageName: $name-plain}}
 olm: {installs: [$name-plain.v1.0.0]}
 then:
 - run:
-  - {line: kubectl subgate upgrades -n $name --to-olm-v1, exit: 1, prints: ["$name: can move", "$name-narrow: cannot move", InstallModeUnsupported]}
+  - {line: kubectl subgate upgrades -n $name --to-olm-v1, exit: 1, prints: ["$name: can move", "$name-narrow: cannot move", InstallModeUnsupported, "$name-patched: is not known", another build]}
   - {line: "kubectl subgate upgrades $name -n $name --to-olm-v1 | sed -n '/^(set -e/,/^)/p' | sh", once: true}
 - olm: {installs: [$name.v1.0.0]}
   verdicts: [{}]
