@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/operator-framework/operator-registry/pkg/lib/encoding"
@@ -42,7 +43,9 @@ func Parse(files [][]byte) (*facts.Content, error) {
 				GenerateName string `json:"generateName"`
 			} `json:"metadata"`
 		}
-		if err != nil || exact.Unmarshal(document, &head) != nil || head.Kind == "" {
+		skipped := err != nil || exact.Unmarshal(document, &head) != nil || head.Kind == ""
+		content.Irregular = content.Irregular || skipped || strings.HasSuffix(head.Kind, "List") || hasMoreDocuments(data)
+		if skipped {
 			continue
 		}
 		object := facts.Object{GroupVersionKind: head.GroupVersionKind(), Name: cmp.Or(head.Metadata.Name, head.Metadata.GenerateName)}

@@ -73,6 +73,18 @@ func TestParseReadsWhatOLMReads(t *testing.T) {
 	assert.Equal(t, []string{"Service first", "Role made-", "Secret before"}, objects)
 }
 
+func TestParseNotesAFileThatIsNotOneObject(t *testing.T) {
+	const service = "kind: Service\nmetadata: {name: first}\n"
+	for file, want := range map[string]bool{
+		service: false, "---\n" + service + "---\n# end\n": false, service + "note: |\n  ---\n  text\n": false,
+		service + "---\n" + service: true, "kind: List\nitems: []": true, "Some prose": true,
+	} {
+		content, err := Parse([][]byte{[]byte(file)})
+		require.NoError(t, err)
+		assert.Equal(t, want, content.Irregular, file)
+	}
+}
+
 func TestParseNamesAMalformedFieldButNotItsValue(t *testing.T) {
 	_, err := parse(strings.Replace(csv, "[{image: *image}]", "hunter2", 1))
 	require.ErrorContains(t, err, `ClusterServiceVersion "app.v1" is malformed: field spec.relatedImages`)

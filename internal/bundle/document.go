@@ -41,6 +41,19 @@ func firstDocument(data []byte) (json.RawMessage, error) {
 	return document, err
 }
 
+var hasContent = regexp.MustCompile(`(?m)^\s*[^\s#-]`)
+
+// hasMoreDocuments reports whether a file has more than one YAML document that is not empty. It decodes none.
+func hasMoreDocuments(data []byte) bool {
+	documents := 0
+	for document := range bytes.SplitSeq(data, []byte("\n---")) {
+		if hasContent.Match(document) {
+			documents++
+		}
+	}
+	return documents > 1
+}
+
 // roughNodes counts the marks that can start a field or an item.
 func roughNodes(data []byte) (nodes int) {
 	for i, c := range data {

@@ -56,11 +56,12 @@ func keep(content *facts.Content, object facts.Object, document []byte) error {
 			content.ServingSecrets = append(content.ServingSecrets, name)
 		}
 	case object.Kind == "Role", object.Kind == "ClusterRole":
-		var role rbacv1.Role
+		var role rbacv1.ClusterRole
 		if err := json.Unmarshal(document, &role); err != nil {
 			return err
 		}
-		content.Roles = append(content.Roles, facts.RBACRole{ObjectName: facts.ObjectName{Kind: object.Kind, Name: object.Name}, Rules: role.Rules})
+		name := facts.ObjectName{Kind: object.Kind, Name: object.Name}
+		content.Roles = append(content.Roles, facts.RBACRole{ObjectName: name, Rules: role.Rules, Aggregates: role.AggregationRule != nil})
 	case object.Kind == "RoleBinding", object.Kind == "ClusterRoleBinding":
 		return keepBinding(content, object, document)
 	}

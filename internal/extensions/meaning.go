@@ -1,6 +1,7 @@
 package extensions
 
 import (
+	"bytes"
 	"encoding/json"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -33,10 +34,12 @@ type Settings struct {
 	DeploymentConfig *operators.SubscriptionConfig `json:"deploymentConfig,omitempty"`
 }
 
-// Settings decodes spec.config.inline.
+// Settings decodes spec.config.inline. Like OLM v1, it takes an unknown key for an error.
 func (e *ClusterExtension) Settings() (settings Settings, err error) {
 	if config := e.Spec.Config; config != nil && config.Inline != nil {
-		err = json.Unmarshal(config.Inline.Raw, &settings)
+		decoder := json.NewDecoder(bytes.NewReader(config.Inline.Raw))
+		decoder.DisallowUnknownFields()
+		err = decoder.Decode(&settings)
 	}
 	return settings, err
 }

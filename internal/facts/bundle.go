@@ -79,6 +79,8 @@ type Content struct {
 	// Roles and Bindings are of both scopes.
 	Roles    []RBACRole
 	Bindings []Binding
+	// Irregular says that a file does not hold exactly one object. The other fields have only what OLM v0 reads of it.
+	Irregular bool
 	// PackedBytes is the size that counts against UnpackLimit and ReleaseLimit. It is zero for manifests that cannot come near either.
 	PackedBytes int
 }
@@ -87,6 +89,8 @@ type Content struct {
 type RBACRole struct {
 	ObjectName
 	Rules []rbacv1.PolicyRule
+	// Aggregates says that it collects the rules of other ClusterRoles.
+	Aggregates bool
 }
 
 // Binding is a RoleBinding or a ClusterRoleBinding.

@@ -102,6 +102,18 @@ var (
 	AppliesWithoutHelm = Feature{"BoxcutterRuntime", never, since(lastRead + 1)}
 	// ComparesCRDsAsTheGate has the gate's version of crdify, with the same settings.
 	ComparesCRDsAsTheGate = Feature{sure: Minors{5, 5}, maybe: Minors{4, 5}}
+	// OrdersRebuilds tells versions apart by their build metadata.
+	OrdersRebuilds = Feature{sure: since(8), maybe: since(8)}
+	// OutlivesCatalogs keeps up an installed operator for which it finds no bundle, unless it is asked for another version.
+	OutlivesCatalogs = Feature{sure: since(8), maybe: since(8)}
+	// AddsNamespacesRule lets an operator that watches all namespaces read them.
+	AddsNamespacesRule = Feature{sure: since(2), maybe: since(2)}
+	// MakesPodsAccounts also makes a service account for which the CSV has no permissions.
+	MakesPodsAccounts = Feature{sure: Minors{0, 1}, maybe: Minors{0, 1}}
+	// ValidatesBundles holds the CSV against the other manifests.
+	ValidatesBundles = Feature{sure: since(4), maybe: since(2)}
+	// TellsOwnNamespaceApart does not take SingleNamespace to cover the operator's own.
+	TellsOwnNamespaceApart = Feature{sure: since(5), maybe: since(5)}
 	// SplitsLargeReleases can store its record of a bundle in more than one Secret.
 	SplitsLargeReleases = Feature{sure: since(11), maybe: since(0)}
 	// InstallsOtherKinds takes kinds that are in no list of the gate's.

@@ -43,6 +43,8 @@ type Step struct {
 	Placement Placement
 	// PatchesAccounts says that a service account keeps the pull secrets that it has. OLM v0 replaces them.
 	PatchesAccounts bool
+	// MakesPodsAccounts says that the installer makes every account that a pod runs as.
+	MakesPodsAccounts bool
 	// EnvFromInDoubt is set when the installer may ignore the config's envFrom.
 	EnvFromInDoubt bool
 	// MaxOpenShift is the bundle's olm.maxOpenShiftVersion. It is looked up only for a cluster upgrade.

@@ -75,35 +75,67 @@ func (g *gathering) resolve(ctx context.Context, reconfigured bool) (plan facts.
 		}
 	}
 	g.gatherInstalledBundle(ctx)
-	next, miss := catalogd.Resolve(g.selected, filter, installed)
+	next, miss, sure := g.pick(ctx)
 	switch {
 	case miss != nil:
+		g.needManager(ctx)
 		if miss.Cause == facts.MissedCatalog || miss.Cause == facts.MissedPackage {
 			g.lookElsewhere(ctx, filter.PackageName)
 		}
 		s.Miss, plan.Steps.Gap = miss, facts.BlockedBy("OLM v1 finds no single bundle", append(codes.With(codes.Refusal), string(checks.CatalogNotFound))...)
 		return plan
+	case !sure:
+		plan.Steps.Gap = facts.Failed("its version has rebuilds, of which releases of OLM v1 pick different ones")
+		return plan
 	case s.Subject.Namespace == "":
 		plan.Steps.Gap = facts.Failed("it names no namespace, so that OLM v1 would choose one")
 		return plan
 	}
-	plan.Path, plan.Steps = g.pathFrom(next), facts.Known[[]facts.Step](nil)
+	hops := catalogd.Onward(g.selected, filter, next)
+	plan.Path, plan.Steps = g.pathFrom(next, hops), facts.Known[[]facts.Step](nil)
 	unsettled := slices.ContainsFunc(s.Rollouts.Value, func(r facts.Rollout) bool { return !r.Settled })
 	if next.Name != installed.Name || reconfigured || unsettled {
-		step := g.stepOf(ctx, next, len(plan.Path.Hops) > 0)
-		step.Begun = next.Name == installed.Name && !reconfigured
-		if installed.Name != "" && !step.Begun {
+		plan.Steps.Value = g.stepsOf(ctx, next, hops)
+		plan.Steps.Value[0].Begun = next.Name == installed.Name && !reconfigured
+	}
+	for i := range plan.Steps.Value {
+		if step := &plan.Steps.Value[i]; installed.Name != "" && !step.Begun {
 			step.Replaces, step.Installed = installed.Name, s.RunningBundles[0].CSV()
 		}
-		plan.Steps.Value = []facts.Step{step}
 	}
 	return plan
 }
 
-func (g *gathering) pathFrom(next catalogd.Choice) facts.Path {
+// pick resolves as the cluster's OLM v1 does. It is not sure if that depends on a release that is not known.
+func (g *gathering) pick(ctx context.Context) (next catalogd.Choice, miss *facts.Miss, sure bool) {
+	e := g.Snapshot.Extension
+	filter := &e.Spec.Source.Catalog
+	next, miss = catalogd.Resolve(g.selected, filter, e.Installed())
+	if miss != nil || !next.Catalog.HasRebuilds(filter.PackageName) {
+		return next, miss, true
+	}
+	g.needManager(ctx)
+	orders, known := g.Snapshot.Manager.Value.Has(facts.OrdersRebuilds)
+	for i := range g.selected {
+		g.selected[i].OrdersRebuilds = orders || !known
+	}
+	ordered, miss := catalogd.Resolve(g.selected, filter, e.Installed())
+	return ordered, miss, known || ordered.Bundle == next.Bundle
+}
+
+// stepsOf returns the next bundle and, if OLM v1 only passes through that, the one whose pods stay.
+func (g *gathering) stepsOf(ctx context.Context, next catalogd.Choice, hops []catalogd.Choice) []facts.Step {
+	steps := []facts.Step{g.stepOf(ctx, next, len(hops) > 0)}
+	if steps[0].Passing {
+		steps = append(steps, g.stepOf(ctx, hops[len(hops)-1], false))
+	}
+	return steps
+}
+
+func (g *gathering) pathFrom(next catalogd.Choice, hops []catalogd.Choice) facts.Path {
 	filter := &g.Snapshot.Extension.Spec.Source.Catalog
 	path, last := facts.Path{From: next.Name, Version: next.Version}, next
-	for _, hop := range catalogd.Onward(g.selected, filter, next) {
+	for _, hop := range hops {
 		pick := hop.Pick(filter)
 		pick.Replaces, last = last.Name, hop
 		path.Hops = append(path.Hops, facts.Hop{Pick: pick, Version: hop.Version, MaxOpenShift: hop.MaxOpenShift()})
@@ -118,19 +150,15 @@ func (g *gathering) pathFrom(next catalogd.Choice) facts.Path {
 // It waits for no pod, so those of a bundle that it only passes through make no difference.
 func (g *gathering) stepOf(ctx context.Context, choice catalogd.Choice, passing bool) facts.Step {
 	s := g.Snapshot
-	if s.Manager.Kind == facts.GapNotNeeded {
-		g.gatherManager(ctx)
-	}
+	g.needManager(ctx)
 	step := facts.Step{
-		Pick: choice.Pick(&s.Extension.Spec.Source.Catalog), Render: workload.Build, PatchesAccounts: true,
+		Pick: choice.Pick(&s.Extension.Spec.Source.Catalog), Render: workload.Build, Passing: passing && !g.Request.AllImages,
+		PatchesAccounts: true, MakesPodsAccounts: s.Manager.Value.Surely(facts.MakesPodsAccounts),
 		MaxOpenShift: choice.MaxOpenShift(), DefaultChannel: choice.DefaultChannel(),
 	}
 	step.Origin, step.Puller = g.OriginOf(s.ClusterCatalog(choice.Catalog.Name)), new(s.Manager.Value.Puller)
 	if g.Request.AllImages {
 		step.Listed = &operators.ClusterServiceVersion{Spec: operators.ClusterServiceVersionSpec{RelatedImages: choice.RelatedImages()}}
-	} else if passing {
-		step.Passing = true
-		step.Render = func(*operators.ClusterServiceVersion, *operators.SubscriptionConfig) []facts.Workload { return nil }
 	}
 	if settings, err := s.Extension.Settings(); err == nil && !s.Manager.Value.Lacks(facts.ConfiguresDeployments) {
 		step.Config = settings.DeploymentConfig
@@ -141,9 +169,7 @@ func (g *gathering) stepOf(ctx context.Context, choice catalogd.Choice, passing 
 // gatherAccount looks for the extension's namespace, and for its account where OLM v1 uses one.
 func (g *gathering) gatherAccount(ctx context.Context) {
 	s, spec := g.Snapshot, &g.Snapshot.Extension.Spec
-	if s.Manager.Kind == facts.GapNotNeeded {
-		g.gatherManager(ctx)
-	}
+	g.needManager(ctx)
 	if spec.Namespace == "" {
 		return
 	}
@@ -159,6 +185,9 @@ func (g *gathering) finish(ctx context.Context) {
 	s := g.Snapshot
 	if len(s.Bundles) == 0 {
 		return
+	}
+	for i := range s.Bundles {
+		doubtIrregular(&s.Bundles[i])
 	}
 	b := &s.Bundles[0]
 	if content, known := b.Content.Get(); known && content.CSV != nil && !b.Begun {
@@ -196,5 +225,19 @@ func (g *gathering) gatherLaterBundles(ctx context.Context) {
 		}
 		g.Inspect(ctx, b)
 		b.Reason = facts.Later
+		doubtIrregular(b)
 	}, s.LaterBundles)
+	for i, before := 0, &s.Bundles[0]; i < len(s.LaterBundles); i++ {
+		if content, known := before.Content.Get(); known {
+			s.LaterBundles[i].Installed = content.CSV
+		}
+		before = &s.LaterBundles[i]
+	}
+}
+
+// doubtIrregular sets aside manifests of which OLM v1 reads more than the gate has.
+func doubtIrregular(b *facts.Bundle) {
+	if content, known := b.Content.Get(); known && content.Irregular {
+		b.Content = facts.Fact[*facts.Content]{Gap: facts.Failed("one of its files does not hold exactly one object")}
+	}
 }

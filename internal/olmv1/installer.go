@@ -92,6 +92,12 @@ func (i *Installer) extend(ctx context.Context, g *engine.Gathering) *gathering 
 	return &gathering{Gathering: g, Installer: i}
 }
 
+func (g *gathering) needManager(ctx context.Context) {
+	if g.Snapshot.Manager.Kind == facts.GapNotNeeded {
+		g.gatherManager(ctx)
+	}
+}
+
 // gatherManager learns which OLM v1 this is. The policy's word on its version stands without a cluster too.
 func (g *gathering) gatherManager(ctx context.Context) {
 	manager, err := g.managers.Get(ctx, g.Reads.Since)

@@ -63,13 +63,17 @@ func MissingForExtension(s *facts.Snapshot, held facts.Rights, manifests []workl
 // handOut adds what RBAC asks of whoever makes a role or a binding.
 func (s *scope) handOut(m workload.Manifest, resource string, need Need) {
 	if m.Role.Name == "" {
+		// Without this, only someone who may do anything can make a role that aggregates.
+		if m.Aggregates && len(s.lacks(named(m.Name, rule(resource, "escalate")))) > 0 {
+			s.need(resource, "escalate")
+		}
 		s.grant(resource, "escalate", m.Rules)
 		return
 	}
 	roles := strings.ToLower(m.Role.Kind) + "s." + rbacv1.GroupName
 	switch binding := s.lacks(named(m.Role.Name, rule(roles, "bind"))); {
 	case len(binding) == 0:
-	case !m.ForeignRole:
+	case !m.ForeignRole && !m.Aggregates:
 		s.grant(roles, "bind", m.Rules)
 	case need == ToManage:
 		// The account may hold that role's rules instead.

@@ -11,9 +11,9 @@ import (
 	"github.com/subgate/subgate/internal/facts"
 )
 
-// RunsPods is false for a bundle whose manifests are unknown, since a catalog's copy of a CSV may be cut down.
+// RunsPods is false for a bundle whose manifests are unknown, since a catalog's copy of a CSV may be cut down, and for one that is only passed through.
 func RunsPods(b *facts.Bundle, w *facts.Workload) bool {
-	return b.Content.State == facts.Present && !w.ScaledDown() && len(w.Pod().Containers) > 0
+	return b.Content.State == facts.Present && !b.Passing && !w.ScaledDown() && len(w.Pod().Containers) > 0
 }
 
 // Existing returns the cluster's Deployment of that name.

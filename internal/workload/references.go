@@ -4,13 +4,12 @@ import (
 	"slices"
 	"strings"
 
-	rbacv1 "k8s.io/api/rbac/v1"
-	rbacvalidation "k8s.io/component-helpers/auth/rbac/validation"
-
 	"github.com/operator-framework/operator-lifecycle-manager/pkg/controller/install"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	rbacvalidation "k8s.io/component-helpers/auth/rbac/validation"
 	"k8s.io/utils/ptr"
 
 	"github.com/subgate/subgate/internal/facts"
@@ -148,7 +147,8 @@ func Provided(s *facts.Install, o facts.ObjectName) bool {
 	}
 	for i := range s.Bundles {
 		content, known := s.Bundles[i].Content.Get()
-		if known && (content.Ships(o.Kind, o.Name) || (o.Kind == "ServiceAccount" && content.WritesAccount(o.Name)) || (o.Kind == "Secret" && gainsSecret(s, content, o.Name))) {
+		account := known && o.Kind == "ServiceAccount" && (s.Bundles[i].MakesPodsAccounts || content.WritesAccount(o.Name))
+		if known && (content.Ships(o.Kind, o.Name) || account || (o.Kind == "Secret" && gainsSecret(s, content, o.Name))) {
 			return true
 		}
 	}

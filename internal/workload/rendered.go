@@ -27,6 +27,8 @@ type Manifest struct {
 	Role  facts.ObjectName
 	// ForeignRole says that a binding's role is not in the bundle.
 	ForeignRole bool
+	// Aggregates says that the role collects the rules of others, so that they are not known.
+	Aggregates bool
 }
 
 // ClusterScoped reports whether one of the kinds that bundles hold has no namespace.
@@ -36,7 +38,7 @@ func ClusterScoped(kind string) bool {
 
 // Manifests returns all that OLM v1 makes of a bundle for the snapshot's extension. The content must hold a CSV.
 func Manifests(s *facts.Snapshot, content *facts.Content) []Manifest {
-	r := rendering{namespace: s.Subject.Namespace}
+	r := rendering{namespace: s.Subject.Namespace, manager: s.Manager.Value}
 	r.addPermissions(content.CSV, s.WatchedNamespace())
 	for _, object := range content.Objects {
 		if object.Kind != operators.ClusterServiceVersionKind {
@@ -45,15 +47,19 @@ func Manifests(s *facts.Snapshot, content *facts.Content) []Manifest {
 	}
 	for _, deployment := range content.CSV.Spec.InstallStrategy.StrategySpec.DeploymentSpecs {
 		r.add(appsv1.SchemeGroupVersion.WithKind("Deployment"), r.namespace, deployment.Name)
+		if r.manager.Surely(facts.MakesPodsAccounts) {
+			r.addAccount(Account(&deployment.Spec.Template.Spec))
+		}
 	}
 	for _, webhook := range content.CSV.Spec.WebhookDefinitions {
-		r.addWebhook(&webhook, s.Manager.Value.Surely(facts.CertManagerWebhooks))
+		r.addWebhook(&webhook)
 	}
 	return r.manifests
 }
 
 type rendering struct {
 	namespace string
+	manager   facts.Manager
 	manifests []Manifest
 }
 
@@ -67,13 +73,17 @@ func (r *rendering) add(kind schema.GroupVersionKind, namespace, name string) *M
 	return &r.manifests[len(r.manifests)-1]
 }
 
+func (r *rendering) addAccount(name string) {
+	if name != "default" {
+		r.add(corev1.SchemeGroupVersion.WithKind("ServiceAccount"), r.namespace, name)
+	}
+}
+
 // addPermissions makes a role and a binding of each entry. For an operator that watches all namespaces, every one is the cluster's.
 func (r *rendering) addPermissions(csv *operators.ClusterServiceVersion, watched string) {
 	grant := func(kind, namespace string, p operators.StrategyDeploymentPermissions) {
 		account := cmp.Or(p.ServiceAccountName, "default")
-		if account != "default" {
-			r.add(corev1.SchemeGroupVersion.WithKind("ServiceAccount"), r.namespace, account)
-		}
+		r.addAccount(account)
 		encoded, _ := json.Marshal(p) // only Kubernetes' own types
 		sum := sha256.Sum224(append(encoded, '\n'))
 		name := suffixed(csv.Name+"-"+account, new(big.Int).SetBytes(sum[:]).Text(36))
@@ -90,7 +100,9 @@ func (r *rendering) addPermissions(csv *operators.ClusterServiceVersion, watched
 			grant("Role", watched, p)
 			continue
 		}
-		p.Rules = append(slices.Clip(p.Rules), rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"get", "list", "watch"}})
+		if !r.manager.Lacks(facts.AddsNamespacesRule) {
+			p.Rules = append(slices.Clip(p.Rules), rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"get", "list", "watch"}})
+		}
 		grant("ClusterRole", "", p)
 	}
 }
@@ -115,17 +127,17 @@ func (r *rendering) addShipped(content *facts.Content, object facts.Object) {
 		m.Role, m.ForeignRole = role, true
 	}
 	if at := slices.IndexFunc(content.Roles, func(shipped facts.RBACRole) bool { return shipped.ObjectName == role }); at >= 0 {
-		m.Rules, m.ForeignRole = content.Roles[at].Rules, false
+		m.Rules, m.Aggregates, m.ForeignRole = content.Roles[at].Rules, content.Roles[at].Aggregates, false
 	}
 }
 
-func (r *rendering) addWebhook(webhook *operators.WebhookDescription, certManager bool) {
+func (r *rendering) addWebhook(webhook *operators.WebhookDescription) {
 	if kind, admits := strings.CutSuffix(string(webhook.Type), "AdmissionWebhook"); admits {
 		r.add(admissionregistrationv1.SchemeGroupVersion.WithKind(kind+"WebhookConfiguration"), "", strings.TrimSuffix(webhook.GenerateName, "-"))
 	}
 	service := suffixed(strings.ReplaceAll(webhook.DeploymentName, ".", "-"), "service")
 	r.add(corev1.SchemeGroupVersion.WithKind("Service"), r.namespace, service)
-	if certManager {
+	if r.manager.Surely(facts.CertManagerWebhooks) {
 		certificate := suffixed(service, "cert")
 		r.add(CertManager.WithKind("Issuer"), r.namespace, suffixed(certificate, "selfsigned-issuer"))
 		r.add(CertManager.WithKind("Certificate"), r.namespace, certificate)

@@ -22,7 +22,7 @@ func matchingNodes(s *facts.Install, b *facts.Bundle) (findings []Finding) {
 		}
 		f, p := Finding{Code: NoMatchingNode, Class: Advisory, Culprit: w.Name}, &s.PodRules.Placement.Value
 		switch {
-		case !known || w.ScaledDown() || !unplaced(workload.Place(w.Pod(), p)):
+		case !known || b.Passing || w.ScaledDown() || !unplaced(workload.Place(w.Pod(), p)):
 			continue
 		case unplaced(w.Pod()):
 			f.Summary = fmt.Sprintf("no node matches the %s of deployment %q in %s", placementRule(w.Pod()), w.Name, b.Describe())

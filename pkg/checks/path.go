@@ -55,7 +55,8 @@ func laterUpgrades(s *facts.Snapshot, found []Finding) []Finding {
 		b := &s.LaterBundles[i]
 		var causes []Finding
 		for _, r := range table {
-			if r.laterToo && r.holdsFor(s.Subject) {
+			// One that is also a step of the plan has findings of its own.
+			if r.laterToo && r.holdsFor(s.Subject) && bundleNamed(s, b.Name) == nil {
 				causes = append(causes, r.bundle(s, b)...)
 			}
 		}

@@ -142,6 +142,9 @@ func shortage(q *corev1.ResourceQuota, usage corev1.ResourceList) (Class, string
 
 // bundleUsage returns the least that the bundle has yet to add to a quota's count.
 func bundleUsage(s *facts.Install, b *facts.Bundle, q *corev1.ResourceQuota) (usage corev1.ResourceList) {
+	if b.Passing {
+		return nil
+	}
 	objects := map[string]int{}
 	for i := range b.Workloads {
 		w := &b.Workloads[i]

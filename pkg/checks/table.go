@@ -49,6 +49,7 @@ var table = []row{
 	{installers: v1, kind: facts.ClusterCatalogSubject, subject: newClusterCatalog},
 	{installers: v1, kind: extension, subject: managerDown},
 	{installers: v1, kind: extension, subject: installerAccount},
+	{installers: v1, kind: extension, subject: inlineConfig},
 	{installers: v1, kind: extension, subject: clusterCatalogs},
 	{installers: v1, kind: extension, subject: missedBundle},
 	{installers: v1, bundle: unsupportedBundle, laterToo: true},
@@ -60,8 +61,8 @@ var table = []row{
 	{installers: v1, bundle: renderableBundle, laterToo: true},
 	{installers: v1, bundle: watchScope, laterToo: true},
 	{installers: v1, bundle: certificateAPI},
-	{installers: v1, bundle: ownedObjects},
-	{installers: v1, bundle: unsafeCRDs},
+	{installers: v1, bundle: nextOnly(ownedObjects)},
+	{installers: v1, bundle: nextOnly(unsafeCRDs)},
 	{installers: v1, bundle: installerRights},
 	{installers: v0, bundle: accountRights},
 	{installers: v0, bundle: manifestKinds, laterToo: true},
@@ -123,6 +124,16 @@ func shared(check func(*facts.Install) []Finding) func(*facts.Snapshot) []Findin
 
 func sharedByBundle(check func(*facts.Install, *facts.Bundle) []Finding) bundleCheck {
 	return func(s *facts.Snapshot, b *facts.Bundle) []Finding { return check(&s.Install, b) }
+}
+
+// nextOnly is for a check whose facts are gathered only for the first step.
+func nextOnly(check bundleCheck) bundleCheck {
+	return func(s *facts.Snapshot, b *facts.Bundle) []Finding {
+		if b != &s.Bundles[0] {
+			return nil
+		}
+		return check(s, b)
+	}
 }
 
 func alone(check func(*facts.Bundle) []Finding) bundleCheck {

@@ -119,6 +119,8 @@ func watchScope(s *facts.Snapshot, b *facts.Bundle) []Finding {
 		f.Summary, f.Fix = b.Describe()+" cannot watch all namespaces, which only some releases of OLM v1 allow", "watch the extension's Progressing condition"
 	case manager.Lacks(facts.WatchesOneNamespace):
 		f.Class, f.Fix = Broken, "install it with a Subscription, since "+manager.String()+" has every operator watch all namespaces"
+	case watched != "" && supports(operators.InstallModeTypeSingleNamespace) && !manager.Surely(facts.TellsOwnNamespaceApart):
+		f.Fix = "watch the extension's Progressing condition, since releases before v1.5 accept that"
 	case narrows && manager.Surely(facts.ReadsWatchAnnotation):
 		f.Class, f.Fix = Broken, "name a namespace that it supports in the annotation "+extensions.WatchAnnotation
 	}
@@ -156,6 +158,10 @@ func renderableBundle(s *facts.Snapshot, b *facts.Bundle) []Finding {
 			found.add("spec.webhookdefinitions[%d].deploymentName %q is not one of its deployments", i, webhook.DeploymentName)
 		}
 	}
+	var unsure []Finding
+	if !s.Manager.Value.Surely(facts.ValidatesBundles) {
+		unsure, found = found.report(b, Unverified, "is invalid for most releases of OLM v1"), nil
+	}
 	for _, m := range workload.Manifests(s, content) {
 		if fault := ruleFault(m.Rules, m.Kind == "Role"); fault != "" && m.Role.Name == "" && !content.Ships(m.Kind, m.Name) {
 			found.add("in the permissions of its CSV, %s", fault)
@@ -163,7 +169,7 @@ func renderableBundle(s *facts.Snapshot, b *facts.Bundle) []Finding {
 	}
 	found.inManifests(content)
 	doubtful := found.addObjections(&s.Install, b)
-	return slices.Concat(found.report(b, Broken, "is invalid"), doubtful.report(b, Advisory, "may be invalid here"))
+	return slices.Concat(found.report(b, Broken, "is invalid"), unsure, doubtful.report(b, Advisory, "may be invalid here"))
 }
 
 // releaseSize finds a bundle that OLM v1 may fail to keep a record of. The mend of that has been backported to some builds.

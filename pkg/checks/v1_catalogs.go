@@ -60,9 +60,9 @@ func newClusterCatalog(s *facts.Snapshot) (findings []Finding) {
 	change := s.NewCatalog
 	for _, broken := range change.Broken.Value {
 		f := Finding{Code: missCodes[broken.Miss.Cause], Class: Waiting, Culprit: broken.Name, Fix: "point that extension at another catalog first"}
-		f.Summary = fmt.Sprintf("after this, no selected catalog has a bundle for ClusterExtension %q, so OLM v1 neither upgrades nor repairs it", broken.Name)
+		f.Summary = fmt.Sprintf("after this, no selected catalog has a bundle for ClusterExtension %q, so OLM v1 cannot upgrade it", broken.Name)
 		if broken.Miss.Cause == facts.Tied {
-			f.Summary = fmt.Sprintf("after this, catalogs %s tie for ClusterExtension %q, so OLM v1 neither upgrades nor repairs it", text.List(broken.Miss.Existing, 3), broken.Name)
+			f.Summary = fmt.Sprintf("after this, catalogs %s tie for ClusterExtension %q, so OLM v1 cannot upgrade it", text.List(broken.Miss.Existing, 3), broken.Name)
 			f.Fix = "give them different priorities"
 		}
 		findings = append(findings, f)

@@ -25,12 +25,26 @@ func managerDown(s *facts.Snapshot) []Finding {
 	return []Finding{f}
 }
 
+// inlineConfig finds a setting that OLM v1 may not have. The releases that refuse one have not been run.
+func inlineConfig(s *facts.Snapshot) []Finding {
+	settings, err := s.Extension.Settings()
+	switch manager := s.Manager.Value; {
+	case err != nil:
+	case s.Manager.State != facts.Present:
+		return nil
+	case settings.DeploymentConfig != nil && manager.Lacks(facts.ConfiguresDeployments):
+		err = fmt.Errorf("%s has no deploymentConfig", manager)
+	case settings.WatchNamespace != "" && manager.Lacks(facts.WatchesOneNamespace):
+		err = fmt.Errorf("%s has no watchNamespace", manager)
+	default:
+		return nil
+	}
+	return []Finding{notChecked("config", "spec.config", facts.Failed(err.Error()))}
+}
+
 // installerAccount finds that an extension's namespace or account does not exist. OLM v1 blames the account for both.
 func installerAccount(s *facts.Snapshot) (findings []Finding) {
 	spec := &s.Extension.Spec
-	if _, err := s.Extension.Settings(); err != nil {
-		findings = append(findings, notChecked("config", "spec.config", facts.Failed(err.Error())))
-	}
 	if s.InstallNamespace.State == facts.Absent {
 		return append(findings, Finding{
 			Code: NamespaceMissing, Class: Broken, restsOn: nothingToCome, Summary: fmt.Sprintf("namespace %q does not exist, and OLM v1 does not create it", spec.Namespace), Fix: "create it",

@@ -56,6 +56,10 @@ func missedBundle(s *facts.Snapshot) []Finding {
 		f.Detail = strings.TrimSpace("Only the ClusterCatalogs in the manifests and those given with --catalog were searched. " + f.Detail)
 	}
 	f.Code, f.Class, f.restsOn = missCodes[miss.Cause], Broken, f.restsOn|catalogContent
+	installed := s.Extension.Installed()
+	if installed.Name != "" && (filter.Version == "" || filter.Version == installed.Version) && !s.Manager.Value.Lacks(facts.OutlivesCatalogs) {
+		f.Class, f.Summary = Advisory, f.Summary+", so it gets no upgrades"
+	}
 	return []Finding{f}
 }
 

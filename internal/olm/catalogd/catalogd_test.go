@@ -33,7 +33,7 @@ var app = bundles("1.0.0", "1.1.0", "1.2.0", "1.10.0", "2.0.0", "2.1.0") + `{"sc
 func catalog(t *testing.T, name string, priority int32, lines string) Catalog {
 	index, err := Read(strings.NewReader(lines), false)
 	require.NoError(t, err)
-	return Catalog{index, name, priority}
+	return Catalog{Index: index, Name: name, Priority: priority}
 }
 
 // endless is a catalog whose documents never end, each with a long name of its own.
@@ -143,4 +143,18 @@ func TestResolve(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestRebuilds(t *testing.T) {
+	c, filter := catalog(t, "main", 0, bundles("1.0.0", "1.0.0+10", "1.0.0+9", "0.9.0+11")), &extensions.Filter{PackageName: "app"}
+	require.True(t, c.HasRebuilds("app"))
+	picked := func(installed extensions.Bundle) string {
+		choice, miss := Resolve([]Catalog{c}, filter, installed)
+		require.Nil(t, miss)
+		return choice.Version
+	}
+	assert.Equal(t, "1.0.0", picked(extensions.Bundle{}))
+	c.OrdersRebuilds = true
+	assert.Equal(t, "1.0.0+10", picked(extensions.Bundle{}))
+	assert.Equal(t, "1.0.0+9", picked(extensions.Bundle{Name: "app.v1.0.0+9", Version: "1.0.0+9"}), "no edge leads on")
 }

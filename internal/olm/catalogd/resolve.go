@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 
 	ranges "github.com/Masterminds/semver/v3"
 	"github.com/blang/semver/v4"
@@ -21,6 +22,8 @@ type Catalog struct {
 	*Index
 	Name     string
 	Priority int32
+	// OrdersRebuilds says that build metadata tells two versions apart.
+	OrdersRebuilds bool
 }
 
 // Choice is a bundle with the catalog that it is from.
@@ -122,7 +125,7 @@ func (q query) matching(catalogs ...Catalog) (found []Choice) {
 		}
 		for i := range p.bundles {
 			b := &p.bundles[i]
-			reached := q.from.Name == "" || successors.Has(b.Name) || compareVersions(b.Version, q.from.Version) == 0
+			reached := q.from.Name == "" || successors.Has(b.Name) || c.compare(b.Version, q.from.Version) == 0
 			if reached && (len(q.Channels) == 0 || listed.Has(b.Name)) && q.inRange(b.Version) {
 				found = append(found, Choice{b, c, p})
 			}
@@ -155,7 +158,17 @@ func compareVersions(a, b string) int {
 	return first.Compare(second)
 }
 
-func highestFirst(a, b Choice) int { return compareVersions(b.Version, a.Version) }
+// compare orders build metadata as if it were a pre-release, except that none is the lowest.
+func (c Catalog) compare(a, b string) int {
+	if order := compareVersions(a, b); order != 0 || !c.OrdersRebuilds {
+		return order
+	}
+	_, a, _ = strings.Cut(a, "+")
+	_, b, _ = strings.Cut(b, "+")
+	return compareVersions("1.0.0-"+a, "1.0.0-"+b)
+}
+
+func highestFirst(a, b Choice) int { return a.Catalog.compare(b.Version, a.Version) }
 
 func deprecatedLast(a, b Choice) int {
 	rank := func(c Choice) int { return min(len(c.notices(declcfg.SchemaBundle, c.Name)), 1) }

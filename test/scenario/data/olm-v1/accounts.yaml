@@ -23,7 +23,9 @@ name: v1-account-powerless
 about: The account has no rights. The gate's command grants them.
 bundles:
 - csv: {spec: {install: {spec: {clusterPermissions: [{serviceAccountName: $name, rules: [{apiGroups: [""], resources: [nodes], verbs: [list]}]}]}}}}
-  manifests: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: $name-metrics}, rules: [{nonResourceURLs: [/metrics], verbs: [get]}]}]
+  manifests:
+  - {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: $name-metrics}, rules: [{nonResourceURLs: [/metrics], verbs: [get]}]}
+  - {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: $name-all}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {part-of: $name}}]}}
 v1: {powerless: true}
 gate: {findings: [InstallerAccountForbidden=Waiting], mentions: [kubectl subgate rights]}
 olm: {stalls: [is forbidden]}

@@ -64,6 +64,12 @@ bundles:
   - {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: one}, spec: {maxUnavailable: 1}}
 v1: {}
 ---
+name: v1-list-in-a-file
+about: One file holds a List, which OLM v1 opens and OLM v0 does not.
+bundles: [{manifests: [{apiVersion: v1, kind: List, metadata: {name: all}, items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}]}]}]
+v1: {}
+gate: {findings: [CheckIncomplete=Unverified], mentions: [exactly one object]}
+---
 name: v1-kind-not-served
 about: The bundle ships a ServiceMonitor, and the cluster has no such API.
 bundles: [{manifests: [{apiVersion: monitoring.coreos.com/v1, kind: ServiceMonitor, metadata: {name: metrics}, spec: {}}]}]

@@ -100,6 +100,33 @@ bundles: [{}, {operator: {missing: true}}, {}]
 v1: {installed: [{catalog: {version: 1.0.0}}]}
 gate: {bundle: $name.v1.1.0}
 ---
+name: v1-upgrade-ends-broken
+about: The last of two hops cannot run.
+bundles: [{}, {}, {operator: {missing: true}}]
+v1: {installed: [{catalog: {version: 1.0.0}}]}
+gate: {findings: [ImageNotFound=Broken], mentions: ["operator:v1.2.0"]}
+olm: {stalls: ["installed: $name.v1.2.0", ImagePull]}
+---
+name: v1-upgrade-ends-unschedulable
+about: The last of two hops fits no node.
+bundles: [{}, {}, {nodeSelector: {accelerator: absent}}]
+v1: {installed: [{catalog: {version: 1.0.0}}]}
+gate: {findings: [NoMatchingNode=Advisory], mentions: [$name.v1.2.0]}
+olm: {stalls: ["installed: $name.v1.2.0", Unschedulable]}
+---
+name: v1-upgrade-through-unschedulable
+about: Only the hop on the way fits no node.
+bundles: [{}, {nodeSelector: {accelerator: absent}, pod: {priorityClassName: absent}}, {}]
+v1: {installed: [{catalog: {version: 1.0.0}}]}
+gate: {bundle: $name.v1.1.0}
+---
+name: v1-selector-changed-on-the-way
+about: The hop on the way changes its Deployment's selector.
+bundles: [{}, {deployment: {spec: {selector: {matchLabels: {part: a}}, template: {metadata: {labels: {part: a}}}}}}, {}]
+v1: {installed: [{catalog: {version: 1.0.0}}]}
+gate: {findings: [DeploymentSelectorChanged=Broken], mentions: [$name.v1.1.0]}
+olm: {stalls: [field is immutable]}
+---
 name: v1-automatic-image-missing
 about: An automatic upgrade cannot run. It is not held, and a later release rescues it.
 v1: {catalogs: [{}]}
