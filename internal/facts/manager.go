@@ -102,7 +102,7 @@ var (
 	AppliesWithoutHelm = Feature{"BoxcutterRuntime", never, since(lastRead + 1)}
 	// ComparesCRDsAsTheGate has the gate's version of crdify, with the same settings.
 	ComparesCRDsAsTheGate = Feature{sure: Minors{5, 5}, maybe: Minors{4, 5}}
-	// OrdersRebuilds tells versions apart by their build metadata.
+	// OrdersRebuilds tells versions apart by their build metadata. Other releases pick whichever they happen to read first.
 	OrdersRebuilds = Feature{sure: since(8), maybe: since(8)}
 	// OutlivesCatalogs keeps up an installed operator for which it finds no bundle, unless it is asked for another version.
 	OutlivesCatalogs = Feature{sure: since(8), maybe: since(8)}

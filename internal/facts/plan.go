@@ -117,6 +117,8 @@ type Hop struct {
 
 // Doubts are the reasons why OLM may see other catalogs, or other content, than the plan was made from.
 type Doubts struct {
+	// OtherBuild names a rebuild of the same version that the installer may pick instead.
+	OtherBuild string
 	// UnreadCatalogs are visible, but were not given to the resolver. An empty name stands for any global one.
 	UnreadCatalogs []types.NamespacedName
 	// RollingCatalogs gave content that is about to be replaced.

@@ -75,7 +75,7 @@ func (g *gathering) resolve(ctx context.Context, reconfigured bool) (plan facts.
 		}
 	}
 	g.gatherInstalledBundle(ctx)
-	next, miss, sure := g.pick(ctx)
+	next, miss := catalogd.Resolve(g.selected, filter, installed)
 	switch {
 	case miss != nil:
 		g.needManager(ctx)
@@ -83,9 +83,6 @@ func (g *gathering) resolve(ctx context.Context, reconfigured bool) (plan facts.
 			g.lookElsewhere(ctx, filter.PackageName)
 		}
 		s.Miss, plan.Steps.Gap = miss, facts.BlockedBy("OLM v1 finds no single bundle", append(codes.With(codes.Refusal), string(checks.CatalogNotFound))...)
-		return plan
-	case !sure:
-		plan.Steps.Gap = facts.Failed("its version has rebuilds, of which releases of OLM v1 pick different ones")
 		return plan
 	case s.Subject.Namespace == "":
 		plan.Steps.Gap = facts.Failed("it names no namespace, so that OLM v1 would choose one")
@@ -97,6 +94,9 @@ func (g *gathering) resolve(ctx context.Context, reconfigured bool) (plan facts.
 	if next.Name != installed.Name || reconfigured || unsettled {
 		plan.Steps.Value = g.stepsOf(ctx, next, hops)
 		plan.Steps.Value[0].Begun = next.Name == installed.Name && !reconfigured
+		if !s.Manager.Value.Surely(facts.OrdersRebuilds) {
+			plan.Doubts.OtherBuild = next.OtherBuild
+		}
 	}
 	for i := range plan.Steps.Value {
 		if step := &plan.Steps.Value[i]; installed.Name != "" && !step.Begun {
@@ -104,23 +104,6 @@ func (g *gathering) resolve(ctx context.Context, reconfigured bool) (plan facts.
 		}
 	}
 	return plan
-}
-
-// pick resolves as the cluster's OLM v1 does. It is not sure if that depends on a release that is not known.
-func (g *gathering) pick(ctx context.Context) (next catalogd.Choice, miss *facts.Miss, sure bool) {
-	e := g.Snapshot.Extension
-	filter := &e.Spec.Source.Catalog
-	next, miss = catalogd.Resolve(g.selected, filter, e.Installed())
-	if miss != nil || !next.Catalog.HasRebuilds(filter.PackageName) {
-		return next, miss, true
-	}
-	g.needManager(ctx)
-	orders, known := g.Snapshot.Manager.Value.Has(facts.OrdersRebuilds)
-	for i := range g.selected {
-		g.selected[i].OrdersRebuilds = orders || !known
-	}
-	ordered, miss := catalogd.Resolve(g.selected, filter, e.Installed())
-	return ordered, miss, known || ordered.Bundle == next.Bundle
 }
 
 // stepsOf returns the next bundle and, if OLM v1 only passes through that, the one whose pods stay.

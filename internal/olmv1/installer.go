@@ -47,7 +47,7 @@ type Installer struct {
 	managers    *cluster.Managers
 	accounts    *cluster.Accounts
 	safety      *crdsafety.Checker
-	objects     *memo.Cache[facts.Rendered, *metav1.PartialObjectMetadata]
+	objects     *memo.Cache[wantedObject, *metav1.PartialObjectMetadata]
 	deployments *memo.Cache[deploymentRevision, *appsv1.Deployment]
 }
 
@@ -59,7 +59,7 @@ func New(e *engine.Engine, options Options, parent *Installer) *Installer {
 		catalogs:    catalogd.NewStore(e.Work, e.Workstation),
 		managers:    cluster.NewManagers(e.Live, accounts, e.Work),
 		safety:      crdsafety.NewChecker(e.Live, e.Work),
-		objects:     memo.NewCache[facts.Rendered, *metav1.PartialObjectMetadata]("owner", e.Work, 2<<20),
+		objects:     memo.NewCache[wantedObject, *metav1.PartialObjectMetadata]("owner", e.Work, 2<<20),
 		deployments: memo.NewCache[deploymentRevision, *appsv1.Deployment]("extension-deployment", e.Work, 4<<20),
 	}
 	if parent != nil {

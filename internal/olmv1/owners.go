@@ -40,6 +40,12 @@ const (
 	objectTTL           = 5 * time.Second
 )
 
+// wantedObject keeps extensions' answers apart. An object that was absent for one has likely been made by it since.
+type wantedObject struct {
+	facts.Rendered
+	extension string
+}
+
 // gatherOwners looks for each object that OLM v1 would make. Helm stops at any that exists and is not this release's.
 func (g *gathering) gatherOwners(ctx context.Context, manifests []workload.Manifest) {
 	s := g.Snapshot
@@ -72,7 +78,7 @@ func (g *gathering) ownerOf(ctx context.Context, rendered facts.Rendered) (*fact
 	if unserved || rendered.Name == "" || len(content.IsPathSegmentName(rendered.Name)) > 0 || !checks.MadeByV1(rendered.Kind) {
 		return nil, nil
 	}
-	object, err := g.objects.Get(ctx, rendered, g.Reads.Since, func(ctx context.Context) memo.Answer[*metav1.PartialObjectMetadata] {
+	object, err := g.objects.Get(ctx, wantedObject{rendered, s.Subject.Name}, g.Reads.Since, func(ctx context.Context) memo.Answer[*metav1.PartialObjectMetadata] {
 		object := &metav1.PartialObjectMetadata{}
 		object.SetGroupVersionKind(rendered.GroupVersionKind)
 		err := live.Get(ctx, client.ObjectKey{Namespace: rendered.Namespace, Name: rendered.Name}, object)

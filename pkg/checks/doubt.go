@@ -77,6 +77,9 @@ func (f *Finding) doubtPick(s *facts.Snapshot, b *facts.Bundle) {
 	if anyRolling(s, source) {
 		f.atMostWaiting()
 	}
+	if other := s.Doubts.OtherBuild; other != "" && f.Class == Broken {
+		f.Class, f.Detail = Unverified, f.Detail+" OLM may pick "+other+" instead."
+	}
 	if !b.FirstChoice && len(s.Doubts.UnreadCatalogs) > 0 && f.Class != Unverified {
 		f.Class, f.Detail = Unverified, f.Detail+" OLM may pick another bundle, since it sees a catalog that the gate could not read."
 	}

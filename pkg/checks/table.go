@@ -52,6 +52,7 @@ var table = []row{
 	{installers: v1, kind: extension, subject: inlineConfig},
 	{installers: v1, kind: extension, subject: clusterCatalogs},
 	{installers: v1, kind: extension, subject: missedBundle},
+	{installers: v1, kind: extension, subject: otherBuild},
 	{installers: v1, bundle: unsupportedBundle, laterToo: true},
 	{installers: every, bundle: sharedByBundle(imageFindings), laterToo: true},
 	{installers: v0, bundle: sharedByBundle(bundleSize), laterToo: true},

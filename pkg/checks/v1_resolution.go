@@ -138,6 +138,15 @@ func missedEdge(installed extensions.Bundle, miss *facts.Miss) Finding {
 	return f
 }
 
+// otherBuild says that OLM v1 may install a bundle that was not checked.
+func otherBuild(s *facts.Snapshot) []Finding {
+	other := s.Doubts.OtherBuild
+	if other == "" {
+		return nil
+	}
+	return []Finding{notChecked(other, "bundle "+other, facts.Failed("it is another build of the same version, and OLM v1 may pick either"))}
+}
+
 // strandedExtension finds an operator that OLM v1 leaves behind a version that its filter allows.
 func strandedExtension(s *facts.Snapshot) []Finding {
 	path := &s.Path

@@ -147,14 +147,11 @@ func TestResolve(t *testing.T) {
 
 func TestRebuilds(t *testing.T) {
 	c, filter := catalog(t, "main", 0, bundles("1.0.0", "1.0.0+10", "1.0.0+9", "0.9.0+11")), &extensions.Filter{PackageName: "app"}
-	require.True(t, c.HasRebuilds("app"))
-	picked := func(installed extensions.Bundle) string {
-		choice, miss := Resolve([]Catalog{c}, filter, installed)
-		require.Nil(t, miss)
-		return choice.Version
-	}
-	assert.Equal(t, "1.0.0", picked(extensions.Bundle{}))
-	c.OrdersRebuilds = true
-	assert.Equal(t, "1.0.0+10", picked(extensions.Bundle{}))
-	assert.Equal(t, "1.0.0+9", picked(extensions.Bundle{Name: "app.v1.0.0+9", Version: "1.0.0+9"}), "no edge leads on")
+	choice, miss := Resolve([]Catalog{c}, filter, extensions.Bundle{})
+	require.Nil(t, miss)
+	assert.Equal(t, []string{"1.0.0+10", "app.v1.0.0+9"}, []string{choice.Version, choice.OtherBuild})
+
+	choice, miss = Resolve([]Catalog{c}, filter, extensions.Bundle{Name: "app.v1.0.0+9", Version: "1.0.0+9"})
+	require.Nil(t, miss)
+	assert.Equal(t, []string{"1.0.0+9", ""}, []string{choice.Version, choice.OtherBuild}, "no edge leads on")
 }

@@ -77,11 +77,6 @@ func (x *Index) Offers(pkg string) bool {
 	return x.packages[pkg] != nil && len(x.packages[pkg].bundles) > 0
 }
 
-// HasRebuilds reports whether a version of the package has build metadata.
-func (x *Index) HasRebuilds(pkg string) bool {
-	return x.Offers(pkg) && slices.ContainsFunc(x.packages[pkg].bundles, func(b Bundle) bool { return strings.Contains(b.Version, "+") })
-}
-
 // The limits of one catalog.
 const (
 	maxDocumentBytes = 32 << 20

@@ -22,15 +22,15 @@ type Catalog struct {
 	*Index
 	Name     string
 	Priority int32
-	// OrdersRebuilds says that build metadata tells two versions apart.
-	OrdersRebuilds bool
 }
 
 // Choice is a bundle with the catalog that it is from.
 type Choice struct {
 	*Bundle
 	Catalog Catalog
-	pkg     *catalogPackage
+	// OtherBuild names a bundle that differs only in build metadata, and that would have done as well.
+	OtherBuild string
+	pkg        *catalogPackage
 }
 
 // query is a filter, ready to be applied.
@@ -58,7 +58,7 @@ func Resolve(catalogs []Catalog, filter *extensions.Filter, installed extensions
 	var best []Choice
 	for _, c := range catalogs {
 		if matching := q.matching(c); len(matching) > 0 {
-			best = append(best, slices.MinFunc(matching, func(a, b Choice) int { return cmp.Or(deprecatedLast(a, b), highestFirst(a, b)) }))
+			best = append(best, bestOf(matching))
 		}
 	}
 	if len(best) == 0 {
@@ -78,6 +78,17 @@ func Resolve(catalogs []Catalog, filter *extensions.Filter, installed extensions
 		return Choice{}, tie
 	}
 	return winner, nil
+}
+
+func bestOf(choices []Choice) Choice {
+	best := slices.MinFunc(choices, func(a, b Choice) int { return cmp.Or(deprecatedLast(a, b), highestFirst(a, b)) })
+	version, _, rebuilt := strings.Cut(best.Version, "+")
+	for _, other := range choices {
+		if rebuilt && other.Bundle != best.Bundle && compareVersions(other.Version, version) == 0 && deprecatedLast(other, best) == 0 {
+			best.OtherBuild = other.Name
+		}
+	}
+	return best
 }
 
 // Onward returns the upgrades that follow a bundle, one after another. OLM v1 takes them without a pause.
@@ -125,9 +136,9 @@ func (q query) matching(catalogs ...Catalog) (found []Choice) {
 		}
 		for i := range p.bundles {
 			b := &p.bundles[i]
-			reached := q.from.Name == "" || successors.Has(b.Name) || c.compare(b.Version, q.from.Version) == 0
+			reached := q.from.Name == "" || successors.Has(b.Name) || compareBuilds(b.Version, q.from.Version) == 0
 			if reached && (len(q.Channels) == 0 || listed.Has(b.Name)) && q.inRange(b.Version) {
-				found = append(found, Choice{b, c, p})
+				found = append(found, Choice{Bundle: b, Catalog: c, pkg: p})
 			}
 		}
 	}
@@ -158,9 +169,9 @@ func compareVersions(a, b string) int {
 	return first.Compare(second)
 }
 
-// compare orders build metadata as if it were a pre-release, except that none is the lowest.
-func (c Catalog) compare(a, b string) int {
-	if order := compareVersions(a, b); order != 0 || !c.OrdersRebuilds {
+// compareBuilds also orders build metadata as if it were a pre-release, except that none is the lowest.
+func compareBuilds(a, b string) int {
+	if order := compareVersions(a, b); order != 0 {
 		return order
 	}
 	_, a, _ = strings.Cut(a, "+")
@@ -168,7 +179,7 @@ func (c Catalog) compare(a, b string) int {
 	return compareVersions("1.0.0-"+a, "1.0.0-"+b)
 }
 
-func highestFirst(a, b Choice) int { return a.Catalog.compare(b.Version, a.Version) }
+func highestFirst(a, b Choice) int { return compareBuilds(b.Version, a.Version) }
 
 func deprecatedLast(a, b Choice) int {
 	rank := func(c Choice) int { return min(len(c.notices(declcfg.SchemaBundle, c.Name)), 1) }

@@ -144,8 +144,9 @@ v1: {catalogs: [{unavailable: true}]}
 gate: {findings: [CatalogNotFound=Waiting], mentions: [availabilityMode]}
 olm: {stalls: [no bundles found]}
 ---
-name: v1-rebuild-not-preferred
-about: This release takes a rebuild for the same version, and picks the first.
-bundles: [{version: 1.0.0}, {version: 1.0.0+1, image: {ref: "$public/$name/absent:1"}, operator: {ref: "$public/$name/absent:1"}}]
+name: v1-rebuild-broken
+about: This release takes a rebuild for the same version, and picks the one that it reads first. Both are broken.
+bundles: [{image: {missing: true}}, {version: 1.0.0+1, image: {ref: "$public/$name/absent:1"}, operator: {ref: "$public/$name/absent:1"}}]
 v1: {}
-olm: {installs: [$name.v1.0.0]}
+gate: {findings: [ImageNotFound=Unverified, CheckIncomplete=Unverified], mentions: [another build]}
+olm: {stalls: [manifest unknown]}
