@@ -97,13 +97,28 @@ func TestExtensionsNeedNoCluster(t *testing.T) {
 	for _, check := range []string{"installer account", "another installer owns", "Passed the checks that could be made."} {
 		assert.Contains(t, skipped, check)
 	}
-	for manifest, want := range map[string]string{
-		strings.Replace(extensionOf("stable"), "channels", "channel", 1):                  "channels",
-		strings.Replace(extensionOf("stable"), "[stable]", "stable", 1):                   "channels",
-		strings.Replace(extensionOf("stable"), "packageName: good", "", 1):                "packageName",
-		strings.Replace(extensionOf("stable"), "ClusterExtension", "ClusterExtention", 1): `did you mean "ClusterExtension"?`,
+}
+
+func TestAFaultyExtensionManifestIsNotJudged(t *testing.T) {
+	t.Parallel()
+	u, catalog := withCatalogFolder(t)
+	manifests := extensionOf("stable") + "---\n" + u.yaml(testbed.ClusterCatalog(common, u.site.Public+"/catalog:v1"))
+	const pkg = "packageName: good"
+	for _, c := range []struct{ old, typed, want string }{
+		{"channels", "channel", `did you mean "channels"?`},
+		{"[stable]", "stable", "channels must be a list"},
+		{"[stable]", "[4.10]", `write "4.10"`},
+		{pkg, "", "has no spec.source.catalog.packageName"},
+		{"ClusterExtension", "ClusterExtention", `did you mean "ClusterExtension"?`},
+		{"ClusterExtension", "ＣｌｕｓｔｅｒＥｘｔｅｎｓｉｏｎ", "only ASCII letters"},
+		{"kind: ClusterExtension", "", "has no kind"},
+		{"namespace: team", "namespace: Team_A", `:5: spec.namespace "Team_A" is not a valid name`},
+		{"sourceType: Catalog", "sourceType: catalog", `:8: spec.source.sourceType must be Catalog, not "catalog"`},
+		{pkg, pkg + "\n      upgradeConstraintPolicy: selfCertified", "must be CatalogProvided or SelfCertified"},
+		{"type: Image", "type: Image\n  availabilityMode: unavailable", "must be Available or Unavailable"},
+		{pkg, pkg + "\n      selector: {matchLabels: {tier: '${TIER}'}}", "matchLabels.tier holds the unrendered template ${TIER}"},
 	} {
-		assert.Contains(t, u.run(2, manifest, "check", "-f", "-", catalog).String(), want)
+		assert.Contains(t, u.run(2, strings.Replace(manifests, c.old, c.typed, 1), "check", "-f", "-", catalog).stderr, c.want)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
@@ -43,6 +44,8 @@ type kind struct {
 	required []string
 	// literal are the spec's fields in which braces can only be a template.
 	literal []string
+	// choices are the spec's fields of which the API server takes only some values.
+	choices map[string][]string
 }
 
 var kinds = map[string]kind{
@@ -63,11 +66,16 @@ var kinds = map[string]kind{
 	extensions.ExtensionKind: {
 		group: extensions.Group, versions: []string{"v1"}, prototype: &extensions.ClusterExtension{}, clusterScoped: true, strict: true,
 		required: []string{"source.catalog.packageName", "source.sourceType"},
-		literal:  []string{"namespace", "serviceAccount.name", "source.catalog.packageName", "source.catalog.version", "source.catalog.channels"},
+		literal:  []string{"namespace", "serviceAccount.name", "source.catalog.packageName", "source.catalog.version", "source.catalog.channels", "source.catalog.selector"},
+		choices: map[string][]string{
+			"source.sourceType": {"Catalog"}, "source.catalog.upgradeConstraintPolicy": {"CatalogProvided", "SelfCertified"},
+			"install.preflight.crdUpgradeSafety.enforcement": {"Strict", "None"},
+		},
 	},
 	extensions.CatalogKind: {
 		group: extensions.Group, versions: []string{"v1"}, prototype: &extensions.ClusterCatalog{}, clusterScoped: true, strict: true,
 		required: []string{"source.image.ref", "source.type"}, literal: []string{"source.image.ref"},
+		choices: map[string][]string{"source.type": {"Image"}, "availabilityMode": {"Available", "Unavailable"}},
 	},
 	"GatePolicy": {group: "subgate.io", versions: []string{"v1alpha1"}, prototype: &v1alpha1.GatePolicy{}, clusterScoped: true, strict: true},
 
@@ -128,10 +136,7 @@ func headerFault(v value, gvk schema.GroupVersionKind) *Remark {
 	case !known && gvk.Group == kinds["GatePolicy"].group && !strings.HasSuffix(gvk.Kind, "List"):
 		return &Remark{v.get("kind").at, fmt.Sprintf(`%s has no kind %q; did you mean "GatePolicy"?`, gvk.Group, text.Truncate(gvk.Kind, 80))}
 	case !known && gvk.Group == extensions.Group:
-		if nearest, likely := text.Nearest(gvk.Kind, []string{extensions.ExtensionKind, extensions.CatalogKind}); likely && len(gvk.Kind) <= len(nearest[0])+2 {
-			return &Remark{v.get("kind").at, fmt.Sprintf("%s has no kind %q; did you mean %q?", gvk.Group, gvk.Kind, nearest[0])}
-		}
-		return nil
+		return v1KindFault(v, gvk.Kind)
 	case known || gvk.Group != olmGroup:
 		return nil
 	case gvk.Kind == "":
@@ -157,4 +162,19 @@ func meantFor(k kind, gvk schema.GroupVersionKind, apiVersion string) bool {
 	}
 	_, likely := text.Nearest(gvk.Group, []string{k.group})
 	return gvk.Group == "" || template.MatchString(apiVersion) || (likely && len(gvk.Group) <= len(k.group)+2)
+}
+
+// v1KindFault lets through what may be a kind of a later OLM v1.
+func v1KindFault(v value, kind string) *Remark {
+	nearest, likely := text.Nearest(kind, []string{extensions.ExtensionKind, extensions.CatalogKind})
+	message := fmt.Sprintf("%s has no kind %q", extensions.Group, text.Truncate(kind, 80))
+	switch {
+	case kind == "":
+		return &Remark{v.at, "this object has no kind"}
+	case likely && len(kind) <= len(nearest[0])+2:
+		return &Remark{v.get("kind").at, fmt.Sprintf("%s; did you mean %q?", message, nearest[0])}
+	case len(validation.IsDNS1035Label(strings.ToLower(kind))) > 0:
+		return &Remark{v.get("kind").at, message + "; a kind has only ASCII letters and digits"}
+	}
+	return nil
 }

@@ -21,9 +21,8 @@ func templates(k kind, v value) []Remark {
 		return []Remark{{v.at, "it is encrypted"}}
 	}
 	fields := []value{v.get("metadata", "name"), v.get("metadata", "namespace")}
-	for _, name := range k.literal {
-		field := inSpec(v, name)
-		fields = append(append(fields, field), field.items()...)
+	for _, name := range slices.Concat(k.literal, slices.Sorted(maps.Keys(k.choices))) {
+		fields = appendNested(fields, inSpec(v, name))
 	}
 	var faults []Remark
 	for _, field := range fields {
@@ -34,6 +33,18 @@ func templates(k kind, v value) []Remark {
 		}
 	}
 	return faults
+}
+
+// appendNested adds a field, and all that it holds.
+func appendNested(fields []value, field value) []value {
+	fields = append(fields, field)
+	for _, item := range field.items() {
+		fields = appendNested(fields, item)
+	}
+	for _, entry := range field.entries() {
+		fields = appendNested(fields, entry)
+	}
+	return fields
 }
 
 // missing finds what the API server would refuse the object for, beyond its shape.
@@ -49,8 +60,8 @@ func missing(k kind, name string, v value, in scope) []Remark {
 	case k.clusterScoped:
 	case namespace.string() == "" && in.namespace == "":
 		faults = append(faults, Remark{v.at, "its namespace is chosen on the cluster"})
-	case namespace.string() != "" && len(validation.IsDNS1123Label(namespace.string())) > 0:
-		faults = append(faults, Remark{namespace.at, fmt.Sprintf("metadata.namespace %q is not a valid name; use lower-case letters, digits and -", text.Truncate(namespace.string(), 80))})
+	default:
+		faults = append(faults, invalidNamespace(namespace)...)
 	}
 	if in.intent == Delete || len(k.required) == 0 {
 		return faults
@@ -63,7 +74,27 @@ func missing(k kind, name string, v value, in scope) []Remark {
 			faults = append(faults, Remark{field.at, fmt.Sprintf("this %s has no %s, which the API server requires", name, field.path)})
 		}
 	}
+	return append(faults, refusedValues(k, v)...)
+}
+
+// refusedValues finds those in a spec that the API server would refuse, and that a judgement would take for a default.
+func refusedValues(k kind, v value) (faults []Remark) {
+	for name, choices := range k.choices {
+		if field := inSpec(v, name); field.data != nil && !slices.Contains(choices, field.string()) {
+			faults = append(faults, Remark{field.at, fmt.Sprintf("%s must be %s, not %q", field.path, strings.Join(choices, " or "), text.Truncate(field.string(), 80))})
+		}
+	}
+	if k.clusterScoped {
+		faults = append(faults, invalidNamespace(inSpec(v, "namespace"))...)
+	}
 	return faults
+}
+
+func invalidNamespace(field value) []Remark {
+	if field.string() == "" || len(validation.IsDNS1123Label(field.string())) == 0 {
+		return nil
+	}
+	return []Remark{{field.at, fmt.Sprintf("%s %q is not a valid name; use lower-case letters, digits and -", field.path, text.Truncate(field.string(), 80))}}
 }
 
 // shape is how a value differs from a Go type. The decoder would notice too, but cannot give lines or suggestions.
