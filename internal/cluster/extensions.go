@@ -26,8 +26,8 @@ func Extensions(ctx context.Context, r client.Reader) ([]extensions.ClusterExten
 	return nil, nil
 }
 
-// ClusterCatalogs lists them.
-func ClusterCatalogs(ctx context.Context, r client.Reader) ([]extensions.ClusterCatalog, error) {
+// ExtensionCatalogs lists the ClusterCatalogs.
+func ExtensionCatalogs(ctx context.Context, r client.Reader) ([]extensions.ClusterCatalog, error) {
 	var list extensions.ClusterCatalogList
 	err := r.List(ctx, &list)
 	return Sorted(list.Items), err

@@ -106,7 +106,12 @@ func (v *view) check(ctx context.Context, u use) (o outcome) {
 	if o.Status == facts.ImagePullable {
 		return o
 	}
-	_, err = v.nodes()
+	return v.weighFailure(ctx, u, &p, policy, nodes(), o)
+}
+
+// weighFailure adds what could make up for a pull that has failed. nodes are those that may run the image.
+func (v *view) weighFailure(ctx context.Context, u use, p *pull, policy corev1.PullPolicy, nodes []*corev1.Node, o outcome) outcome {
+	_, err := v.nodes()
 	// With no cluster there are no secrets to hold the user's login against. And an operand's pod may be kept to the right nodes.
 	if (o.ownLogin && errors.Is(err, cluster.ErrOffline)) || (u.role == facts.OperandImage && o.Platforms.Partly) {
 		o.Image = facts.Image{Status: facts.ImagePullable, Registry: o.Registry, Tried: o.Tried}
@@ -116,13 +121,13 @@ func (v *view) check(ctx context.Context, u use) (o outcome) {
 		o.Doubt = cmp.Or(o.Doubt, "the namespace's node selector holds only if the API server runs PodNodeSelector")
 	}
 	if policy != corev1.PullAlways {
-		o.OnNode = holds(nodes(), image)
+		o.OnNode = holds(nodes, p.image)
 		if err != nil && !isAbsent(err) {
 			o.Doubt = cmp.Or(o.Doubt, "the gate could not see which images the nodes hold")
 		}
 	}
 	if o.Status == facts.ImageUnauthorized && u.role != facts.BundleImage && !u.override && o.Access.Malformed == "" {
-		o.Access.CatalogSecret = v.catalogSecretFor(ctx, p)
+		o.Access.CatalogSecret = v.catalogSecretFor(ctx, *p)
 	}
 	if v.session.inspector.options.Probing && u.role != facts.OperandImage {
 		o.Probe = p.probeFor(ctx, v.bundle.Origin, u, policy, &o)

@@ -24,7 +24,7 @@ import (
 
 // gatherCatalogs lists the cluster's catalogs, and reads those that the filter selects. It reports whether it has read them all.
 func (g *gathering) gatherCatalogs(ctx context.Context, filter *extensions.Filter) (complete bool) {
-	stored, err := cluster.ClusterCatalogs(ctx, g.Reads)
+	stored, err := cluster.ExtensionCatalogs(ctx, g.Reads)
 	catalogs, indexes := make([]facts.ClusterCatalog, len(stored)), make([]*catalogd.Index, len(stored))
 	g.Snapshot.ClusterCatalogs = engine.ToFact(g, "catalogs", catalogs, err)
 	g.Within(ctx, engine.ShareOfCatalogs, func(ctx context.Context) {
@@ -148,7 +148,7 @@ func (i *Installer) IndexInBackground(ctx context.Context, cache *cluster.Cache,
 // Survey finds the manager, and asks every available catalog as a judgement would. Both facts are NotNeeded on a cluster without OLM v1.
 func (i *Installer) Survey(ctx context.Context, p *policy.Policy) facts.V1 {
 	g := i.extend(ctx, i.engine.NewGathering(facts.Subject{}, engine.Request{Policy: p}, engine.Reads{Reader: i.engine.Cached}))
-	if _, err := cluster.ClusterCatalogs(ctx, g.Reads); meta.IsNoMatchError(err) {
+	if _, err := cluster.ExtensionCatalogs(ctx, g.Reads); meta.IsNoMatchError(err) {
 		g.Snapshot.Manager.Gap, g.Snapshot.ClusterCatalogs.Gap = facts.NotNeeded(), facts.NotNeeded()
 		return g.Snapshot.V1
 	}

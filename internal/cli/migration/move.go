@@ -40,7 +40,7 @@ type operator struct {
 
 // Judge says of each Subscription among the objects whether OLM v1 can take its operator over.
 func Judge(ctx context.Context, r *runner.Runner, objects []client.Object) ([]runner.Judgement, error) {
-	catalogs, err := cluster.ClusterCatalogs(ctx, r.Cluster.Reader)
+	catalogs, err := cluster.ExtensionCatalogs(ctx, r.Cluster.Reader)
 	if meta.IsNoMatchError(err) {
 		return nil, errors.New("this cluster has no OLM v1")
 	} else if err != nil {

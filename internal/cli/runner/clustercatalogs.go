@@ -35,7 +35,7 @@ func (r *Runner) withGivenClusterCatalogs(ctx context.Context, live client.Reade
 		return objects
 	}
 	// Those that cannot be listed are reported for any extension.
-	existing, _ := cluster.ClusterCatalogs(ctx, live)
+	existing, _ := cluster.ExtensionCatalogs(ctx, live)
 	var filters []*extensions.Filter
 	for _, object := range objects {
 		switch typed := object.Object.(type) {
@@ -65,7 +65,7 @@ func (r *Runner) withGivenClusterCatalogs(ctx context.Context, live client.Reade
 // loadClusterCatalogs reads those that are given, or whose image catalogd has not been asked for yet.
 func (r *Runner) loadClusterCatalogs(ctx context.Context) error {
 	// Those that cannot be listed are reported for each extension.
-	all, _ := cluster.ClusterCatalogs(ctx, r.view)
+	all, _ := cluster.ExtensionCatalogs(ctx, r.view)
 	for i := range all {
 		c := &all[i]
 		given, isGiven := r.givenV1[c.Name]

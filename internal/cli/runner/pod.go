@@ -73,7 +73,7 @@ func readStoredPolicy(ctx context.Context, stored client.Reader) *policy.Policy 
 // globalRegistries returns the hosts of the stored global catalogs' images, so that a commit may move a catalog to another tag there.
 func (r *Runner) globalRegistries(ctx context.Context) (hosts []string) {
 	var list operators.CatalogSourceList
-	catalogs, _ := cluster.ClusterCatalogs(ctx, r.Cluster.Reader)
+	catalogs, _ := cluster.ExtensionCatalogs(ctx, r.Cluster.Reader)
 	for i := range catalogs {
 		hosts = append(hosts, registryOf(catalogs[i].Spec.Source.Image.Ref))
 	}
