@@ -7,6 +7,8 @@ import (
 	"log"
 	"runtime"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote"
@@ -15,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
+	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/test/fixture"
 	"github.com/subgate/subgate/test/testbed"
 	"github.com/subgate/subgate/test/testbed/catalogserver"
@@ -33,6 +36,8 @@ type bed struct {
 	cleanups   []func()
 	// request makes what create creates: a Subscription, unless a row changes that.
 	request func(namespace, pkg string) client.Object
+	// late counts the repeat creates for which the gate ran out of time.
+	late atomic.Int64
 }
 
 const benchCatalog = "bench"
@@ -143,11 +148,17 @@ func (b *bed) startGate(ctx context.Context, pkg string) (*testbed.Gate, error) 
 const pass = "pass"
 
 func (b *bed) awaitVerdict(ctx context.Context, pkg, verdict string) error {
+	return b.awaitVerdictIn(ctx, team(0), pkg, verdict)
+}
+
+func (b *bed) awaitVerdictIn(ctx context.Context, namespace, pkg, verdict string) error {
 	return testbed.Poll(ctx, func() error {
-		_, err := b.create(ctx, team(0), pkg, verdict, client.DryRunAll)
+		_, err := b.create(ctx, namespace, pkg, verdict, client.DryRunAll)
 		return err
 	})
 }
+
+var errLate = errors.New("the gate ran out of time")
 
 // create times one create, and fails unless the object comes back with the verdict.
 func (b *bed) create(ctx context.Context, namespace, pkg, verdict string, options ...client.CreateOption) (time.Duration, error) {
@@ -155,8 +166,12 @@ func (b *bed) create(ctx context.Context, namespace, pkg, verdict string, option
 	start := time.Now()
 	err := b.client.Create(ctx, object, options...)
 	took := time.Since(start)
-	if got := object.GetAnnotations()[v1alpha1.VerdictAnnotation]; err == nil && got != verdict {
-		err = fmt.Errorf("the verdict on %s/%s is %q, not %q: %s", namespace, pkg, got, verdict, object.GetAnnotations()[v1alpha1.MessageAnnotation])
+	got, message := object.GetAnnotations()[v1alpha1.VerdictAnnotation], object.GetAnnotations()[v1alpha1.MessageAnnotation]
+	if err == nil && got != verdict {
+		err = fmt.Errorf("the verdict on %s/%s is %q, not %q: %s", namespace, pkg, got, verdict, message)
+		if got == "unverified" && strings.Contains(message, facts.TimeRanOut) {
+			err = errors.Join(errLate, err)
+		}
 	}
 	return took, err
 }

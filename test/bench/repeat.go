@@ -62,8 +62,11 @@ func repeatWith(ctx context.Context, title string, prepare func(*bed) error) ([]
 				}
 			}
 			// In this order, each side's verdict shows that the API server has stopped calling the one before.
+			if err := b.sampleCreates(ctx, pkg, pass, withGate); err != nil {
+				return nil, err
+			}
 			err := errors.Join(
-				b.sampleCreates(ctx, pkg, pass, withGate), gate.Terminate(ctx),
+				gate.Terminate(ctx),
 				idle.register(ctx, b.client, annotatePath), b.sampleCreates(ctx, pkg, pass, withPatch),
 				idle.register(ctx, b.client, allowPath), b.sampleCreates(ctx, pkg, "", withIdle),
 			)
@@ -84,13 +87,14 @@ func repeatWith(ctx context.Context, title string, prepare func(*bed) error) ([]
 					result: fmt.Sprintf("%.2fx", float64(percentile(gate, 50))/float64(percentile(idle, 50))),
 				})
 		}
-		return figures, nil
+		return append(figures, atMost(title+", answers that ran out of time", float64(b.late.Load()), 0, 0)), nil
 	})
 }
 
 // sampleCreates adds samples for each load, by its number of clients, after a round that warms everything.
 func (b *bed) sampleCreates(ctx context.Context, pkg, verdict string, samples map[int][]time.Duration) error {
-	if err := b.awaitVerdict(ctx, pkg, verdict); err != nil {
+	// A cold gate that is asked about 50 namespaces at once may run out of time, so each is rehearsed first.
+	if err := inParallel(50, 4, func(i int) error { return b.awaitVerdictIn(ctx, team(i), pkg, verdict) }); err != nil {
 		return err
 	}
 	if _, err := b.createAndDelete(ctx, pkg, verdict, 50, tenthIfQuick(3)); err != nil {
@@ -111,6 +115,10 @@ func (b *bed) createAndDelete(ctx context.Context, pkg, verdict string, clients,
 	return times, inParallel(clients, clients, func(c int) (err error) {
 		for i := 0; i < creates && err == nil; i++ {
 			times[c*creates+i], err = b.create(ctx, team(c), pkg, verdict)
+			if errors.Is(err, errLate) {
+				b.late.Add(1)
+				err = nil
+			}
 			if err == nil {
 				err = b.client.Delete(ctx, b.request(team(c), pkg))
 			}
