@@ -16,46 +16,62 @@ import (
 	"github.com/subgate/subgate/internal/memo"
 )
 
-// Accounts adds up the RBAC rules of service accounts. Few groups name one, so bindings are read on demand and not watched.
+// Accounts adds up the RBAC rules of service accounts. Few installs name one, so bindings are read on demand and not watched.
 type Accounts struct {
-	live  client.Reader
-	found *memo.Cache[types.NamespacedName, facts.Rights]
+	live client.Reader
+	// Both are by namespace, which is empty for the cluster's. All accounts share them.
+	bindings *memo.Cache[string, []binding]
+	rules    *memo.Cache[types.NamespacedName, []rbacv1.PolicyRule]
+}
+
+type binding struct {
+	subjects []rbacv1.Subject
+	role     rbacv1.RoleRef
 }
 
 // NewAccounts reads from live.
 func NewAccounts(live client.Reader, work *memo.Group) *Accounts {
-	return &Accounts{live, memo.NewCache[types.NamespacedName, facts.Rights]("rights", work, 2<<20)}
+	return &Accounts{live, memo.NewCache[string, []binding]("bindings", work, 2<<20), memo.NewCache[types.NamespacedName, []rbacv1.PolicyRule]("rights", work, 2<<20)}
 }
 
 // Rights returns what the account may do in its own namespace, in kube-system and in the cluster, as read no earlier than since.
-func (a *Accounts) Rights(ctx context.Context, account types.NamespacedName, since time.Time) (facts.Rights, error) {
-	return a.found.Get(ctx, account, since, func(ctx context.Context) memo.Answer[facts.Rights] {
-		rights, err := a.read(ctx, account)
-		return memo.Answer[facts.Rights]{Value: rights, Err: err, TTL: objectTTL, Bytes: 256 * len(rights.All())}
-	})
+func (a *Accounts) Rights(ctx context.Context, account types.NamespacedName, since time.Time) (rights facts.Rights, err error) {
+	in := func(namespace string) (all []rbacv1.PolicyRule) {
+		var bindings []binding
+		if err == nil {
+			bindings, err = a.bindingsIn(ctx, namespace, since)
+		}
+		for _, b := range bindings {
+			if err == nil && slices.ContainsFunc(b.subjects, func(s rbacv1.Subject) bool { return includes(s, namespace, account) }) {
+				var rules []rbacv1.PolicyRule
+				rules, err = a.rulesOf(ctx, namespace, b.role, since)
+				all = append(all, rules...)
+			}
+		}
+		return all
+	}
+	rights = facts.Rights{Namespace: in(account.Namespace), KubeSystem: in(metav1.NamespaceSystem), Cluster: in("")}
+	return rights, err
 }
 
-func (a *Accounts) read(ctx context.Context, account types.NamespacedName) (rights facts.Rights, err error) {
-	var local, system rbacv1.RoleBindingList
-	var global rbacv1.ClusterRoleBindingList
-	err = cmp.Or(a.live.List(ctx, &local, client.InNamespace(account.Namespace)), a.live.List(ctx, &system, client.InNamespace(metav1.NamespaceSystem)), a.live.List(ctx, &global))
-	add := func(to *[]rbacv1.PolicyRule, namespace string, subjects []rbacv1.Subject, role rbacv1.RoleRef) {
-		if err == nil && slices.ContainsFunc(subjects, func(s rbacv1.Subject) bool { return includes(s, namespace, account) }) {
-			var rules []rbacv1.PolicyRule
-			rules, err = a.rulesOf(ctx, namespace, role)
-			*to = append(*to, rules...)
+func (a *Accounts) bindingsIn(ctx context.Context, namespace string, since time.Time) ([]binding, error) {
+	return a.bindings.Get(ctx, namespace, since, func(ctx context.Context) (answer memo.Answer[[]binding]) {
+		var local rbacv1.RoleBindingList
+		var global rbacv1.ClusterRoleBindingList
+		if namespace == "" {
+			answer.Err = a.live.List(ctx, &global)
+		} else {
+			answer.Err = a.live.List(ctx, &local, client.InNamespace(namespace))
 		}
-	}
-	for i := range local.Items {
-		add(&rights.Namespace, account.Namespace, local.Items[i].Subjects, local.Items[i].RoleRef)
-	}
-	for i := range system.Items {
-		add(&rights.KubeSystem, metav1.NamespaceSystem, system.Items[i].Subjects, system.Items[i].RoleRef)
-	}
-	for i := range global.Items {
-		add(&rights.Cluster, "", global.Items[i].Subjects, global.Items[i].RoleRef)
-	}
-	return rights, err
+		for i := range local.Items {
+			answer.Value = append(answer.Value, binding{local.Items[i].Subjects, local.Items[i].RoleRef})
+		}
+		for i := range global.Items {
+			answer.Value = append(answer.Value, binding{global.Items[i].Subjects, global.Items[i].RoleRef})
+		}
+		answer.TTL, answer.Bytes = objectTTL, 320*len(answer.Value)
+		return answer
+	})
 }
 
 func includes(subject rbacv1.Subject, bindingNamespace string, account types.NamespacedName) bool {
@@ -70,13 +86,20 @@ func includes(subject rbacv1.Subject, bindingNamespace string, account types.Nam
 }
 
 // rulesOf returns none for a role that does not exist, as the authorizer does.
-func (a *Accounts) rulesOf(ctx context.Context, namespace string, ref rbacv1.RoleRef) ([]rbacv1.PolicyRule, error) {
+func (a *Accounts) rulesOf(ctx context.Context, namespace string, ref rbacv1.RoleRef, since time.Time) ([]rbacv1.PolicyRule, error) {
+	key := types.NamespacedName{Name: ref.Name}
 	if ref.Kind == "Role" {
-		var role rbacv1.Role
-		err := a.live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, &role)
-		return role.Rules, client.IgnoreNotFound(err)
+		key.Namespace = namespace
 	}
-	var role rbacv1.ClusterRole
-	err := a.live.Get(ctx, client.ObjectKey{Name: ref.Name}, &role)
-	return role.Rules, client.IgnoreNotFound(err)
+	return a.rules.Get(ctx, key, since, func(ctx context.Context) memo.Answer[[]rbacv1.PolicyRule] {
+		var local rbacv1.Role
+		var global rbacv1.ClusterRole
+		var role client.Object = &global
+		if key.Namespace != "" {
+			role = &local
+		}
+		err := client.IgnoreNotFound(a.live.Get(ctx, key, role))
+		rules := slices.Concat(local.Rules, global.Rules)
+		return memo.Answer[[]rbacv1.PolicyRule]{Value: rules, Err: err, TTL: objectTTL, Bytes: 256 * len(rules)}
+	})
 }
