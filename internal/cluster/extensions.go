@@ -48,11 +48,12 @@ func metadataListOf(kind *metav1.PartialObjectMetadata) *metav1.PartialObjectMet
 	return &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: kind.APIVersion, Kind: kind.Kind + "List"}}
 }
 
-func trimDeploymentMetadata(d *metav1.PartialObjectMetadata) {
-	owner := d.Labels[extensions.OwnerLabel]
-	d.Annotations, d.Labels, d.OwnerReferences = nil, nil, nil
+// keepOwningExtension drops all other labels, and the annotations and owners.
+func keepOwningExtension(object *metav1.PartialObjectMetadata) {
+	owner := object.Labels[extensions.OwnerLabel]
+	object.Annotations, object.Labels, object.OwnerReferences = nil, nil, nil
 	if owner != "" {
-		d.Labels = map[string]string{extensions.OwnerLabel: owner}
+		object.Labels = map[string]string{extensions.OwnerLabel: owner}
 	}
 }
 

@@ -86,8 +86,8 @@ func watchedKinds() []watchedKind {
 			}
 			return nil
 		}},
-		{object: CRDMetadata(), transform: trim(func(crd *metav1.PartialObjectMetadata) { crd.Annotations, crd.Labels = nil, nil })},
-		{object: DeploymentMetadata(), list: metadataListOf(DeploymentMetadata()), transform: trim(trimDeploymentMetadata)},
+		{object: CRDMetadata(), list: metadataListOf(CRDMetadata()), transform: trim(keepOwningExtension)},
+		{object: DeploymentMetadata(), list: metadataListOf(DeploymentMetadata()), transform: trim(keepOwningExtension)},
 		{object: &extensions.ClusterExtension{}, list: &extensions.ClusterExtensionList{}, transform: whole},
 		{object: &extensions.ClusterCatalog{}, list: &extensions.ClusterCatalogList{}, transform: whole},
 		{object: &appsv1.Deployment{}, list: &appsv1.DeploymentList{}, selector: madeByOLM, transform: trim(trimDeployment)},

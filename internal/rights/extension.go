@@ -28,6 +28,11 @@ const (
 // MissingForExtension returns the rules that the installer account of the snapshot's extension lacks for some manifests.
 // A held rule may be limited to the objects' names. A missing one is not, since the names of generated roles change with each version.
 func MissingForExtension(s *facts.Snapshot, held facts.Rights, manifests []workload.Manifest, need Need) facts.Rights {
+	// Comparing rule by rule would be much of the judgement for a cluster-admin.
+	everything := []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"*"}}}
+	if admin, _ := rbacvalidation.Covers(held.Cluster, everything); admin {
+		return facts.Rights{}
+	}
 	n := needs{namespace: scope{held: slices.Concat(held.Namespace, held.Cluster)}, cluster: scope{held: held.Cluster}}
 	// Each object names the extension as its owner, which OpenShift allows only with this right.
 	if finalizers := named(s.Subject.Name, rule("clusterextensions/finalizers."+extensions.Group, "update")); need == ToManage || s.OnOpenShift() {

@@ -47,7 +47,7 @@ func (g *Gate) warnOfLoss(ctx context.Context, r *admissionv1.AdmissionRequest) 
 	if rules.skip() || rules.mode == v1alpha1.ModeAudit || e.DeletionTimestamp != nil || ptr.Deref(options.PropagationPolicy, "") == metav1.DeletePropagationOrphan {
 		return o
 	}
-	crds, err := cluster.InstalledFor(ctx, g.Live, e.Name, cluster.CRDMetadata(), "")
+	crds, err := cluster.InstalledFor(ctx, g.Cached, e.Name, cluster.CRDMetadata(), "")
 	lost := "its CRDs and all of their resources"
 	if err == nil && len(crds) == 0 {
 		return o
