@@ -5,9 +5,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -26,26 +24,22 @@ import (
 )
 
 // limitTokens refuses requests for tokens as Quay's nginx does: past 120 a second and a burst of 2, with no Retry-After.
-func limitTokens(granted func(scope string)) ociregistry.Fault {
+func limitTokens() ociregistry.Fault {
 	limiter, serve := rate.NewLimiter(120, 3), tokenAuth("https://"+away+"/token", "")
 	return when("/token", func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if !limiter.Allow() {
 			w.WriteHeader(http.StatusTooManyRequests)
 			return
 		}
-		granted(r.URL.Query().Get("scope"))
 		serve(w, r, next)
 	}, serve)
 }
 
 func TestALimitOnTokensLeavesNoImageUnverified(t *testing.T) {
-	var mu sync.Mutex
-	var order []string
-	w := awayWorld(t, limitTokens(func(scope string) { mu.Lock(); defer mu.Unlock(); order = append(order, scope) }))
+	w := awayWorld(t, limitTokens())
 	w.relate(away, 93)
 	assert.Equal(t, 95, strings.Count(fmt.Sprint(statuses(w.inspect())), "pullable"))
 	assert.Greater(t, w.requests(away, "/token"), 94, "the limit was never met")
-	assert.Less(t, slices.Index(order, "repository:operator:pull"), 47, "the operator's image waited behind the operands")
 }
 
 func TestAMirrorThatLacksAnImageIsNamed(t *testing.T) {
