@@ -18,6 +18,7 @@ jobs:
         command: >-
           ${{ fromJSON(github.event_name != 'schedule' && '[".ci/run"]' || '[
           "make gitops",
+          "make olm-v1",
           "make recovery",
           "make recovery OLM=v0.28.0 KUBERNETES=1.29",
           "make e2e OLM=v0.25.0 KUBERNETES=1.29",
