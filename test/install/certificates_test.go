@@ -60,7 +60,7 @@ func TestSelfManagedCertificates(t *testing.T) {
 	succeeds(t, cluster.Kubectl(ctx, "", "delete", "clusterrolebinding", "subgate-certificates"))
 	replicas := []*certs.Source{s.addReplica(t, ""), s.addReplica(t, "")}
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		assert.ErrorContains(c, replicas[0].Ready(nil), `cannot get resource "mutatingwebhookconfigurations"`)
+		assert.ErrorContains(c, replicas[0].Ready(nil), `cannot patch resource "mutatingwebhookconfigurations"`)
 	}, testbed.Patience, pollInterval)
 	succeeds(t, cluster.Kubectl(ctx, manifests, "apply", "-f", "-"))
 	eventually(t, func() error { return errors.Join(replicas[0].Ready(nil), replicas[1].Ready(nil), s.call(ctx, user)) })
