@@ -234,7 +234,13 @@ func (p *pull) lookInto(ctx context.Context, e endpoint, o *outcome) error {
 	if policy == "" && !p.nonRoot {
 		return nil
 	}
-	instances, err := p.client().Instances(ctx, o.repo, o.found, p.platforms, p.since)
+	// A catalog's image is not held against the nodes' platforms, but its signature is that of their instance.
+	platforms := p.platforms
+	if len(platforms) == 0 {
+		nodes, _ := p.session.nodes(ctx, p.since)
+		platforms = platformsOf(nodes)
+	}
+	instances, err := p.client().Instances(ctx, o.repo, o.found, platforms, p.since)
 	unsigned := 0
 	for i := 0; i < len(instances) && err == nil; i++ {
 		signed := true
@@ -250,6 +256,9 @@ func (p *pull) lookInto(ctx context.Context, e endpoint, o *outcome) error {
 	if err == nil && unsigned > 0 {
 		o.Status, o.Reason, o.Platforms.Partly = facts.ImageUnsigned, "no signature, which "+policy+" requires", unsigned < len(instances)
 		o.Doubt = cmp.Or(p.session.settings().openshift.signatures.doubt, o.Doubt)
+		if len(platforms) == 0 {
+			o.Doubt = cmp.Or(o.Doubt, "the gate could not see the nodes' platforms")
+		}
 	}
 	return err
 }
