@@ -78,7 +78,7 @@ func TestDistRejectsBadInput(t *testing.T) {
 
 func TestWorkflowsCallRealTargets(t *testing.T) {
 	for _, workflow := range []string{"ci.yaml", "release.yaml"} {
-		calls := regexp.MustCompile(`(?:"|run: )make (\w+)`).FindAllStringSubmatch(readFile(t, root, ".github/workflows", workflow), -1)
+		calls := regexp.MustCompile(`(?:"|run: )make ([\w-]+)`).FindAllStringSubmatch(readFile(t, root, ".github/workflows", workflow), -1)
 		require.NotEmpty(t, calls, workflow)
 		for _, call := range calls {
 			assert.Contains(t, readFile(t, root, "Makefile"), "\n"+call[1]+": ##")
