@@ -34,7 +34,7 @@ build: ## Build the webhook and kubectl-subgate into bin/
 test: ## Run the unit and integration tests; TESTFLAGS go to go test
 	@hack/tools.sh control-plane >/dev/null
 	@hack/tools.sh helm >/dev/null
-	@set -e; for module in $(MODULES); do go -C $$module test -vet=off -p 3 -timeout 30m $(TESTFLAGS) ./...; done
+	@status=0; for module in $(MODULES); do go -C $$module test -vet=off -p 3 -timeout 30m $(TESTFLAGS) ./... || status=1; done; exit $$status
 
 race: ## Run the concurrent packages' tests under the race detector (needs a C compiler)
 	@# The skipped tests do one thing at a time, on data so large that the detector takes minutes over it.
