@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -149,19 +150,38 @@ func withoutBlanks(fields map[string]any) map[string]any {
 }
 
 func (s *applicationSet) application(template []byte, p parameters) ([]byte, error) {
-	application, err := s.renderJSON(template, p)
+	rendered, err := s.renderJSON(template, p)
 	if err != nil || s.Spec.TemplatePatch == "" {
-		return application, err
+		return rendered, err
 	}
-	text, err := s.render(s.Spec.TemplatePatch, p)
+	patches, err := s.renderAll(s.Spec.TemplatePatch, p)
 	if err != nil {
 		return nil, err
 	}
+	if common := commonText(patches); common != manifest.Unknown {
+		return patched(rendered, common)
+	}
+	return patchedAlike(rendered, patches)
+}
+
+func patched(application []byte, text string) ([]byte, error) {
 	patch, err := kyaml.YAMLToJSON([]byte(text))
 	if err != nil || string(patch) == "null" {
 		return application, err
 	}
 	return jsonpatch.MergePatch(application, patch)
+}
+
+// patchedAlike applies one of several possible patches, provided that the Application deploys the same with each.
+func patchedAlike(rendered []byte, patches []string) (result []byte, err error) {
+	outcomes := make([]application, len(patches))
+	for i, patch := range patches {
+		result, err = patched(rendered, patch)
+		if err != nil || json.Unmarshal(result, &outcomes[i]) != nil || !reflect.DeepEqual(outcomes[i].Spec, outcomes[0].Spec) {
+			return nil, errors.New("its templatePatch decides what is deployed by a value that only a cluster can fill in")
+		}
+	}
+	return result, nil
 }
 
 var (
@@ -183,28 +203,36 @@ func (s *applicationSet) renderJSON(raw []byte, p parameters) (_ []byte, err err
 }
 
 func (s *applicationSet) render(text string, p parameters) (string, error) {
+	texts, err := s.renderAll(text, p)
+	if err != nil {
+		return "", err
+	}
+	return commonText(texts), nil
+}
+
+// renderAll returns more than one text only for a template that decides by an unknown parameter.
+func (s *applicationSet) renderAll(text string, p parameters) ([]string, error) {
 	if !strings.Contains(text, "{{") {
-		return text, nil
+		return []string{text}, nil
 	}
 	if !s.Spec.GoTemplate {
 		flat := p.flat()
-		return placeholder.ReplaceAllStringFunc(text, func(use string) string {
+		return []string{placeholder.ReplaceAllStringFunc(text, func(use string) string {
 			if value, set := flat[strings.Trim(use, "{} ")]; set {
 				return value
 			} else if p.isOpen() {
 				return manifest.Unknown
 			}
 			return use
-		}), nil
+		})}, nil
 	}
 	t := template.New("template").Funcs(templateFunctions())
 	if slices.Contains(s.Spec.GoTemplateOptions, "missingkey=error") {
 		t.Option("missingkey=error")
 	}
-	var out strings.Builder
 	t, err := t.Parse(text)
-	if err == nil {
-		err = t.Execute(&out, map[string]any(p.completeFor(text)))
+	if err != nil {
+		return nil, err
 	}
-	return out.String(), err
+	return possibleTexts(t, p)
 }

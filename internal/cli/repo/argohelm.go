@@ -66,7 +66,11 @@ func (f *finder) argoChart(ctx context.Context, app *application, source *argoSo
 			chart.Values = append(chart.Values, manifest.Values{File: path})
 		}
 	}
-	chart.Values = append(chart.Values, manifest.Values{Text: cmp.Or(string(helm.ValuesObject), helm.Values)})
+	if inline := cmp.Or(string(helm.ValuesObject), helm.Values); strings.Trim(inline, "\" \n") == manifest.Unknown {
+		chart.Unknown = "its values depend on a generator that needs a cluster or another service"
+	} else {
+		chart.Values = append(chart.Values, manifest.Values{Text: inline})
+	}
 	for _, p := range helm.Parameters {
 		chart.Parameters = append(chart.Parameters, manifest.Parameter{Name: p.Name, Value: withBuildVariables(p.Value, app, source), ForceString: p.ForceString})
 	}
