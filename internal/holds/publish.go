@@ -20,15 +20,19 @@ const roleName = "subgate-holds"
 func (s *Store) Publish(ctx context.Context) error {
 	s.publishing.Lock()
 	defer s.publishing.Unlock()
-	var stored corev1.ConfigMapList
-	if err := s.Live.List(ctx, &stored, client.InNamespace(s.Namespace)); err != nil {
-		return err
-	}
-	rules := rulesFor(stored.Items)
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		// The Role is read first, so that a list which another replica has published since makes this write conflict.
 		var role rbacv1.Role
-		if err := s.Live.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: roleName}, &role); err != nil || equality.Semantic.DeepEqual(role.Rules, rules) {
+		if err := s.Live.Get(ctx, client.ObjectKey{Namespace: s.Namespace, Name: roleName}, &role); err != nil {
 			return err
+		}
+		var stored corev1.ConfigMapList
+		if err := s.Live.List(ctx, &stored, client.InNamespace(s.Namespace)); err != nil {
+			return err
+		}
+		rules := rulesFor(stored.Items)
+		if equality.Semantic.DeepEqual(role.Rules, rules) {
+			return nil
 		}
 		role.Rules = rules
 		return s.Writer.Update(ctx, &role)

@@ -155,6 +155,12 @@ func addGate(ctx context.Context, mgr manager.Manager, certificate *certs.Source
 	if err != nil || !options.FollowUp {
 		return judge.Close, err
 	}
+	// The leader may be of a release that lists no holds. A replica with cold caches answers late, so they are listed before it serves.
+	publishing, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	if err := proofs.Publish(publishing); err != nil {
+		log.Error(err, "cannot list the holds in their Role; the leader will try again")
+	}
 	followUp := manager.RunnableFunc(followup.New(mgr, judge, policies, objects, proofs).Run)
 	if options.LeaderElect {
 		followUp, err = whileLeading(mgr, options.Namespace, followUp, log)

@@ -2,6 +2,7 @@ package compat
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -10,7 +11,10 @@ import (
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/subgate/subgate/api/v1alpha1"
@@ -117,17 +121,42 @@ func TestPoliciesOfTheReleaseOpenWhole(t *testing.T) {
 	}
 }
 
-func TestAHoldOfTheReleaseOpensWhole(t *testing.T) {
-	b, ctx := newBed(t), t.Context()
+// holdWithRelease has the release store a hold, and stops it. It returns the release's denial of the plan.
+func (b bed) holdWithRelease(t *testing.T) error {
 	spec := b.site.Policy()
 	spec.Mode, spec.AlsoEnforce = v1alpha1.ModeEnforce, []v1alpha1.EnforcedKind{v1alpha1.InstallPlans}
-	require.NoError(t, b.SetPolicy(ctx, spec))
+	require.NoError(t, b.SetPolicy(t.Context(), spec))
 	b.installApp(t)
 	old := b.start(t, release(t))
 	b.awaitApp(t, v1alpha1.HeldAnnotation, brokenRelease)
 	denial := b.planUpgrade(t)
 	require.ErrorContains(t, denial, brokenRelease+" is held")
-	require.NoError(t, old.Terminate(ctx))
+	require.NoError(t, old.Terminate(t.Context()))
+	return denial
+}
+
+func TestAHoldOfTheReleaseFailsClosedWhileTheReleaseStillLeads(t *testing.T) {
+	b, ctx := newBed(t), t.Context()
+	require.Error(t, b.holdWithRelease(t))
+	require.NoError(t, b.Client.Create(ctx, &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Namespace: testbed.GateNamespace, Name: "subgate"},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: ptr.To("release"), LeaseDurationSeconds: ptr.To[int32](3600), RenewTime: ptr.To(metav1.NowMicro())},
+	}))
+	gate, err := b.StartGate(ctx, testbed.GateOptions{})
+	require.NoError(t, err)
+
+	gate.Kill()
+	assert.NoError(t, testbed.Poll(ctx, func() error {
+		if err := b.planUpgrade(t); !strings.Contains(fmt.Sprint(err), `failed calling webhook "held-upgrades.subgate.io"`) {
+			return errors.Join(errors.New("the plan is not refused for want of an answer"), err)
+		}
+		return nil
+	}))
+}
+
+func TestAHoldOfTheReleaseOpensWhole(t *testing.T) {
+	b, ctx := newBed(t), t.Context()
+	denial := b.holdWithRelease(t)
 
 	// With the registry down, only what the release has stored can tell the checkout of the fault.
 	b.site.Registry.SetDown(true)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -45,7 +47,7 @@ func (c *cluster) upgradeLosesNothing(t *testing.T, good *operators.Subscription
 	require.NoError(t, err)
 	_, err = c.awaitOutcome(t.Context(), held, story.OLM)
 	require.NoError(t, err)
-	// On a busy machine the release may answer too late for OLM's first try. A quota, which is asked last, keeps that plan out.
+	// The release lets a plan through if it answers late, as it may on a busy machine. A quota, which is asked last, keeps those out.
 	noPlans := &corev1.ResourceQuota{
 		ObjectMeta: metav1.ObjectMeta{Namespace: held.Namespace, Name: "no-plans"},
 		Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"count/installplans.operators.coreos.com": resource.MustParse("0")}},
@@ -53,7 +55,12 @@ func (c *cluster) upgradeLosesNothing(t *testing.T, good *operators.Subscription
 	require.NoError(t, c.Create(t.Context(), noPlans))
 	require.NoError(t, await(t.Context(), func() error { return c.quotasInForce(t.Context(), held.Namespace) }))
 	c.act(t, story, held, 0)
-	require.NoError(t, c.Delete(t.Context(), noPlans))
+	// From the start of the first new pod, the hold must stand by itself.
+	quotaGone := make(chan error, 1)
+	go func() {
+		err := await(t.Context(), func() error { return c.failsClosed(t.Context(), held.Namespace, brokenRelease) })
+		quotaGone <- errors.Join(err, c.Delete(t.Context(), noPlans))
+	}()
 
 	stored := func() []string {
 		return append(caBundles(t),
@@ -78,6 +85,7 @@ func (c *cluster) upgradeLosesNothing(t *testing.T, good *operators.Subscription
 			assert.Zero(t, pod.Status.ContainerStatuses[0].RestartCount)
 		}
 	})
+	require.NoError(t, <-quotaGone)
 	// Each webhook has a copy of the bundle, and a release may add webhooks.
 	assert.Equal(t, slices.Compact(before), slices.Compact(stored()))
 
@@ -93,4 +101,18 @@ func (c *cluster) upgradeLosesNothing(t *testing.T, good *operators.Subscription
 	assert.ErrorContains(t, asOLM.Create(t.Context(), plan, client.DryRunAll), brokenRelease+" is held")
 	require.NoError(t, await(t.Context(), func() error { return c.holds(t.Context(), held, brokenRelease) }))
 	c.act(t, story, held, 1)
+}
+
+// failsClosed returns nil if the API server's authorizer knows of the hold, and so sends its plan to the webhook that fails closed.
+func (c *cluster) failsClosed(ctx context.Context, namespace, csv string) error {
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: "system:serviceaccount:" + gateNamespace + ":subgate-holds",
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Namespace: gateNamespace, Verb: "hold", Group: "subgate.io", Resource: "heldupgrades", Name: namespace + "/" + csv,
+		},
+	}}
+	if err := c.Create(ctx, review); err != nil || review.Status.Allowed {
+		return err
+	}
+	return errors.New("the Role subgate-holds does not list " + csv)
 }
