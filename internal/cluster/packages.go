@@ -35,7 +35,7 @@ func (p *Packages) Listing(ctx context.Context, catalog types.NamespacedName, na
 	return p.found.Get(ctx, packageKey{catalog, name}, since, func(ctx context.Context) memo.Answer[facts.PackageListing] {
 		listing, err := p.read(ctx, catalog, name)
 		answer := keep(listing, err)
-		answer.Bytes = 64 * (len(listing.Channels) + len(listing.Others))
+		answer.Bytes = 64 * (len(listing.Channels) + len(listing.Heads) + len(listing.Others))
 		return answer
 	})
 }
@@ -47,10 +47,13 @@ func (p *Packages) read(ctx context.Context, catalog types.NamespacedName, name 
 	if err := p.live.List(ctx, &manifests, append(inCatalog, client.MatchingFields{metav1.ObjectNameField: name})...); err != nil {
 		return listing, err
 	}
+	listing.Heads = map[string]string{}
 	for i := range manifests.Items {
-		for _, channel := range manifests.Items[i].Status.Channels {
-			listing.Channels = append(listing.Channels, channel.Name)
+		status := &manifests.Items[i].Status
+		for _, channel := range status.Channels {
+			listing.Channels, listing.Heads[channel.Name] = append(listing.Channels, channel.Name), channel.CurrentCSV
 		}
+		listing.Heads[""] = listing.Heads[status.DefaultChannel]
 	}
 	if len(listing.Channels) > 0 {
 		return listing, nil

@@ -65,6 +65,8 @@ func CatalogReady(source *operators.CatalogSource) bool {
 type PackageListing struct {
 	// Channels is empty if the package is not listed, and Others then names those that are.
 	Channels, Others []string
+	// Heads gives each channel's newest CSV, and under "" that of the default channel.
+	Heads map[string]string
 }
 
 // CatalogChange is a CatalogSource as it is about to be. OLM has yet to act on it, so its status says nothing.

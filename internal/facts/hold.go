@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
 )
 
 // Hold is the proof that an upgrade is broken, kept for when the gate can no longer tell. It is stored as JSON.
@@ -50,5 +51,11 @@ func HeldUpgrade(sub *operators.Subscription) string {
 	return ""
 }
 
-// BusyConditions are those by which OLM says that it is not done with a Subscription.
-var BusyConditions = []operators.SubscriptionConditionType{operators.SubscriptionResolutionFailed, operators.SubscriptionBundleUnpacking, operators.SubscriptionBundleUnpackFailed}
+var busyConditions = []operators.SubscriptionConditionType{operators.SubscriptionResolutionFailed, operators.SubscriptionBundleUnpacking, operators.SubscriptionBundleUnpackFailed}
+
+// IsBusy reports whether OLM says that it is not done with a Subscription.
+func IsBusy(sub *operators.Subscription) bool {
+	return slices.ContainsFunc(busyConditions, func(kind operators.SubscriptionConditionType) bool {
+		return sub.Status.GetCondition(kind).Status == corev1.ConditionTrue
+	})
+}

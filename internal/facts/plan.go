@@ -18,6 +18,8 @@ type Plan struct {
 	Doubts  Doubts
 	// Unmatched are the CSVs that an InstallPlan names and the gate cannot find.
 	Unmatched []string
+	// Untraceable are the CSVs of a new InstallPlan whose denial would leave no trace: their catalog is out of reach, and this OLM reports no denial.
+	Untraceable []string
 	// Path is what follows the steps. Only a Subscription has one.
 	Path Path
 }

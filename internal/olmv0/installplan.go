@@ -23,10 +23,14 @@ func (i *Installer) InstallPlan(p *operators.InstallPlan) engine.Planner {
 		g.gatherCatalogs(ctx, p.Namespace, types.NamespacedName{Namespace: p.Namespace})
 		plan := facts.Plan{Steps: facts.Known[[]facts.Step](nil)}
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(p.Spec.ClusterServiceVersionNames))) {
-			if step, found := g.stepOf(ctx, p, name); found {
-				plan.Steps.Value = append(plan.Steps.Value, step)
-			} else {
+			step, found := g.stepOf(ctx, p, name)
+			if !found {
 				plan.Unmatched = append(plan.Unmatched, name)
+				continue
+			}
+			plan.Steps.Value = append(plan.Steps.Value, step)
+			if g.outOfReach(g.Snapshot.Catalog(step.Catalog)) && !g.showsDeniedPlans(ctx) {
+				plan.Untraceable = append(plan.Untraceable, name)
 			}
 		}
 		planned := g.complete(ctx, plan, &holds)

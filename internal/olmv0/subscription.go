@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/cluster"
 	"github.com/subgate/subgate/internal/engine"
 	"github.com/subgate/subgate/internal/facts"
@@ -21,7 +22,7 @@ func (i *Installer) Subscription(sub *operators.Subscription) engine.Planner {
 		stored := g.gatherNamespace(ctx, sub)
 		configChanged, plan := stored != nil && !equality.Semantic.DeepEqual(stored.Spec.Config, sub.Spec.Config), g.resolve(ctx)
 		if stored != nil && facts.TargetOf(stored) == facts.TargetOf(sub) {
-			plan = g.followOLM(ctx, plan)
+			plan = g.followOLM(ctx, plan, stored.Annotations[v1alpha1.HeldAnnotation])
 		}
 		planned := g.complete(ctx, plan, &holds)
 		if planned.Steps.State == facts.Present {

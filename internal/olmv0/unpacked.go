@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/subgate/subgate/internal/facts"
 )
@@ -36,47 +35,4 @@ func (g *gathering) findUnpacked(ctx context.Context, csv string, owner *operato
 		}
 	}
 	return facts.Pick{}, owner, false
-}
-
-// followOLM stands in for the resolver where the Subscription's catalog is out of reach. It takes the bundle that the status says OLM has
-// planned or was denied. The Subscription's target must be the stored one, which that status is about.
-func (g *gathering) followOLM(ctx context.Context, plan facts.Plan) facts.Plan {
-	s, sub := g.Snapshot, g.Snapshot.Subscription
-	if plan.Resolved() || !g.outOfReach(s.Catalog(s.Source())) || s.CSVs.State != facts.Present {
-		return plan
-	}
-	next := facts.HeldUpgrade(sub)
-	if len(s.RunningBundles) == 0 || sub.Status.CurrentCSV != sub.Status.InstalledCSV {
-		next = sub.Status.CurrentCSV
-	}
-	if next == "" {
-		if g.isAtRest(ctx) {
-			plan.Steps = facts.Known[[]facts.Step](nil)
-		}
-		return plan
-	}
-	if pick, _, found := g.findUnpacked(ctx, next, sub); found {
-		pick.Reason, pick.FirstChoice, pick.Package = facts.Subscribed, true, sub.Spec.Package
-		if csv := facts.FindCSV(s.CSVs.Value, next); csv != nil {
-			pick.Replaces = csv.Spec.Replaces
-		} else if next != sub.Status.InstalledCSV {
-			pick.Replaces = sub.Status.InstalledCSV
-		}
-		plan.Steps = facts.Known(stepsOf(s, []facts.Pick{pick}))
-	}
-	return plan
-}
-
-// isAtRest reports whether OLM itself says that an operator from a hosted catalog has nothing to come.
-func (g *gathering) isAtRest(ctx context.Context) bool {
-	s, sub := g.Snapshot, g.Snapshot.Subscription
-	channels := s.Listing.Value.Channels
-	if sub.Status.State != operators.SubscriptionStateAtLatest || len(channels) == 0 || (sub.Spec.Channel != "" && !slices.Contains(channels, sub.Spec.Channel)) {
-		return false
-	}
-	g.gatherRelease(ctx)
-	shows, _ := s.Release.Value.Does(facts.ShowsDeniedPlans)
-	return shows && !slices.ContainsFunc(facts.BusyConditions, func(kind operators.SubscriptionConditionType) bool {
-		return sub.Status.GetCondition(kind).Status == corev1.ConditionTrue
-	})
 }

@@ -155,6 +155,8 @@ func addGate(ctx context.Context, mgr manager.Manager, certificate *certs.Source
 	if err != nil || !options.FollowUp {
 		return judge.Close, err
 	}
+	denials := holds.NewDenials(objects.Live(), mgr.GetClient(), log)
+	gate.NoteDenial = denials.Note
 	// The leader may be of a release that lists no holds. A replica with cold caches answers late, so they are listed before it serves.
 	publishing, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
@@ -168,8 +170,7 @@ func addGate(ctx context.Context, mgr manager.Manager, certificate *certs.Source
 			return judge.Close, err
 		}
 	}
-	err = mgr.Add(followUp)
-	return judge.Close, err
+	return judge.Close, errors.Join(mgr.Add(followUp), mgr.Add(denials))
 }
 
 // closingAfter empties the API server's connection pool during the shutdown delay. The API server would otherwise

@@ -18,6 +18,7 @@ import (
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/internal/engine"
+	"github.com/subgate/subgate/internal/facts"
 	"github.com/subgate/subgate/internal/status"
 	"github.com/subgate/subgate/internal/subjects"
 	"github.com/subgate/subgate/pkg/policy"
@@ -41,6 +42,8 @@ type Gate struct {
 	Policy func(context.Context, client.Reader) *policy.Policy
 	// Cached may lag. Live confirms whatever could lead to a denial.
 	Cached, Live client.Reader
+	// NoteDenial, if set, is told of a hold that the follow-up controller has no other way to learn of. It does not block.
+	NoteDenial func(namespace string, hold facts.Hold)
 	// Username is the gate's own, whose writes to the annotations stand.
 	Username string
 	// Survey answers kubectl subgate status.

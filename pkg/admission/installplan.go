@@ -43,7 +43,7 @@ func (g *Gate) validateInstallPlan(ctx context.Context, r *admissionv1.Admission
 const planBudget = 4500 * time.Millisecond
 
 // holdUpgrade denies the creation of a plan, the one way of holding it from which OLM recovers by itself.
-// It stores nothing: the follow-up controller does that, from stored objects alone.
+// It stores no hold: the follow-up controller does that, from stored objects alone.
 func (g *Gate) holdUpgrade(ctx context.Context, r *admissionv1.AdmissionRequest, plan *operators.InstallPlan, rules rules) outcome {
 	if rules.unread {
 		return unanswered("the namespace's mode could not be read")
@@ -68,6 +68,11 @@ func (g *Gate) holdUpgrade(ctx context.Context, r *admissionv1.AdmissionRequest,
 	o.bundle = report.Bundle
 	if len(held) > 0 {
 		o.response.Result = forbidden(holds.Message(held))
+	}
+	for _, hold := range held {
+		if g.NoteDenial != nil && !isDryRun(r) && slices.Contains(report.Facts.Untraceable, hold.Bundle) {
+			g.NoteDenial(r.Namespace, hold)
+		}
 	}
 	return o
 }

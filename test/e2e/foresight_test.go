@@ -74,6 +74,10 @@ then:
 - publish: [{}, {minKubeVersion: 9.0.0}]
   held: $name.v1.1.0
   verdicts: [{findings: [KubeVersionUnsupported=Broken, CatalogUnreachable=Unverified, RegistryUnreachable=Unverified]}]
+- publish: [{}]
+  verdicts: [{findings: [CatalogUnreachable=Unverified]}]
+- publish: [{}, {minKubeVersion: 9.0.0}]
+  held: $name.v1.1.0
 - publish: [{}, {minKubeVersion: 9.0.0}, {replaces: 1.0.0, skips: [1.1.0]}]
   olm: {installs: [$name.v1.2.0]}`)
 	sub, err := s.Apply(t.Context(), c, "")
@@ -84,6 +88,16 @@ then:
 	mustRun(t, "kubectl", "patch", "gatepolicy", "cluster", "--type=merge", "-p", `{"spec": {"network": {"allow": null, "deny": ["10.0.0.0/8"]}}}`)
 	c.awaitVerdict(t, sub, "CatalogUnreachable=Unverified")
 	c.act(t, s, sub, 0)
-	require.Contains(t, mustRun(t, "kubectl", "-n", gateNamespace, "get", "configmap", "holds."+s.Name, "-o", "yaml"), s.Name+".v1.1.0")
+	stored := func() string {
+		return mustRun(t, "kubectl", "-n", gateNamespace, "get", "configmap", "holds."+s.Name, "--ignore-not-found", "-o", "yaml")
+	}
+	require.Contains(t, stored(), s.Name+".v1.1.0")
+	require.NoError(t, await(t.Context(), func() error { return c.failsClosed(t.Context(), sub.Namespace, s.Name+".v1.1.0") }))
+
+	// The catalog withdraws the release, and then offers it again. OLM has it unpacked by then, so an old one shows nothing at all.
 	c.act(t, s, sub, 1)
+	require.Empty(t, stored())
+	c.act(t, s, sub, 2)
+	require.NoError(t, await(t.Context(), func() error { return c.failsClosed(t.Context(), sub.Namespace, s.Name+".v1.1.0") }))
+	c.act(t, s, sub, 3)
 }

@@ -110,7 +110,7 @@ func TestHostedControlPlane(t *testing.T) {
 	own := s.serveFrom(b.site, fixture.Package{Name: "own"})
 	s.expect(own.sub("own"))
 
-	t.Run("an upgrade is held from what OLM has unpacked", func(t *testing.T) { b.holdHostedUpgrade(t, marketplace) })
+	t.Run("an upgrade is held from what OLM has unpacked", func(t *testing.T) { b.holdHostedUpgrades(t, marketplace) })
 
 	t.Run("OLM's own Subscription for a dependency", func(t *testing.T) {
 		generated := annotated(onChannel(own.sub("own"), "absent"), facts.GeneratedByAnnotation, "install")

@@ -44,37 +44,85 @@ func (b *bed) unpack(t *testing.T, catalog client.ObjectKey, bundle *fixture.Bui
 	}))
 }
 
-func (b *bed) holdHostedUpgrade(t *testing.T, marketplace string) {
-	b.usePolicy(t, func(spec *v1alpha1.GatePolicySpec) { spec.OLM.Version = "4.18.0" })
-	s, catalog := b.space(t, v1alpha1.ModeEnforce), client.ObjectKey{Namespace: marketplace, Name: "redhat-operators"}
-	unpushed := fixture.Image{Missing: true}
-	content, err := b.site.Publish(s.ctx, fixture.Package{Name: "logging", Bundles: []fixture.Bundle{{Image: unpushed}, {Image: unpushed, Operator: unpushed}, {Image: unpushed}}})
+// hostedOperator is logging.v1.0.0, installed from a hosted catalog. OLM has unpacked its next two releases, of which the first lacks an image.
+type hostedOperator struct {
+	*space
+	sub *operators.Subscription
+}
+
+func (b *bed) holdHostedUpgrades(t *testing.T, marketplace string) {
+	catalog, unpushed := client.ObjectKey{Namespace: marketplace, Name: "redhat-operators"}, fixture.Image{Missing: true}
+	broken := fixture.Bundle{Image: unpushed, Operator: unpushed}
+	content, err := b.site.Publish(t.Context(),
+		fixture.Package{Name: "logging", Bundles: []fixture.Bundle{{Image: unpushed}, broken, {Image: unpushed}}},
+		fixture.Package{Name: "foreign", Bundles: []fixture.Bundle{broken, broken}})
 	require.NoError(t, err)
 	for _, bundle := range content.Bundles {
 		b.unpack(t, catalog, bundle)
 	}
-	sub := s.seed(testbed.Subscription(s.name, "logging", marketplace, catalog.Name))
-	s.finishInstall(sub, content)
-	s.awaitVerdict("logging", "pass", "")
-
-	plan := func(csv string) error {
-		return b.Client.Create(s.ctx, &operators.InstallPlan{
-			ObjectMeta: metav1.ObjectMeta{Namespace: s.name, GenerateName: "install-"},
-			Spec:       operators.InstallPlanSpec{ClusterServiceVersionNames: []string{csv}, Approval: operators.ApprovalAutomatic, Approved: true},
-		}, client.DryRunAll)
+	install := func(t *testing.T, release string) hostedOperator {
+		b.usePolicy(t, func(spec *v1alpha1.GatePolicySpec) { spec.OLM.Version = release })
+		h := hostedOperator{space: b.space(t, v1alpha1.ModeEnforce)}
+		h.sub = h.seed(testbed.Subscription(h.name, "logging", marketplace, catalog.Name))
+		h.finishInstall(h.sub, content)
+		return h
 	}
-	var denial error
+	t.Run("OLM reports the denial", func(t *testing.T) { install(t, "4.18.0").holdOnReport(t) })
+	t.Run("OLM reports nothing", func(t *testing.T) { install(t, "4.16.20").holdWithNoReport(t) })
+}
+
+func (h hostedOperator) plan(csv string, options ...client.CreateOption) error {
+	return h.Client.Create(h.ctx, testbed.InstallPlan(h.name, operators.ApprovalAutomatic, csv), options...)
+}
+
+// awaitDenial returns the denial of a dry run of the broken upgrade.
+func (h hostedOperator) awaitDenial(t *testing.T) (denial error) {
 	eventually(t, func() error {
-		denial = plan("logging.v1.1.0")
+		denial = h.plan("logging.v1.1.0", client.DryRunAll)
 		return mentions(fmt.Sprint(denial), "logging.v1.1.0 is held: ImageNotFound: operator image")
 	})
-	assert.NoError(t, plan("logging.v1.2.0"))
+	assert.NoError(t, h.plan("logging.v1.2.0", client.DryRunAll))
+	return denial
+}
 
-	report := func(conditions ...operators.SubscriptionCondition) {
-		require.NoError(t, b.UpdateStatus(s.ctx, sub, func() { sub.Status.Conditions = conditions }))
+func (h hostedOperator) report(t *testing.T, conditions ...operators.SubscriptionCondition) {
+	require.NoError(t, h.UpdateStatus(h.ctx, h.sub, func() { h.sub.Status.Conditions = conditions }))
+}
+
+func (h hostedOperator) holdOnReport(t *testing.T) {
+	h.awaitVerdict("logging", "pass", "")
+	h.report(t, operators.SubscriptionCondition{Type: operators.SubscriptionBundleUnpackFailed, Status: corev1.ConditionTrue, Message: h.awaitDenial(t).Error()})
+	assert.Equal(t, "logging.v1.1.0", h.awaitVerdict("logging", "broken", "ImageNotFound").Annotations[v1alpha1.HeldAnnotation])
+	h.report(t)
+	assert.Empty(t, h.awaitVerdict("logging", "pass", "").Annotations[v1alpha1.HeldAnnotation], "OLM no longer asks for that release")
+}
+
+func (h hostedOperator) holdWithNoReport(t *testing.T) {
+	listHead := func(csv string) {
+		patch := `{"status": {"defaultChannel": "stable", "channels": [{"name": "stable", "currentCSV": "` + csv + `"}]}}`
+		require.NoError(t, h.Kubectl(h.ctx, "", "-n", h.sub.Spec.CatalogSourceNamespace, "patch", "packagemanifest", "logging", "--type=merge", "-p", patch).Err)
 	}
-	report(operators.SubscriptionCondition{Type: operators.SubscriptionBundleUnpackFailed, Status: corev1.ConditionTrue, Message: denial.Error()})
-	assert.Equal(t, "logging.v1.1.0", s.awaitVerdict("logging", "broken", "ImageNotFound").Annotations[v1alpha1.HeldAnnotation])
-	report()
-	assert.Empty(t, s.awaitVerdict("logging", "pass", "").Annotations[v1alpha1.HeldAnnotation], "OLM no longer asks for that release")
+	listHead("logging.v1.1.0")
+	h.awaitDenial(t)
+	assert.Empty(t, h.awaitVerdict("logging", "unverified", "CatalogUnreachable").Annotations[v1alpha1.HeldAnnotation], "a dry run leaves no note")
+
+	// The gate's own writes stand, so this is a note that is stale or was forged while the gate was down.
+	gate := h.as("system:serviceaccount:" + testbed.GateNamespace + ":subgate")
+	for _, csv := range []string{"foreign.v1.1.0", "logging.v1.0.0", "logging.v1.2.0", "logging.v9.0.0"} {
+		require.NoError(t, gate.patch(h.sub, `{"metadata": {"annotations": {"subgate.io/held": "`+csv+`"}}}`).Err)
+		require.Equal(t, csv, h.sub.Annotations[v1alpha1.HeldAnnotation])
+		eventually(t, func() error {
+			if held := h.stored("logging").Annotations[v1alpha1.HeldAnnotation]; held != "" {
+				return fmt.Errorf("%s is still noted as held", held)
+			}
+			return nil
+		})
+	}
+
+	require.ErrorContains(t, h.plan("logging.v1.1.0"), "is held")
+	assert.Equal(t, "logging.v1.1.0", h.awaitVerdict("logging", "broken", "ImageNotFound").Annotations[v1alpha1.HeldAnnotation])
+	eventually(t, func() error { return mentions(fmt.Sprint(h.plan("logging.v1.1.0", client.DryRunAll)), heldWebhook) })
+
+	listHead("logging.v1.0.0")
+	assert.Empty(t, h.awaitVerdict("logging", "pass", "").Annotations[v1alpha1.HeldAnnotation], "the catalog has withdrawn that release")
 }

@@ -13,6 +13,8 @@ rules:
   - apiGroups: [operators.coreos.com]
     resources: [catalogsources, clusterserviceversions, installplans, operatorconditions, operatorgroups, subscriptions]
     verbs: [get, list, watch]
+  # All that can be known of a catalog that only OLM can reach.
+  - {apiGroups: [packages.operators.coreos.com], resources: [packagemanifests], verbs: [list]}
   - apiGroups: [""]
     resources: [limitranges, namespaces, nodes, pods, resourcequotas]
     verbs: [get, list, watch]

@@ -19,10 +19,6 @@ rules:
   - apiGroups: [config.openshift.io]
     resources: [clusterversions, infrastructures]
     verbs: [get]
-  # All that can be known of a hosted control plane's catalogs.
-  - apiGroups: [packages.operators.coreos.com]
-    resources: [packagemanifests]
-    verbs: [list]
   - apiGroups: [operator.openshift.io]
     resources: [imagecontentsourcepolicies]
     verbs: [get, list, watch]

@@ -147,7 +147,9 @@ func sameSubscription(before, after *operators.Subscription) bool {
 	// OLM sets this condition when it is denied a plan, whose hold is then to be stored.
 	samePlanFailure := was.GetCondition(operators.SubscriptionBundleUnpackFailed).Status == is.GetCondition(operators.SubscriptionBundleUnpackFailed).Status &&
 		facts.HeldUpgrade(before) == facts.HeldUpgrade(after)
-	return sameGeneration(before, after) && samePlanFailure && was.CurrentCSV == is.CurrentCSV && was.InstalledCSV == is.InstalledCSV &&
+	// An older OLM shows a denied plan only by staying busy, until it no longer wants the upgrade.
+	sameWish := after.Annotations[v1alpha1.HeldAnnotation] == "" || facts.IsBusy(before) == facts.IsBusy(after)
+	return sameGeneration(before, after) && samePlanFailure && sameWish && was.CurrentCSV == is.CurrentCSV && was.InstalledCSV == is.InstalledCSV &&
 		ptr.Deref(was.InstallPlanRef, corev1.ObjectReference{}).Name == ptr.Deref(is.InstallPlanRef, corev1.ObjectReference{}).Name &&
 		before.Annotations[facts.GeneratedByAnnotation] == after.Annotations[facts.GeneratedByAnnotation] &&
 		before.Annotations[v1alpha1.BypassAnnotation] == after.Annotations[v1alpha1.BypassAnnotation] &&
