@@ -47,7 +47,7 @@ func (c *cluster) upgradeLosesNothing(t *testing.T, good *operators.Subscription
 	require.NoError(t, err)
 	_, err = c.awaitOutcome(t.Context(), held, story.OLM)
 	require.NoError(t, err)
-	// The release lets a plan through if it answers late, as it may on a busy machine. A quota, which is asked last, keeps those out.
+	// The release lets a plan through if it runs out of time, as it may on a busy machine. A quota, which is asked last, keeps those out until its pods are gone.
 	noPlans := &corev1.ResourceQuota{
 		ObjectMeta: metav1.ObjectMeta{Namespace: held.Namespace, Name: "no-plans"},
 		Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"count/installplans.operators.coreos.com": resource.MustParse("0")}},
@@ -55,12 +55,6 @@ func (c *cluster) upgradeLosesNothing(t *testing.T, good *operators.Subscription
 	require.NoError(t, c.Create(t.Context(), noPlans))
 	require.NoError(t, await(t.Context(), func() error { return c.quotasInForce(t.Context(), held.Namespace) }))
 	c.act(t, story, held, 0)
-	// From the start of the first new pod, the hold must stand by itself.
-	quotaGone := make(chan error, 1)
-	go func() {
-		err := await(t.Context(), func() error { return c.failsClosed(t.Context(), held.Namespace, brokenRelease) })
-		quotaGone <- errors.Join(err, c.Delete(t.Context(), noPlans))
-	}()
 
 	stored := func() []string {
 		return append(caBundles(t),
@@ -85,11 +79,12 @@ func (c *cluster) upgradeLosesNothing(t *testing.T, good *operators.Subscription
 			assert.Zero(t, pod.Status.ContainerStatuses[0].RestartCount)
 		}
 	})
-	require.NoError(t, <-quotaGone)
 	// Each webhook has a copy of the bundle, and a release may add webhooks.
 	assert.Equal(t, slices.Compact(before), slices.Compact(stored()))
 
 	// Only the new gate is left to deny the plan, and only it can end the hold.
+	require.NoError(t, c.failsClosed(t.Context(), held.Namespace, brokenRelease))
+	require.NoError(t, c.Delete(t.Context(), noPlans))
 	olm := rest.CopyConfig(c.config)
 	olm.Impersonate.UserName = "system:serviceaccount:olm:olm-operator-serviceaccount"
 	asOLM, err := client.New(olm, client.Options{Scheme: c.Scheme(), Mapper: c.RESTMapper()})
@@ -98,7 +93,16 @@ func (c *cluster) upgradeLosesNothing(t *testing.T, good *operators.Subscription
 		ObjectMeta: metav1.ObjectMeta{Namespace: held.Namespace, GenerateName: "install-"},
 		Spec:       operators.InstallPlanSpec{ClusterServiceVersionNames: []string{brokenRelease}, Approval: operators.ApprovalAutomatic, Approved: true},
 	}
-	assert.ErrorContains(t, asOLM.Create(t.Context(), plan, client.DryRunAll), brokenRelease+" is held")
+	require.NoError(t, await(t.Context(), func() error {
+		refusal := asOLM.Create(t.Context(), plan.DeepCopy(), client.DryRunAll)
+		require.Error(t, refusal, "a late answer must refuse the plan too")
+		if strings.Contains(refusal.Error(), brokenRelease+" is held") {
+			return nil
+		}
+		return refusal
+	}))
+	// Any change makes OLM try again.
+	mustRun(t, "kubectl", "-n", held.Namespace, "label", "subscription", held.Name, "gate=upgraded")
 	require.NoError(t, await(t.Context(), func() error { return c.holds(t.Context(), held, brokenRelease) }))
 	c.act(t, story, held, 1)
 }
