@@ -59,11 +59,8 @@ func (g *gathering) stepOf(ctx context.Context, p *operators.InstallPlan, name s
 			owner = sub
 		}
 	}
-	// A dependency has no Subscription yet.
-	for i := 0; i < len(s.Catalogs.Value) && !found && owner == nil; i++ {
-		if index := g.served[s.Catalogs.Value[i].Key()].index; index != nil {
-			hop, found = resolver.Find(index, "", "", name)
-		}
+	if owner == nil {
+		hop, found = g.findDependency(name)
 	}
 	step.Pick = hop.Pick
 	if !found {
@@ -86,4 +83,21 @@ func (g *gathering) stepOf(ctx context.Context, p *operators.InstallPlan, name s
 		}
 	}
 	return step, found
+}
+
+// findDependency looks in every catalog for a CSV that has no Subscription yet. A subscribed package comes only from its Subscription's catalog,
+// so another's copy must not stand in while that one is unread.
+func (g *gathering) findDependency(name string) (facts.Hop, bool) {
+	s := g.Snapshot
+	for i := range s.Catalogs.Value {
+		index := g.served[s.Catalogs.Value[i].Key()].index
+		if index == nil {
+			continue
+		}
+		hop, found := resolver.Find(index, "", "", name)
+		if found && !slices.ContainsFunc(s.OtherSubscriptions.Value, func(sub operators.Subscription) bool { return sub.Spec.Package == hop.Package }) {
+			return hop, true
+		}
+	}
+	return facts.Hop{}, false
 }

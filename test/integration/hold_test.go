@@ -166,6 +166,18 @@ func TestAHoldOutlastsTheGateTheRegistryAndTheCatalog(t *testing.T) {
 	assert.Empty(t, proofs.Items)
 }
 
+func TestAHoldStandsWhileOnlyAnotherCatalogWithThatReleaseAnswers(t *testing.T) {
+	t.Parallel()
+	u := shared(t).upgrading(t, v1alpha1.ModeEnforce, fixture.Bundle{})
+	other := u.prepare("other", fixture.Package{Name: "app", Bundles: []fixture.Bundle{{}, {}}})
+	require.NoError(t, u.CreateReadyCatalog(u.ctx, other.source))
+	u.publish([]fixture.Bundle{{}, missingOperator})
+	u.awaitRefusal(heldWebhook, "app.v1.1.0")
+
+	u.catalog.SetDown(true)
+	requireDenied(t, u.plan("app.v1.1.0"), "ImageNotFound")
+}
+
 func TestAHoldStandsWhileNoReplicaAnswers(t *testing.T) {
 	t.Parallel()
 	b := newGatedBed(t, testbed.GateOptions{Args: []string{"--leader-elect=false"}})
