@@ -177,9 +177,19 @@ func patchedAlike(rendered []byte, patches []string) (result []byte, err error) 
 	outcomes := make([]application, len(patches))
 	for i, patch := range patches {
 		result, err = patched(rendered, patch)
-		if err != nil || json.Unmarshal(result, &outcomes[i]) != nil || !reflect.DeepEqual(outcomes[i].Spec, outcomes[0].Spec) {
+		if err == nil {
+			err = json.Unmarshal(result, &outcomes[i])
+		}
+		if err != nil {
+			return nil, fmt.Errorf("a branch of its templatePatch: %w", err)
+		}
+		if !reflect.DeepEqual(outcomes[i].Spec, outcomes[0].Spec) {
 			return nil, errors.New("its templatePatch decides what is deployed by a value that only a cluster can fill in")
 		}
+	}
+	// The name is also that of a Helm release.
+	if slices.ContainsFunc(outcomes, func(app application) bool { return app.Metadata.Name != outcomes[0].Metadata.Name }) {
+		return patched(result, fmt.Sprintf("metadata: {name: %q}", manifest.Unknown))
 	}
 	return result, nil
 }
