@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
-	corev1 "k8s.io/api/core/v1"
+	"slices"
 
 	operators "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -141,7 +141,13 @@ func (p *planner) deleteKeepingPods(name string) {
 			if err := p.api.Delete(ctx, csv, client.PropagationPolicy(metav1.DeletePropagationOrphan)); err != nil {
 				return "", client.IgnoreNotFound(err)
 			}
-			return name + " is still being deleted", nil
+			if err := p.api.Get(ctx, p.key(name), csv); err != nil {
+				return "", client.IgnoreNotFound(err)
+			}
+			if slices.Contains(csv.Finalizers, metav1.FinalizerOrphanDependents) {
+				return name + " is still being deleted: it waits for Kubernetes' garbage collector, which any CRD whose conversion webhook does not answer can stop", nil
+			}
+			return name + " is still being deleted: it waits for the finalizers " + text.List(csv.Finalizers, 3), nil
 		})
 	}, "Delete ClusterServiceVersion %s, and leave its pods running. OLM removes its cluster roles and webhooks.", name)
 }
