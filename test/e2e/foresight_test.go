@@ -64,6 +64,7 @@ func TestTheClusterItselfIsInTheWay(t *testing.T) {
 // The gate's network rules stand in for a hosted control plane, and for a registry that only nodes can reach.
 func TestAHoldFromWhatOLMHasUnpacked(t *testing.T) {
 	c := connect(t)
+	c.runPackageServer(t)
 	c.deployGate(t)
 	s := c.stage(t, `
 name: out-of-reach

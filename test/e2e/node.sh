@@ -51,6 +51,8 @@ make_credentials() {
   openssl req -x509 "${key[@]}" -subj /CN=subgate-e2e -keyout ca.key -out ca.crt
   openssl req -x509 "${key[@]}" -subj /CN=node -keyout node.key -out node.crt -CA ca.crt -CAkey ca.key \
     -addext basicConstraints=CA:FALSE -addext "subjectAltName=$names"
+  # With this one, the API server calls aggregated APIs.
+  openssl req -x509 "${key[@]}" -subj /CN=front-proxy -keyout front-proxy.key -out front-proxy.crt
   openssl ecparam -genkey -name prime256v1 -noout -out accounts.key
   local token
   token=$(openssl rand -hex 16)
@@ -85,6 +87,8 @@ start_control_plane() {
     --tls-cert-file node.crt --tls-private-key-file node.key --client-ca-file ca.crt --token-auth-file tokens.csv \
     --authorization-mode RBAC --enable-priority-and-fairness=false --service-account-issuer https://kubernetes.default.svc \
     --service-account-key-file accounts.key --service-account-signing-key-file accounts.key \
+    --proxy-client-cert-file front-proxy.crt --proxy-client-key-file front-proxy.key --requestheader-client-ca-file front-proxy.crt \
+    --requestheader-username-headers X-Remote-User --requestheader-group-headers X-Remote-Group --requestheader-extra-headers-prefix X-Remote-Extra- \
     --enable-admission-plugins PodNodeSelector,PodTolerationRestriction,OwnerReferencesPermissionEnforcement \
     --audit-policy-file audit.yaml --audit-log-path log/audit.json
   until kubectl get --raw /readyz &>/dev/null; do sleep 1; done
