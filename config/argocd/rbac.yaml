@@ -23,6 +23,8 @@ rules:
   - apiGroups: [operators.coreos.com]
     resources: [catalogsources, clusterserviceversions, installplans, operatorconditions, operatorgroups, subscriptions]
     verbs: [get, list]
+  # All that can be known of a catalog that only OLM can reach.
+  - {apiGroups: [packages.operators.coreos.com], resources: [packagemanifests], verbs: [list]}
   - apiGroups: [""]
     resources: [limitranges, namespaces, nodes, pods, resourcequotas]
     verbs: [get, list]
@@ -86,10 +88,6 @@ rules:
   - apiGroups: [config.openshift.io]
     resources: [clusterversions, infrastructures]
     verbs: [get]
-  # All that can be known of a hosted control plane's catalogs.
-  - apiGroups: [packages.operators.coreos.com]
-    resources: [packagemanifests]
-    verbs: [list]
   - apiGroups: [operator.openshift.io]
     resources: [imagecontentsourcepolicies]
     verbs: [get, list]
