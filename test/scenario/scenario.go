@@ -39,7 +39,7 @@ type Scenario struct {
 	Slow bool `json:"slow,omitempty"`
 	// Serves says that from the install to the end, some pod of the operator must be ready at all times.
 	Serves bool `json:"serves,omitempty"`
-	// Alone marks a scenario that disturbs the whole cluster: it runs by itself and is torn down afterwards.
+	// Alone marks a scenario that disturbs the whole cluster, or that others would disturb: it runs by itself and is torn down afterwards.
 	Alone bool `json:"alone,omitempty"`
 
 	// Bundles is short for a first package that is named like the scenario and has these bundles.

@@ -15,6 +15,8 @@ then:
 name: crash-after-upgrade
 about: The new version exits at once. Its neighbour is told, and every command fails.
 only: node
+# On Kubernetes 1.29, other scenarios' dead conversion webhooks stop the garbage collector, which its roll-back needs.
+alone: true
 catalog: {form: no-image}
 packages: [{name: $name-beside}]
 before: [{install: {package: $name-beside}}]
