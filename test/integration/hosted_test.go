@@ -44,7 +44,7 @@ func (b *bed) unpack(t *testing.T, catalog client.ObjectKey, bundle *fixture.Bui
 	}))
 }
 
-// hostedOperator is logging.v1.0.0, installed from a hosted catalog. OLM has unpacked its next two releases, of which the first lacks an image.
+// hostedOperator is logging.v1.0.0, installed from a hosted catalog. OLM has unpacked its next two releases, of which the first needs a later Kubernetes.
 type hostedOperator struct {
 	*space
 	sub *operators.Subscription
@@ -52,7 +52,8 @@ type hostedOperator struct {
 
 func (b *bed) holdHostedUpgrades(t *testing.T, marketplace string) {
 	catalog, unpushed := client.ObjectKey{Namespace: marketplace, Name: "redhat-operators"}, fixture.Image{Missing: true}
-	broken := fixture.Bundle{Image: unpushed, Operator: unpushed}
+	// No registry can mend this fault, so it gives the gate no reason of its own to poll.
+	broken := fixture.Bundle{Image: unpushed, MinKubeVersion: "9.0.0"}
 	content, err := b.site.Publish(t.Context(),
 		fixture.Package{Name: "logging", Bundles: []fixture.Bundle{{Image: unpushed}, broken, {Image: unpushed}}},
 		fixture.Package{Name: "foreign", Bundles: []fixture.Bundle{broken, broken}})
@@ -79,7 +80,7 @@ func (h hostedOperator) plan(csv string, options ...client.CreateOption) error {
 func (h hostedOperator) awaitDenial(t *testing.T) (denial error) {
 	eventually(t, func() error {
 		denial = h.plan("logging.v1.1.0", client.DryRunAll)
-		return mentions(fmt.Sprint(denial), "logging.v1.1.0 is held: ImageNotFound: operator image")
+		return mentions(fmt.Sprint(denial), "logging.v1.1.0 is held: KubeVersionUnsupported")
 	})
 	assert.NoError(t, h.plan("logging.v1.2.0", client.DryRunAll))
 	return denial
@@ -92,7 +93,7 @@ func (h hostedOperator) report(t *testing.T, conditions ...operators.Subscriptio
 func (h hostedOperator) holdOnReport(t *testing.T) {
 	h.awaitVerdict("logging", "pass", "")
 	h.report(t, operators.SubscriptionCondition{Type: operators.SubscriptionBundleUnpackFailed, Status: corev1.ConditionTrue, Message: h.awaitDenial(t).Error()})
-	assert.Equal(t, "logging.v1.1.0", h.awaitVerdict("logging", "broken", "ImageNotFound").Annotations[v1alpha1.HeldAnnotation])
+	assert.Equal(t, "logging.v1.1.0", h.awaitVerdict("logging", "broken", "KubeVersionUnsupported").Annotations[v1alpha1.HeldAnnotation])
 	h.report(t)
 	assert.Empty(t, h.awaitVerdict("logging", "pass", "").Annotations[v1alpha1.HeldAnnotation], "OLM no longer asks for that release")
 }
@@ -103,7 +104,7 @@ func (h hostedOperator) holdWithNoReport(t *testing.T) {
 		require.NoError(t, h.Kubectl(h.ctx, "", "-n", h.sub.Spec.CatalogSourceNamespace, "patch", "packagemanifest", "logging", "--type=merge", "-p", patch).Err)
 	}
 	listHead("logging.v1.1.0")
-	h.awaitDenial(t)
+	require.Error(t, h.awaitDenial(t))
 	assert.Empty(t, h.awaitVerdict("logging", "unverified", "CatalogUnreachable").Annotations[v1alpha1.HeldAnnotation], "a dry run leaves no note")
 
 	// The gate's own writes stand, so this is a note that is stale or was forged while the gate was down.
@@ -120,7 +121,7 @@ func (h hostedOperator) holdWithNoReport(t *testing.T) {
 	}
 
 	require.ErrorContains(t, h.plan("logging.v1.1.0"), "is held")
-	assert.Equal(t, "logging.v1.1.0", h.awaitVerdict("logging", "broken", "ImageNotFound").Annotations[v1alpha1.HeldAnnotation])
+	assert.Equal(t, "logging.v1.1.0", h.awaitVerdict("logging", "broken", "KubeVersionUnsupported").Annotations[v1alpha1.HeldAnnotation])
 	eventually(t, func() error { return mentions(fmt.Sprint(h.plan("logging.v1.1.0", client.DryRunAll)), heldWebhook) })
 
 	listHead("logging.v1.0.0")

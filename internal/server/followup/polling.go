@@ -36,7 +36,7 @@ func (r *record) pollInterval() time.Duration {
 		return max(delay, soonestAfterPass)
 	case !r.installed:
 		return delay
-	case unwatched(checks.Waiting):
+	case unwatched(checks.Waiting) || r.heldUnseen:
 		return min(delay, pollFault)
 	case unwatched(checks.Advisory):
 		return delay

@@ -27,6 +27,8 @@ type record struct {
 	cause string
 	// pending says that OLM has something to install for it.
 	installed, pending, brokenUpgrade bool
+	// heldUnseen says that an upgrade is held whose withdrawal neither its catalog nor OLM would announce.
+	heldUnseen bool
 	// since is when the verdict was first reached, and troubledSince when a passing trouble was first seen.
 	since, troubledSince time.Time
 	// startingSince is when the operator, or an upgrade beside it, was first seen on its way to running. It is zero at rest.

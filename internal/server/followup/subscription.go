@@ -95,6 +95,8 @@ func subscriptionRecord(sub *operators.Subscription, report engine.Report, p *po
 	}
 	if len(held) > 0 {
 		now.verdict[v1alpha1.HeldAnnotation] = text.Line(held[0].Bundle)
+		// A bundle that the gate did not find in a catalog has no channel.
+		now.heldUnseen = !facts.IsBusy(sub) && slices.ContainsFunc(s.Bundles, func(b facts.Bundle) bool { return b.Name == held[0].Bundle && b.Channel == "" })
 	} else if now.installed && len(now.findings) == 0 && len(verdict.In(sub.Annotations)) == 0 {
 		// An operator from before the gate's time gets no write for being fine, since each write makes OLM resolve.
 		now.verdict = nil
