@@ -11,9 +11,11 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
 	"github.com/subgate/subgate/api/v1alpha1"
 	"github.com/subgate/subgate/test/fixture"
+	"github.com/subgate/subgate/test/testbed"
 )
 
 // widgets is an operator with a CRD of its own.
@@ -39,6 +41,10 @@ func (w *widgets) add(namespace, name string, size any) {
 
 func (w *widgets) withholdTheRightToList() {
 	require.NoError(w.t, w.Client.Delete(w.ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: w.crd}}))
+	// The authorizer hears of that a moment later.
+	eventually(w.t, func() error {
+		return mentions(w.Kubectl(w.ctx, "", "get", w.crd, "-A", "--as", "system:serviceaccount:"+testbed.GateNamespace+":subgate").Stderr, "Forbidden")
+	})
 }
 
 func (w *widgets) awaitMessage(verdict, findings string) string {
@@ -69,7 +75,10 @@ func TestResourcesThatWereNotReadAreNeverAPass(t *testing.T) {
 	t.Parallel()
 	w := newWidgets(t)
 	w.withholdTheRightToList()
-	w.publish([]fixture.Bundle{w.first, w.first})
+	// With the very same schema, a listing from the install could still be at hand.
+	reworded := w.first
+	reworded.Schema = &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: ptr.To(true), Description: "A widget."}
+	w.publish([]fixture.Bundle{w.first, reworded})
 	assert.Contains(t, w.awaitMessage("unverified", "CheckIncomplete"), w.crd+": the right to list them is missing")
 
 	out := w.Kubectl(w.ctx, "", "patch", "crd", w.crd, "--type", "merge", "-p",
