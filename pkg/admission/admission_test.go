@@ -113,6 +113,22 @@ func TestADenialNeverProvokesADelete(t *testing.T) {
 	require.NotRegexp(t, `is\simmutable|immutable\sfield`, response.Result.Message)
 }
 
+func TestAPlanThatWasNotCheckedIsNoPassInTheAuditLog(t *testing.T) {
+	const plan = `{"request":{"uid":"1","kind":{"group":"operators.coreos.com","kind":"InstallPlan"},"operation":"CREATE","namespace":"team","object":{"spec":{"approved":true}}}}`
+	for want, s := range map[string]facts.Snapshot{
+		"pass/":           {},
+		"unverified/":     {Plan: facts.Plan{Unmatched: []string{"etcd.v2"}}},
+		"unverified/true": {Install: facts.Install{Bundles: []facts.Bundle{{Images: []facts.Image{{NodeLate: true}}}}}},
+	} {
+		gate := strictGate(t, nil)
+		s.Holds.Gap = facts.NotNeeded()
+		gate.Judge = func(context.Context, client.Object, engine.Request) engine.Report { return engine.Report{Facts: &s} }
+		response := post(t, gate.Validating(), plan)
+		require.True(t, response.Allowed)
+		require.Equal(t, want, response.AuditAnnotations["verdict"]+"/"+response.AuditAnnotations["late"])
+	}
+}
+
 func TestAnUnreadableModeLabelDeniesNothing(t *testing.T) {
 	gate := strictGate(t, broken)
 	gate.Live = emptyCluster{namespaceErr: errors.New("forbidden")}

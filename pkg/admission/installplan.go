@@ -66,6 +66,11 @@ func (g *Gate) holdUpgrade(ctx context.Context, r *admissionv1.AdmissionRequest,
 	}
 	o := respond(rules, d, "on the Subscription")
 	o.bundle = report.Bundle
+	o.noteLateness(report)
+	// Only the findings of the upgrades that were found are in d.
+	if len(d.Findings) == 0 && (report.Late() || len(report.Facts.Unmatched) > 0) {
+		o.response.AuditAnnotations["verdict"] = checks.Verdict([]checks.Finding{{Class: checks.Unverified}})
+	}
 	if len(held) > 0 {
 		o.response.Result = forbidden(holds.Message(held))
 	}
@@ -95,5 +100,6 @@ func (g *Gate) judgeApproval(ctx context.Context, r *admissionv1.AdmissionReques
 	}
 	o := respond(rules, rules.policy.Decide(request, report.WithoutExempt(rules.policy)), request.Bypass)
 	o.bundle = report.Bundle
+	o.noteLateness(report)
 	return o
 }
