@@ -57,6 +57,8 @@ type cluster struct {
 	olmLog   *logTail
 	// swaps counts the answers that came too late, and were replaced by those of a dry run.
 	swaps atomic.Int64
+	// latePlans counts the stories that ended early, since the gate was too late to stop a plan.
+	latePlans atomic.Int64
 	// configRaces counts the installs that stuck because OLM left out spec.config.
 	configRaces atomic.Int64
 }

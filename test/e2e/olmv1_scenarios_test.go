@@ -57,7 +57,7 @@ func TestOLMv1(t *testing.T) {
 
 func (c *cluster) playV1(t *testing.T, s *scenario.Scenario, results *table, settled func()) {
 	ctx, result := t.Context(), row{name: s.Name, gate: "-", olm: "-"}
-	defer func() { results.add(result, t.Failed()) }()
+	defer func() { results.add(t, result) }()
 
 	c.setUpV1(t, s)
 	e, answer := judgeApply(t, c, s, func(ctx context.Context, api client.Client, bypass string) (*extensions.ClusterExtension, error) {

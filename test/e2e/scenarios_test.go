@@ -133,7 +133,7 @@ func playSideBySide(t *testing.T, set scenario.Set, results *table, play func(*t
 // play takes a scenario to its outcome, and calls settled once it gets there.
 func (c *cluster) play(t *testing.T, s *scenario.Scenario, results *table, settled func()) {
 	result := row{name: s.Name, gate: "-", olm: "-"}
-	defer func() { results.add(result, t.Failed()) }()
+	defer func() { results.add(t, result) }()
 
 	c.setUp(t, s)
 	sub, answer := c.judge(t, s)
@@ -219,14 +219,16 @@ type table struct {
 	counts map[scenario.Agreement]int
 }
 
-func (r *table) add(result row, failed bool) {
+func (r *table) add(t *testing.T, result row) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.counts[result.agreement]++
 	verdict := "ok"
-	if failed {
+	if t.Failed() {
 		verdict = "FAIL"
 		r.failed++
+	} else if t.Skipped() {
+		verdict = "cut short"
 	}
 	r.lines = append(r.lines, strings.Join([]string{result.name, verdict, result.gate, result.olm}, "\t"))
 }
