@@ -45,6 +45,8 @@ func (a *Approval) Run(ctx context.Context, key client.ObjectKey) error {
 		}
 		report := a.Judge.Ask(ctx, &sub)
 		s := report.Facts
+		// The judgement may have read a later status, and its CSVs go with that one.
+		sub = *cmp.Or(s.Subscription, &sub)
 		arrived := facts.FindCSV(s.CSVs.Value, sub.Status.InstalledCSV) != nil && a.hasArrived(s)
 		if arrived && cluster.Installed(&sub, s.CSVs.Value) {
 			a.Say("%s is installed, and there is nothing to approve within the limit.", sub.Status.InstalledCSV)

@@ -75,6 +75,9 @@ func For(ctx context.Context, api client.Client, judge *runner.Runner, key clien
 		if s := p.facts; s.CSVs.State != facts.Present || s.InstallPlan.Unreadable() || s.Rollouts.Unreadable() {
 			return "", fmt.Errorf("the state of the operator could not be read: %s", cmp.Or(s.CSVs.Why, s.InstallPlan.Why, s.Rollouts.Why))
 		}
+		if now := p.facts.Subscription.Status; now.InstalledCSV != p.sub.Status.InstalledCSV || now.CurrentCSV != p.sub.Status.CurrentCSV {
+			return "the Subscription's status keeps changing", nil
+		}
 		if err := p.choose(ctx); !errors.Is(err, errUndecided) {
 			return "", err
 		}
